@@ -1,30 +1,37 @@
-"""Which classes are the library's own policies. Exporting one from `klbandits` makes it so."""
+"""Which classes are the library's own policies, and which are their reference twins."""
 
 from __future__ import annotations
 
-import functools
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar
 
-import klbandits
+Kind = TypeVar("Kind", bound=type)
 
-if TYPE_CHECKING:
-    from klbandits._policies.base import Policy
-
-
-@functools.cache
-def policy_classes() -> dict[str, type[Policy]]:
-    """The exported policy classes, by name."""
-    return {
-        name: kind
-        for name in klbandits.__all__
-        if klbandits.Policy in getattr(kind := getattr(klbandits, name), "__bases__", ())
-    }
+#: By name. Filled as the classes are defined.
+POLICIES: dict[str, Any] = {}
+TWINS: dict[str, Any] = {}
 
 
-def library_class(kind: type) -> type:
+def policy_kind(kind: Kind) -> Kind:
+    """Register a policy class. Its name is its kind in the core and in saved state."""
+    POLICIES[kind.__name__] = kind
+    return kind
+
+
+def twin_kind(kind: Kind) -> Kind:
+    """Register the reference twin of the policy with the same name."""
+    TWINS[kind.__name__] = kind
+    return kind
+
+
+def policy_classes() -> dict[str, Any]:
+    """The policy classes, by name, in alphabetical order."""
+    return dict(sorted(POLICIES.items()))
+
+
+def library_class(kind: type) -> Any:
     """The policy class of ours, or the reference twin of one, that `kind` is or derives from."""
     for base in kind.__mro__:
-        if base.__name__ in policy_classes() and base.__module__.startswith("klbandits."):
+        if base in (POLICIES.get(base.__name__), TWINS.get(base.__name__)):
             return base
     raise TypeError(
         f"{kind.__name__} is not one of the policies of klbandits, such as KLUCB or IMED, "

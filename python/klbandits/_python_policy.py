@@ -39,9 +39,8 @@ def is_native(policy: object) -> bool:
     """Whether the C++ loop may stand in for the policy's methods: not if a user overrides one."""
     if not isinstance(policy, _core.Policy):
         return False
-    users = [kind for kind in type(policy).__mro__ if not kind.__module__.startswith("klbandits.")]
-    overridden = {name for kind in users for name in vars(kind)}
-    return overridden.isdisjoint(("select", "update", "reserve"))
+    methods = ("select", "update", "reserve")
+    return all(getattr(type(policy), name) is getattr(_core.Policy, name) for name in methods)
 
 
 def private_copy(policy: Any) -> Any:

@@ -7,10 +7,12 @@ N is an arm's pulls, m its mean, t the rewards so far, K the number of arms and 
 from __future__ import annotations
 
 from klbandits._families import Family
+from klbandits._kinds import policy_kind
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds
 
 
+@policy_kind
 class IMED(Policy):
     """Pulls the arm with the smallest N d(m, m*) + log N (Honda and Takemura, 2015).
 
@@ -35,6 +37,7 @@ class IMED(Policy):
         super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
 
 
+@policy_kind
 class EmpiricalIMED(Policy):
     """`IMED` with K_inf(law, m*) in place of d(m, m*) (Honda and Takemura, 2015).
 
@@ -59,6 +62,7 @@ class EmpiricalIMED(Policy):
         super().__init__(arms, bounds=bounds, bins=bins, ties=ties, seed=seed)
 
 
+@policy_kind
 class DMED(Policy):
     """Plays through the list of arms with N d(m, m*) + log N <= log t.
 
@@ -84,6 +88,7 @@ class DMED(Policy):
         super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
 
 
+@policy_kind
 class EmpiricalDMED(Policy):
     """`DMED` with K_inf(law, m*) in place of d(m, m*) (Honda and Takemura, 2010, 2015).
 

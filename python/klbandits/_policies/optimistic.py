@@ -7,10 +7,12 @@ N is an arm's pulls, m its mean, t the rewards so far, K the number of arms and 
 from __future__ import annotations
 
 from klbandits._families import Family
+from klbandits._kinds import policy_kind
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds, Exploration, required_horizon
 
 
+@policy_kind
 class KLUCB(Policy):
     """KL-UCB: the index is the largest q with N d(m, q) <= f(t), for the family's divergence d.
 
@@ -51,6 +53,7 @@ class KLUCB(Policy):
         )
 
 
+@policy_kind
 class EmpiricalKLUCB(Policy):
     """Empirical KL-UCB: the index is `kinf_upper(rewards, f(t) / N)`, from the whole law.
 
@@ -89,6 +92,7 @@ class EmpiricalKLUCB(Policy):
         )
 
 
+@policy_kind
 class UCB(Policy):
     """The index is m + range sqrt(f(t) / 2N), not clipped: KL-UCB relaxed by Pinsker's inequality.
 
@@ -116,6 +120,7 @@ class UCB(Policy):
         )
 
 
+@policy_kind
 class UCB1(Policy):
     """The index is m + range sqrt(2 log t / N) (Auer, Cesa-Bianchi and Fischer, 2002).
 
@@ -132,6 +137,7 @@ class UCB1(Policy):
         super().__init__(arms, bounds=bounds, ties=ties, seed=seed)
 
 
+@policy_kind
 class UCBV(Policy):
     """The index is m + sqrt(2 V log t / N) + 3 range log t / N, for the rewards' variance V.
 
@@ -150,6 +156,7 @@ class UCBV(Policy):
         super().__init__(arms, bounds=bounds, ties=ties, seed=seed)
 
 
+@policy_kind
 class MOSS(Policy):
     """The index is m + range sqrt(log+(T / KN) / N) (Audibert and Bubeck, 2010).
 
@@ -174,6 +181,7 @@ class MOSS(Policy):
         super().__init__(arms, horizon=horizon, bounds=bounds, ties=ties, seed=seed)
 
 
+@policy_kind
 class KLUCBSwitch(Policy):
     """Empirical KL-UCB while N^5 <= T/K, then m + range sqrt(f / 2N), with f = log+(T / KN).
 
@@ -201,6 +209,7 @@ class KLUCBSwitch(Policy):
         )
 
 
+@policy_kind
 class ImprovedUCB(Policy):
     """Drops the arms that are clearly worse, at a gap D that halves (Auer and Ortner, 2010).
 

@@ -8,10 +8,12 @@ N is an arm's pulls, S the sum of its rewards, m their mean and m* the best mean
 from __future__ import annotations
 
 from klbandits._families import Bernoulli, Exponential, Family, Gaussian, Poisson
+from klbandits._kinds import policy_kind
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds
 
 
+@policy_kind
 class Thompson(Policy):
     """Pulls the arm with the largest draw from the posterior of its mean (Thompson, 1933).
 
@@ -49,6 +51,7 @@ class Thompson(Policy):
         super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
 
 
+@policy_kind
 class NPTS(Policy):
     """Non-parametric Thompson sampling (Riou and Honda, 2020).
 
@@ -76,6 +79,7 @@ class NPTS(Policy):
         super().__init__(arms, bounds=bounds, bins=bins, ties=ties, seed=seed)
 
 
+@policy_kind
 class KLMS(Policy):
     """Pulls an arm with probability proportional to exp(-N d(m, m*)).
 
@@ -101,6 +105,7 @@ class KLMS(Policy):
         super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
 
 
+@policy_kind
 class MED(Policy):
     """Pulls an arm with probability proportional to exp(-N K_inf(law, m*)).
 

@@ -9,6 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
+from klbandits._kinds import twin_kind
+
 from .arm import Arm, Label
 from .families import Family
 from .models import BERNOULLI, Bounds, DivergencePolicy, family_options, law_options
@@ -104,14 +106,17 @@ class _OfLaw(DivergencePolicy):
         super().__init__(arms, reward_range, ties=ties, seed=seed, **options)
 
 
+@twin_kind
 class IMED(_IMEDRule, _OfFamily):
     """The smallest N d(m, m*) + log N (Honda and Takemura, 2015); `indices` gives minus that."""
 
 
+@twin_kind
 class EmpiricalIMED(_IMEDRule, _OfLaw):
     """`IMED` with K_inf of the arm's empirical law in place of d."""
 
 
+@twin_kind
 class DMED(_DMEDRule, _OfFamily):
     """Play through the list of arms with N d(m, m*) + log N <= log t (Honda and Takemura, 2010).
 
@@ -120,5 +125,6 @@ class DMED(_DMEDRule, _OfFamily):
     """
 
 
+@twin_kind
 class EmpiricalDMED(_DMEDRule, _OfLaw):
     """`DMED` with K_inf of the arm's empirical law in place of d."""

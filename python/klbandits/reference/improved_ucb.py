@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
+from klbandits._kinds import twin_kind
+
 from . import checks
 from .arm import Arm, Label
 from .models import BoundedPolicy, Bounds
@@ -13,6 +15,7 @@ from .policy import Among, Offer
 from .record import Record
 
 
+@twin_kind
 class ImprovedUCB(BoundedPolicy):
     """Drop the arms that are clearly worse, at a gap D that halves (Auer and Ortner, 2010).
 

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
+from klbandits._kinds import twin_kind
+
 from . import posteriors, samplers
 from .arm import Arm, Label
 from .families import Bernoulli, Exponential, Family, Gaussian, Poisson
@@ -89,14 +91,17 @@ class _DivergenceSampling(_Randomised, DivergencePolicy):
         return [weight / total for weight in weights]
 
 
+@twin_kind
 class KLMS(_DivergenceSampling, _OfFamily):
     """Probability proportional to exp(-N d(m, m*)) (Qin, Jun and Zhang, 2023)."""
 
 
+@twin_kind
 class MED(_DivergenceSampling, _OfLaw):
     """`KLMS` with K_inf of the arm's empirical law in place of d (Honda and Takemura, 2011)."""
 
 
+@twin_kind
 class NPTS(_Randomised, _OfLaw):
     """The mean of an arm's rewards and the upper bound, under flat Dirichlet weights.
 
@@ -133,6 +138,7 @@ class NPTS(_Randomised, _OfLaw):
         return [(won + 1 / len(arms)) / (self._CONTESTS + 1) for won in wins]
 
 
+@twin_kind
 class Thompson(_Randomised, _OfFamily):
     """The largest draw from the posteriors of the means (Thompson, 1933).
 

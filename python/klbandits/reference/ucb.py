@@ -10,6 +10,8 @@ import math
 from collections.abc import Iterable
 from fractions import Fraction
 
+from klbandits._kinds import twin_kind
+
 from . import checks
 from .arm import Arm, Label
 from .exploration import Choice, Exploration, log_plus
@@ -29,6 +31,7 @@ class _ExploringPolicy(BoundedPolicy):
         return self._exploration(offer.rounds, arm.pulls, len(self._arms)) / arm.pulls
 
 
+@twin_kind
 class KLUCB(_ExploringPolicy):
     """The largest mean q of the family with N d(m, q) <= f(t) (Garivier and Cappé, 2011)."""
 
@@ -59,6 +62,7 @@ def _kinf_index(policy: BoundedPolicy, arm: Arm, level: float) -> float:
     return kinf_upper(values, level, weights=arm.weights, bounds=(low, high))
 
 
+@twin_kind
 class EmpiricalKLUCB(_ExploringPolicy):
     """The largest mean of any law within f(t) / N of the arm's empirical law.
 
@@ -88,6 +92,7 @@ class EmpiricalKLUCB(_ExploringPolicy):
         return _kinf_index(self, arm, self._level(arm, offer))
 
 
+@twin_kind
 class UCB(_ExploringPolicy):
     """m + sqrt(f(t) / 2N), from Hoeffding's inequality."""
 
@@ -126,6 +131,7 @@ class _PlainPolicy(BoundedPolicy):
         super().__init__(arms, bounds, ties=ties, seed=seed, bounds=bounds)
 
 
+@twin_kind
 class UCB1(_PlainPolicy):
     """m + sqrt(2 log t / N) (Auer, Cesa-Bianchi and Fischer, 2002)."""
 
@@ -133,6 +139,7 @@ class UCB1(_PlainPolicy):
         return self._unit_mean(arm) + math.sqrt(2 * math.log(offer.rounds) / arm.pulls)
 
 
+@twin_kind
 class UCBV(_PlainPolicy):
     """m + sqrt(2 V log t / N) + 3 log t / N, V the variance (Audibert et al., 2009)."""
 
@@ -145,6 +152,7 @@ class UCBV(_PlainPolicy):
         return self._unit_mean(arm) + spread + 3 * level
 
 
+@twin_kind
 class MOSS(BoundedPolicy):
     """m + sqrt(log+(T / KN) / N), with t for T if no horizon is given.
 
@@ -170,6 +178,7 @@ class MOSS(BoundedPolicy):
         return self._unit_mean(arm) + math.sqrt(level)
 
 
+@twin_kind
 class KLUCBSwitch(BoundedPolicy):
     """With g = log+(T / KN): the K_inf index at level g / N, then m + sqrt(g / 2N).
 
