@@ -3,10 +3,14 @@
 import importlib as _importlib
 import typing as _typing
 
+from klbandits import _forwarding as _forwarding
 from klbandits import theory
 from klbandits._bandit import Bandit
-from klbandits._comparison import Comparison
 from klbandits._crosscheck import crosscheck
+from klbandits._experiments.comparison import Comparison
+from klbandits._experiments.replay import replay
+from klbandits._experiments.result import Result
+from klbandits._experiments.simulation import compare, play, simulate
 from klbandits._families import (
     Bernoulli,
     Binomial,
@@ -18,10 +22,11 @@ from klbandits._families import (
     Poisson,
     TiltedFamily,
 )
+from klbandits._families.kinf import i_projection, kinf, kinf_lower, kinf_solution, kinf_upper
 from klbandits._include import get_include
-from klbandits._kinf import i_projection, kinf, kinf_lower, kinf_solution, kinf_upper
 from klbandits._policies import Policy
 from klbandits._policies.divergence import DMED, IMED, EmpiricalDMED, EmpiricalIMED
+from klbandits._policies.loading import from_json, load
 from klbandits._policies.optimistic import (
     KLUCB,
     MOSS,
@@ -33,12 +38,7 @@ from klbandits._policies.optimistic import (
     KLUCBSwitch,
 )
 from klbandits._policies.randomised import KLMS, MED, NPTS, Thompson
-from klbandits._replay import replay
-from klbandits._result import Result
-from klbandits._simulation import compare, play, simulate
-from klbandits._state import from_json, load
-
-__version__ = "0.1.0"
+from klbandits._version import __version__ as __version__
 
 __all__ = [
     "DMED",

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from klbandits._kinds import library_class
+from klbandits._experiments.simulation import play
+from klbandits._policies import Policy
+from klbandits._state.kinds import library_class
 
 if TYPE_CHECKING:
-    from klbandits import Policy, reference
+    from klbandits import reference
 
 Label = str | int
 
@@ -141,8 +143,6 @@ def crosscheck(policy: Policy, rewards: Any, horizon: int) -> CrosscheckReport:
     >>> kb.crosscheck(kb.KLUCB(2), [[1, 0] * 25, [1, 0, 0] * 20], 50)
     KLUCB agrees with its reference in 50 rounds; no near-ties
     """
-    from klbandits import Policy, play
-
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be one of klbandits' own, which have twins, not {policy!r}")
     policy = copy.copy(policy)

@@ -7,7 +7,7 @@ import pytest
 
 import klbandits as kb
 from klbandits import reference
-from klbandits._kinds import policy_classes
+from klbandits._state.kinds import policy_classes
 
 SMALL = "--horizon 2e2 --runs 3"
 

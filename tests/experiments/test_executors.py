@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import klbandits as kb
-from klbandits import _running
+from klbandits._experiments import running
 from support.handwritten import KillsItsWorker, RoundRobin, Uniform
 
 RATINGS = kb.Bandit.scenario("ratings")
@@ -89,7 +89,7 @@ def test_a_large_job_is_sent_few_times(monkeypatch):
             task.set_result(pickle.loads(pickle.dumps(function))(*arguments))
             return task
 
-    monkeypatch.setattr(_running, "_cores", lambda: 3)
+    monkeypatch.setattr(running, "_cores", lambda: 3)
     bandit = kb.Bandit.discrete([0, 0.5, 1], [[arm % 7, 1, arm % 5] for arm in range(4000)])
     job, executor = (kb.KLUCB(4000), bandit, 5000), Pickling()
     assert_same(kb.simulate(*job, runs=20, executor=executor), kb.simulate(*job, runs=20))

@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import klbandits as kb
-from klbandits import _progress, reference
+from klbandits import reference
+from klbandits._util import progress as progress_bar
 from support.handwritten import RoundRobin, Stepped, Uniform
 
 COINS = kb.Bandit.bernoulli([0.5, 0.4, 0.45])
@@ -179,15 +180,15 @@ def test_play_names_bad_input(wrap, rewards, horizon, error, message):
 def test_when_the_bar_is_shown(monkeypatch, progress, terminal, long, shown):
     screen = type("Screen", (io.StringIO,), {"isatty": lambda self: terminal})()
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0 if long else 3600)
+    monkeypatch.setattr(progress_bar, "QUIET_SECONDS", 0 if long else 3600)
     kb.compare({"a": RoundRobin(3), "b": kb.UCB(3)}, COINS, 10, runs=3, progress=progress)
     assert "/6 runs" in screen.getvalue() if shown else not screen.getvalue()
 
 
 def test_a_missing_tqdm_matters_only_if_the_bar_was_asked_for(monkeypatch):
     monkeypatch.setitem(sys.modules, "tqdm.auto", None)
-    monkeypatch.setattr(_progress, "_someone_is_watching", lambda: True)
-    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress_bar, "_someone_is_watching", lambda: True)
+    monkeypatch.setattr(progress_bar, "QUIET_SECONDS", 0)
     assert kb.simulate(RoundRobin(3), COINS, 10).runs == 100
     with pytest.raises(ImportError, match=r"klbandits\[progress\]"):
         kb.simulate(RoundRobin(3), COINS, 10, progress=True)

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from klbandits._tables import read_table, reader
+from klbandits._bandit.tables import read_table, reader
 
 TOTALS = {"arm": "variant", "trials": "views", "successes": "clicks"}
 LOG = {"arm": "arm", "reward": "reward"}

@@ -7,7 +7,7 @@ import pytest
 
 import klbandits as kb
 from klbandits import reference
-from klbandits._kinds import policy_classes
+from klbandits._state.kinds import policy_classes
 from klbandits.reference.arm import Arm
 from support.discovery import POLICIES, every_policy, make, with_totals
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from klbandits._files import write_atomically
-from klbandits._optional import require
+from klbandits._util.files import write_atomically
+from klbandits._util.optional import require
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import klbandits as kb
-from klbandits._document import FORMAT
-from klbandits._kinds import policy_classes
+from klbandits._state.document import FORMAT
+from klbandits._state.kinds import policy_classes
 from support.lives import LABELS, live
 
 FIXTURES = Path(__file__).parent / "fixtures"

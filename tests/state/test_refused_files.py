@@ -8,7 +8,8 @@ import pytest
 
 import klbandits as kb
 from fuzz_load import fuzz
-from klbandits import _state, reference
+from klbandits import reference
+from klbandits._state import saving
 
 
 def saved(**changes):
@@ -112,7 +113,7 @@ def test_another_kind_of_file_is_refused_by_name(tmp_path, content, cause):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with open(tmp_path / "huge.json", "wb") as file:
-        file.truncate(_state.LARGEST_STATE_BYTES + 1)
+        file.truncate(saving.LARGEST_STATE_BYTES + 1)
     tracemalloc.start()
     try:
         with pytest.raises(ValueError, match=r"too large.*huge\.json"):
@@ -124,7 +125,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 def test_what_is_too_large_to_load_is_not_saved(tmp_path, monkeypatch):
     policy, path = kb.EmpiricalKLUCB(2), tmp_path / "policy.json"
-    monkeypatch.setattr(_state, "LARGEST_STATE_BYTES", len(policy.to_json()))
+    monkeypatch.setattr(saving, "LARGEST_STATE_BYTES", len(policy.to_json()))
     policy.save(path)
     policy.update(0, 0.5)
     with pytest.raises(ValueError, match=r"too large.*bins="):

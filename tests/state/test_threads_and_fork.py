@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import klbandits as kb
-from klbandits._kinds import policy_classes
+from klbandits._state.kinds import policy_classes
 from support.lives import make
 
 

@@ -8,7 +8,7 @@ import pickle
 import sys
 from pathlib import Path
 
-from klbandits._document import FORMAT
+from klbandits._state.document import FORMAT
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.lives import CASES, aged, live

@@ -5,7 +5,7 @@ import math
 import random
 
 import klbandits as kb
-from klbandits._kinds import policy_classes
+from klbandits._state.kinds import policy_classes
 
 LABELS = ["red", 7, "7", 'a "ü"\n', -(2**70)]
 

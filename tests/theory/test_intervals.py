@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import klbandits as kb
-from klbandits import _intervals, reference
-from klbandits._kinds import policy_classes
+from klbandits import reference
+from klbandits._policies import intervals
+from klbandits._state.kinds import policy_classes
 
 TILTED = kb.TiltedFamily([-1, 0, 4], [2, 5, 1])
 
@@ -61,9 +62,9 @@ def chance_of_a_miss(family, mean, masses, risk, rounds):
     """Exactly, over every history of whole-number rewards with these probabilities."""
     counts = np.arange(1.0, rounds + 1)
     if isinstance(family, kb.Bernoulli):
-        thresholds = _intervals.portfolio_threshold(counts, risk)
+        thresholds = intervals.portfolio_threshold(counts, risk)
     else:
-        thresholds = _intervals.family_threshold(family, counts, risk)
+        thresholds = intervals.family_threshold(family, counts, risk)
     covered = np.ones(1)  # by the sum of the rewards
     for count, threshold in zip(counts, thresholds, strict=True):
         covered = np.trim_zeros(np.convolve(covered, masses), "b")
@@ -88,7 +89,7 @@ def test_the_exact_chance_of_a_miss_uses_part_of_the_risk(family, mean, masses, 
 def test_the_portfolio_threshold_is_just_above_the_regret_of_the_mixture():
     counts = np.array([1.0, 2, 3, 10, 1000])
     regret = [math.log(math.pi) / 2 + math.lgamma(n + 1) - math.lgamma(n + 0.5) for n in counts]
-    excess = _intervals.portfolio_threshold(counts, 0.1) - math.log(10) - regret
+    excess = intervals.portfolio_threshold(counts, 0.1) - math.log(10) - regret
     assert (excess > 0).all()
     assert (excess < 0.02).all()
 
@@ -97,7 +98,7 @@ def test_the_portfolio_threshold_is_just_above_the_regret_of_the_mixture():
 @pytest.mark.parametrize("risk", [0.9, 0.05, 1e-15])
 def test_the_general_threshold_makes_the_mixture_reach_one_over_the_risk(count, risk):
     # A lower Riemann sum of exp(N u) under the prior whose distribution function is below.
-    (threshold,) = _intervals.family_threshold(kb.Poisson(), np.array([float(count)]), risk)
+    (threshold,) = intervals.family_threshold(kb.Poisson(), np.array([float(count)]), risk)
     grid = np.linspace(1e-9, threshold, 100_001)
     mixture = np.exp(grid[:-1]) @ np.diff(1 / (1 + np.log1p(count / grid))) / 2
     assert 1 <= mixture * risk < 2
@@ -179,6 +180,6 @@ def test_the_unchecked_solves_are_those_of_kinf(factor):
     policy.forget(factor)  # The weight of 0.05 may underflow.
     policy.update_many([0] * len(values), values)
     law = {"weights": [factor * factor] + [1] * len(values), "bounds": bounds}
-    level = _intervals.portfolio_threshold(policy.counts, 0.5) / policy.counts
+    level = intervals.portfolio_threshold(policy.counts, 0.5) / policy.counts
     expected = [solve([0.05, *values], level, **law) for solve in (kb.kinf_lower, kb.kinf_upper)]
     np.testing.assert_allclose(policy.intervals(0.5), expected, rtol=1e-13)

@@ -15,7 +15,7 @@ import pytest
 
 import klbandits as kb
 from klbandits import reference
-from klbandits._kinds import policy_classes
+from klbandits._state.kinds import policy_classes
 
 MEANS = [0.3, 0.5, 0.45]
 NEEDS_HORIZON = {"ImprovedUCB", "KLUCBSwitch", "MOSS"}

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from klbandits import _core, _intervals, _state
-from klbandits._checks import real
-from klbandits._kinds import library_class
+from klbandits import _core
+from klbandits._policies.intervals import intervals
 from klbandits._policies.options import (
     Arms,
     Label,
@@ -21,6 +20,9 @@ from klbandits._policies.options import (
     checked_options,
     checked_seed,
 )
+from klbandits._state import reduce, saving
+from klbandits._state.kinds import library_class
+from klbandits._util.checks import real
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -81,7 +83,7 @@ class Policy(_core.Policy):
 
         Each arm's interval holds at all times at once with probability `confidence` or more.
         """
-        return _intervals.intervals(self, confidence)
+        return intervals(self, confidence)
 
     def top(self, k: int, among: Among = None) -> list[Label]:
         """Return the `k` best arms, best first; fewer if there are fewer."""
@@ -140,17 +142,17 @@ class Policy(_core.Policy):
 
     def to_json(self) -> str:
         """Return the whole state as JSON, for `klbandits.from_json`."""
-        return _state.to_json(self)
+        return saving.to_json(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to `path`, atomically and durably, for `klbandits.load`."""
-        _state.save(self, path)
+        saving.save(self, path)
 
     def _settings(self) -> tuple[str, dict[str, Any]]:
         return library_class(type(self)).__name__, self._options
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _state.reduce(self)
+        return reduce(self)
 
     def __copy__(self: SomePolicy) -> SomePolicy:
         twin = type(self).__new__(type(self))

@@ -7,9 +7,9 @@ N is an arm's pulls, m its mean, t the rewards so far, K the number of arms and 
 from __future__ import annotations
 
 from klbandits._families import Family
-from klbandits._kinds import policy_kind
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds
+from klbandits._state.kinds import policy_kind
 
 
 @policy_kind

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._checks import (
+from klbandits._families import Bernoulli, Family
+from klbandits._util.checks import (
     LONGEST_HORIZON,
     real,
     real_array,
@@ -19,7 +20,6 @@ from klbandits._checks import (
     require_same_index,
     whole_number,
 )
-from klbandits._families import Bernoulli, Family
 
 Label = str | int
 Arms = int | Iterable[Label]

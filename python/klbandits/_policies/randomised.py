@@ -8,9 +8,9 @@ N is an arm's pulls, S the sum of its rewards, m their mean and m* the best mean
 from __future__ import annotations
 
 from klbandits._families import Bernoulli, Exponential, Family, Gaussian, Poisson
-from klbandits._kinds import policy_kind
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds
+from klbandits._state.kinds import policy_kind
 
 
 @policy_kind

@@ -10,8 +10,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any, NamedTuple
 
-from klbandits._summary import one_line, table
-from klbandits._tables import read_table
+from klbandits._bandit.tables import read_table
+from klbandits._util.text import one_line, table
 from klbandits.cli import _catalogue, _output, _source, _values
 from klbandits.cli._held_back import warn_if_held_back
 

@@ -11,8 +11,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any, NamedTuple
 
 from klbandits._bandit import Bandit
-from klbandits._kinds import policy_classes
 from klbandits._policies import Policy
+from klbandits._state.kinds import policy_classes
 from klbandits.cli import _values
 
 DEFAULTS = ("klucb", "klucb-plus", "empirical-klucb", "imed", "empirical-imed", "ucb")

@@ -9,12 +9,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-import klbandits
 from klbandits import theory
-from klbandits._comparison import Comparison
-from klbandits._job import SAMPLINGS
-from klbandits._optional import require
-from klbandits._plots import figure_size
+from klbandits._experiments.comparison import Comparison
+from klbandits._experiments.job import SAMPLINGS
+from klbandits._experiments.plots import figure_size
+from klbandits._experiments.simulation import compare
+from klbandits._util.optional import require
+from klbandits._version import __version__
 from klbandits.cli import _catalogue, _output, _source, _values
 
 SUMMARY = "simulate policies on your data, and see which loses least"
@@ -62,9 +63,7 @@ def run(options: Namespace) -> int:
     names = ("runs", "seed", "batch", "sampling", "threads")
     settings = {name: getattr(options, name) for name in names}
     with _executor(options.dask) as executor:
-        results = klbandits.compare(
-            policies, bandit, options.horizon, executor=executor, **settings
-        )
+        results = compare(policies, bandit, options.horizon, executor=executor, **settings)
     try:
         if options.save is not None:
             results.save(options.save)
@@ -120,6 +119,6 @@ def _print_json(results: Comparison, constant: float, options: Namespace) -> Non
             "policies": policies,
             "asymptotic_lower_bound": {key: _output.finite(value) for key, value in bound.items()},
             **{name: getattr(options, name) for name in ("horizon", "runs", "seed", "batch")},
-            "version": klbandits.__version__,
+            "version": __version__,
         }
     )

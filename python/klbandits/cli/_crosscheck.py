@@ -7,10 +7,10 @@ import dataclasses
 import warnings
 from argparse import ArgumentParser, Namespace
 
-import klbandits
 from klbandits import _core
-from klbandits._memory import require_room
-from klbandits._summary import one_line
+from klbandits._crosscheck import crosscheck
+from klbandits._util.memory import require_room
+from klbandits._util.text import one_line
 from klbandits.cli import _catalogue, _compare, _output, _source
 
 SUMMARY = "check the fast core against the readable reference"
@@ -45,7 +45,7 @@ def run(options: Namespace) -> int:
     ]
     found = {}
     for name, policy in policies.items():
-        report = klbandits.crosscheck(policy, rewards, horizon)
+        report = crosscheck(policy, rewards, horizon)
         found[name] = {"ok": report.ok, **dataclasses.asdict(report)}
         if not options.json:
             verdict = "ok" if report.ok else "FAILED"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._tables.sheets import quote
+from klbandits._bandit.tables.sheets import quote
 
 _NOTABLE_SHARE = 0.05
 

@@ -10,8 +10,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-import klbandits
-from klbandits._summary import one_line
+from klbandits._util.text import one_line
+from klbandits._version import __version__
 from klbandits.cli import _advise, _compare, _crosscheck
 
 COMMANDS = {"compare": _compare, "advise": _advise, "crosscheck": _crosscheck}
@@ -23,12 +23,12 @@ def build_parser() -> argparse.ArgumentParser:
     examples = "\n".join(command.EXAMPLES[0] for command in COMMANDS.values())
     parser = argparse.ArgumentParser(
         prog="klbandits",
-        description=klbandits.__doc__,
+        description="Exact, fast KL-based multi-armed bandits.",
         epilog=f"examples:\n{examples}\n\nklbandits COMMAND --help lists a command's options.",
         formatter_class=LAYOUT,
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"klbandits {klbandits.__version__}")
+    parser.add_argument("--version", action="version", version=f"klbandits {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     for name, command in COMMANDS.items():
         own = commands.add_parser(

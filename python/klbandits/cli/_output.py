@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from klbandits._files import write_atomically
-from klbandits._optional import require
+from klbandits._util.files import write_atomically
+from klbandits._util.optional import require
 from klbandits.cli import _values
 
 PICTURE_FORMATS = ("png", "svg", "pdf")

@@ -7,7 +7,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 
-from klbandits._checks import LONGEST_HORIZON
+from klbandits._util.checks import LONGEST_HORIZON
 
 
 def whole(least: int = 1, most: int = LONGEST_HORIZON) -> Callable[[str], int]:

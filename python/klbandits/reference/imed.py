@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-from klbandits._kinds import twin_kind
+from klbandits._state.kinds import twin_kind
 
 from .arm import Arm, Label
 from .families import Family

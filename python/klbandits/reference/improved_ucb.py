@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
-from klbandits._kinds import twin_kind
+from klbandits._state.kinds import twin_kind
 
 from . import checks
 from .arm import Arm, Label

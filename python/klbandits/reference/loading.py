@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-import sys
 
-from klbandits import _state
+from klbandits._state import saving
+from klbandits._state.kinds import TWINS
 
 from .policy import Policy
 
 
 def from_json(text: str | bytes) -> Policy:
     """The twin of the policy that `to_json` described."""
-    policy: Policy = _state.parse(text, sys.modules["klbandits.reference"])
+    policy: Policy = saving.parse(text, TWINS)
     return policy
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
     """The twin of the policy that `save` wrote."""
-    policy: Policy = _state.read(path, sys.modules["klbandits.reference"])
+    policy: Policy = saving.read(path, TWINS)
     return policy

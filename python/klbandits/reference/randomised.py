@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
-from klbandits._kinds import twin_kind
+from klbandits._state.kinds import twin_kind
 
 from . import posteriors, samplers
 from .arm import Arm, Label

@@ -13,8 +13,8 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits import _state
-from klbandits._kinds import library_class
+from klbandits._state import saving
+from klbandits._state.kinds import library_class
 
 from . import checks, snapshot
 from .arm import Arm, Label
@@ -25,7 +25,7 @@ Self = TypeVar("Self", bound="Record")
 _TIE_STREAM, _RUN_STREAM = 1, 2
 
 
-def _kind(policy: Record) -> type:
+def _kind(policy: Record) -> Any:
     """The twin that the policy's class derives from or, for a rule of your own, that class."""
     try:
         return library_class(type(policy))
@@ -248,11 +248,11 @@ class Record:
 
     def to_json(self) -> str:
         """The whole state, in the format of the core, so that either can load it."""
-        return _state.to_json(self)
+        return saving.to_json(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_json()` to a file, atomically."""
-        _state.save(self, path)
+        saving.save(self, path)
 
     def _snapshot(self) -> dict[str, Any]:
         return {

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klbandits._checkpoints import resolve
+from klbandits._experiments.checkpoints import resolve
 
 from . import checks
 from .policy import Policy
@@ -19,7 +19,7 @@ from .rewards import law_mean, stream_reward
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from klbandits import Bandit
+    from klbandits._bandit import Bandit
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterable
 from fractions import Fraction
 
-from klbandits._kinds import twin_kind
+from klbandits._state.kinds import twin_kind
 
 from . import checks
 from .arm import Arm, Label

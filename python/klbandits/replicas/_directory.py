@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from .._files import write_atomically
-from .._state import from_json
+from klbandits._util.files import write_atomically
+
 from ._entry import Entry
 
 

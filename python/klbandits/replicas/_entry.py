@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from .._policies import Policy
+    from klbandits._policies import Policy
 
 
 class Entry(NamedTuple):

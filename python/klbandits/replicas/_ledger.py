@@ -9,12 +9,13 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from .._state import blank, settings
+from klbandits._state.saving import blank, settings
+
 from ._directory import Directory
 from ._entry import Entry
 
 if TYPE_CHECKING:
-    from .._policies import Policy
+    from klbandits._policies import Policy
 
 
 class Ledger:

@@ -13,9 +13,10 @@ import sys
 import threading
 from typing import Any
 
-from .._kinds import library_class
-from .._policies import Policy
-from .._policies.options import checked_batch
+from klbandits._policies import Policy
+from klbandits._policies.options import checked_batch
+from klbandits._state.kinds import library_class
+
 from ._directory import Directory
 from ._ledger import Ledger
 from ._server import Server

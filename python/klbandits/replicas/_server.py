@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._optional import require
-from .._state import from_json
+from klbandits._policies.loading import from_json
+from klbandits._util.optional import require
+
 from ._entry import Entry
 
 TIMEOUT_SECONDS = 5.0

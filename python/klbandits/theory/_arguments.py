@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from klbandits._atoms import real_number
-from klbandits._checks import LONGEST_HORIZON, whole_number
+from klbandits._util.checks import LONGEST_HORIZON, real_number, whole_number
 
 
 def above(name: str, value: float, limit: float, assumption: str) -> float:

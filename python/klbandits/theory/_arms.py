@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from klbandits._bandit import Bandit
-from klbandits._laws import Law
+from klbandits._bandit.laws import Law
 from klbandits.theory._breakdown import Floats
 
 FINITE_KINDS = ("bernoulli", "discrete")

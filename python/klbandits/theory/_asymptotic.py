@@ -9,9 +9,9 @@ import numpy as np
 
 from klbandits import _core
 from klbandits._bandit import Bandit
+from klbandits._bandit.laws import Law
 from klbandits._families import Bernoulli, Exponential, Family, Poisson
-from klbandits._kinf import kinf
-from klbandits._laws import Law
+from klbandits._families.kinf import kinf
 from klbandits.theory._arms import FINITE_KINDS, atoms_of, check_bandit, gaps_of
 from klbandits.theory._breakdown import Breakdown, Floats, from_worse_arms
 

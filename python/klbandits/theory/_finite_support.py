@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from klbandits._atoms import real_number
 from klbandits._bandit import Bandit
-from klbandits._kinf import kinf
+from klbandits._families.kinf import kinf
+from klbandits._util.checks import real_number
 from klbandits.theory._arguments import above, rounds
 from klbandits.theory._arms import FINITE_KINDS, atoms_of, check_bandit, gaps_of
 from klbandits.theory._breakdown import Breakdown, Floats, from_worse_arms

@@ -7,8 +7,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klbandits._atoms import checked_atoms, real_number
-from klbandits._kinf import kinf
+from klbandits._families.atoms import checked_atoms
+from klbandits._families.kinf import kinf
+from klbandits._util.checks import real_number
 from klbandits.theory._arguments import above
 from klbandits.theory._arms import dot
 from klbandits.theory._breakdown import Floats

@@ -1,0 +1,1 @@
+"""Running policies on bandits, and what comes of it: results, files and plots."""

@@ -1,0 +1,150 @@
+"""What `compare` returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from klbandits._experiments.result import Result
+from klbandits._experiments.summary import QUANTILES, Summary, cells, headings, summarise
+from klbandits._util.optional import require
+from klbandits._util.text import counted, one_line, table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+class Comparison(Mapping[str, Result]):
+    """A read-only mapping of names to results that share a bandit, checkpoints, runs and a seed.
+
+    `compare` makes one. So does `Comparison(results)`, from results that have distinct names and
+    the same setting; others raise `ValueError`.
+
+    >>> import klbandits as kb
+    >>> policies = {"kl-UCB": kb.KLUCB(2), "UCB": kb.UCB(2)}
+    >>> results = kb.compare(policies, kb.Bandit.bernoulli([1, 0]), 100, runs=3)
+    >>> list(results), results["kl-UCB"].summary().mean
+    (['kl-UCB', 'UCB'], 1.0)
+    """
+
+    def __init__(self, results: Iterable[Result]) -> None:
+        self._results: dict[str, Result] = {}
+        for result in results:
+            if not isinstance(result, Result):
+                raise TypeError(f"results must be Result objects, got {type(result).__name__}")
+            if result.name in self._results:
+                raise ValueError(f"results must have distinct names, got {result.name!r} twice")
+            self._results[result.name] = result
+        if not self._results:
+            raise ValueError("results must hold at least one result, got none")
+        first, *others = self.values()
+        for other in others:
+            if _setting(other) != _setting(first):
+                raise ValueError(
+                    f"{first.name!r} and {other.name!r} must have the same bandit, checkpoints, "
+                    "runs, seed and batch"
+                )
+
+    def __getitem__(self, name: str) -> Result:
+        if name not in self._results:
+            raise KeyError(f"name must be one of {list(self)}, got {name!r}")
+        return self._results[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def summary(
+        self, *, at: float | None = None, quantiles: Sequence[float] = QUANTILES
+    ) -> dict[str, Summary]:
+        """Return `Result.summary` of each policy."""
+        return {name: result.summary(at=at, quantiles=quantiles) for name, result in self.items()}
+
+    def difference(
+        self,
+        first: str,
+        second: str,
+        *,
+        at: float | None = None,
+        quantiles: Sequence[float] = QUANTILES,
+    ) -> Summary:
+        """Summarise the regret of `first` minus that of `second`, run by run.
+
+        With stream sampling the two runs of a pair saw the same rewards, so their luck partly
+        cancels. With aggregate sampling the standard error is as valid, but no smaller for pairing.
+        """
+        return summarise(self[first]._regret_at(at) - self[second]._regret_at(at), quantiles)
+
+    def to_frame(self) -> DataFrame:
+        """Return a row per policy, run and checkpoint, with columns policy, run, t and regret."""
+        frames = [result.to_frame() for result in self.values()]
+        frame: DataFrame = require("pandas", extra="pandas").concat(frames, ignore_index=True)
+        return frame
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        band: str | float | None = "stderr",
+        lower_bound: bool = True,
+    ) -> Axes:
+        """Draw every policy as `Result.plot` draws one."""
+        from klbandits._experiments.plots import plot_regret
+
+        return plot_regret(list(self.values()), ax, band, lower_bound)
+
+    def plot_pulls(self, ax: Axes | None = None) -> Axes:
+        """Draw every policy as `Result.plot_pulls` draws one."""
+        from klbandits._experiments.plots import plot_pulls
+
+        return plot_pulls(list(self.values()), ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all the results to one file, as `Result.save` writes one."""
+        from klbandits._experiments.saved_results import save
+
+        save(path, "Comparison", list(self.values()))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Comparison:
+        """Read what `save` wrote. A damaged, inconsistent or newer file raises `ValueError`."""
+        from klbandits._experiments.saved_results import load
+
+        return Comparison(load(path, "Comparison"))
+
+    def rerun(
+        self,
+        *,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> Comparison:
+        """Run every simulation again. Raises `ValueError` if a policy was not saved."""
+        for result in self.values():
+            result._known_policy()
+        return Comparison(
+            result.rerun(threads=threads, executor=executor, progress=progress)
+            for result in self.values()
+        )
+
+    def __repr__(self) -> str:
+        summaries = self.summary()
+        ranked = sorted(self, key=lambda name: summaries[name].mean)
+        best = self[ranked[0]]
+        rows = [["policy", *headings(summaries[best.name]), "above best", "stderr"]]
+        for name in ranked:
+            behind = ["", ""] if name == best.name else cells(self.difference(name, best.name))[:2]
+            rows.append([one_line(name), *cells(summaries[name]), *behind])
+        sampling = " and ".join(sorted({result.sampling for result in self.values()}))
+        runs = counted(best.runs, "run")
+        return f"Comparison: {best._setting()}, {runs}, {sampling} sampling\n{table(rows)}"
+
+
+def _setting(result: Result) -> tuple[object, ...]:
+    return result.bandit, result.checkpoints.tobytes(), result.runs, result.seed, result.batch

@@ -1,0 +1,196 @@
+"""What `simulate` returns."""
+
+from __future__ import annotations
+
+import os
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klbandits._bandit import Bandit
+from klbandits._experiments.summary import QUANTILES, Summary, standard_error, summarise
+from klbandits._util.checks import whole_number
+from klbandits._util.optional import require
+from klbandits._util.text import counted, one_line
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """The runs of one policy on one bandit, and all that is needed to repeat them.
+
+    Attributes
+    ----------
+    checkpoints
+        Increasing rounds; the last is the horizon.
+    regret
+        Runs x checkpoints: the sum over arms of (best mean - mean) x pulls so far.
+    pulls
+        Runs x arms, at the horizon.
+    name, arms
+        The policy's name in a comparison, or else its class's; the labels of the arms.
+    policy
+        A copy of the policy as it was before the runs. None in a result loaded from a file that
+        could not hold it.
+    bandit, seed, batch
+        As given to `simulate`.
+    sampling, version
+        The sampling that was used, "stream" or "aggregate"; the version of klbandits that ran it.
+
+    Examples
+    --------
+    >>> import klbandits as kb
+    >>> result = kb.simulate(kb.KLUCB(2), kb.Bandit.bernoulli([1, 0]), 100, runs=3)
+    >>> result.summary().mean
+    1.0
+    """
+
+    name: str
+    checkpoints: NDArray[np.int64]
+    regret: NDArray[np.float64]
+    pulls: NDArray[np.int64]
+    arms: tuple[str | int, ...]
+    policy: Any
+    bandit: Bandit
+    seed: int
+    sampling: str
+    batch: int
+    version: str
+
+    @property
+    def horizon(self) -> int:
+        """The rounds in a run."""
+        return int(self.checkpoints[-1])
+
+    @property
+    def runs(self) -> int:
+        """The number of runs."""
+        return len(self.regret)
+
+    @property
+    def mean(self) -> NDArray[np.float64]:
+        """The mean regret at each checkpoint."""
+        return np.asarray(self.regret.mean(axis=0))
+
+    @property
+    def stderr(self) -> NDArray[np.float64]:
+        """The standard error of `mean`; NaN for a single run."""
+        return standard_error(self.regret)
+
+    def summary(
+        self, *, at: float | None = None, quantiles: Sequence[float] = QUANTILES
+    ) -> Summary:
+        """Summarise the regret at the checkpoint `at`, by default the horizon."""
+        return summarise(self._regret_at(at), quantiles)
+
+    def to_frame(self) -> DataFrame:
+        """Return a row per run and checkpoint, with columns policy, run, t and regret."""
+        frame: DataFrame = require("pandas", extra="pandas").DataFrame(
+            {
+                "policy": self.name,
+                "run": np.repeat(np.arange(self.runs), len(self.checkpoints)),
+                "t": np.tile(self.checkpoints, self.runs),
+                "regret": self.regret.ravel(),
+            }
+        )
+        return frame
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        band: str | float | None = "stderr",
+        lower_bound: bool = True,
+    ) -> Axes:
+        """Draw mean regret against log time on `ax`, or on a new figure. Return the axes.
+
+        `band` is "stderr" for two standard errors either side of the mean, a share such as 0.9 for
+        the central 90% of the runs, or None. `lower_bound` adds the asymptotic line C log t where
+        the bandit has one.
+        """
+        from klbandits._experiments.plots import plot_regret
+
+        return plot_regret([self], ax, band, lower_bound)
+
+    def plot_pulls(self, ax: Axes | None = None) -> Axes:
+        """Draw the mean pulls of each arm, best arm first, on `ax` or on a new figure."""
+        from klbandits._experiments.plots import plot_pulls
+
+        return plot_pulls([self], ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result to `path`, atomically, as a NumPy .npz archive without pickle.
+
+        A policy that is Python code, or has a callable exploration, is left out of the file.
+        """
+        from klbandits._experiments.saved_results import save
+
+        save(path, "Result", [self])
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Result:
+        """Read what `save` wrote. A damaged, inconsistent or newer file raises `ValueError`."""
+        from klbandits._experiments.saved_results import load
+
+        return load(path, "Result")[0]
+
+    def rerun(
+        self,
+        *,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> Result:
+        """Run the same simulation again. Raises `ValueError` if the policy was not saved."""
+        from klbandits._experiments.simulation import compare
+
+        return compare(
+            {self.name: self._known_policy()},
+            self.bandit,
+            self.horizon,
+            runs=self.runs,
+            seed=self.seed,
+            checkpoints=self.checkpoints,
+            sampling=self.sampling,
+            batch=self.batch,
+            threads=threads,
+            executor=executor,
+            progress=progress,
+        )[self.name]
+
+    def __repr__(self) -> str:
+        return (
+            f"Result of {one_line(self.name)}: {self._setting()}, {self.sampling} sampling\n"
+            f"regret {self.summary()!r}"
+        )
+
+    def _setting(self) -> str:
+        size = f"{counted(len(self.arms), 'arm')}, {counted(self.horizon, 'round')}"
+        batch = f", batches of {self.batch:,}" if self.batch > 1 else ""
+        return f"{size}{batch}, seed {self.seed}"
+
+    def _known_policy(self) -> Any:
+        if self.policy is None:
+            raise ValueError(
+                f"the policy {self.name!r} holds Python code, which a saved result cannot; pass it "
+                "to simulate with this result's bandit, horizon, runs, seed, checkpoints, "
+                "sampling and batch"
+            )
+        return self.policy
+
+    def _regret_at(self, at: float | None) -> NDArray[np.float64]:
+        round_ = self.horizon if at is None else whole_number("at", at, 1, self.horizon)
+        column = int(np.searchsorted(self.checkpoints, round_))
+        if self.checkpoints[column] != round_:
+            near = reprlib.repr(self.checkpoints[max(column - 1, 0) : column + 1].tolist())
+            raise ValueError(f"at must be one of the checkpoints, got {at!r}; the nearest: {near}")
+        return self.regret[:, column]

@@ -1,0 +1,222 @@
+"""`play`, `simulate` and `compare`."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from klbandits import _core
+from klbandits._bandit import Bandit
+from klbandits._experiments.checkpoints import resolve
+from klbandits._experiments.comparison import Comparison
+from klbandits._experiments.job import SAMPLINGS, Job
+from klbandits._experiments.python_policy import (
+    PolicyLike,
+    check_policy,
+    declared_arms,
+    is_native,
+    play_by_steps,
+)
+from klbandits._experiments.result import Result
+from klbandits._experiments.running import run_jobs
+from klbandits._util.checks import LONGEST_HORIZON, real_array, require_all, whole_number
+from klbandits._util.memory import require_room
+from klbandits._version import __version__
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def play(policy: PolicyLike, rewards: Iterable[ArrayLike], horizon: float) -> NDArray[np.int64]:
+    """Run a copy of the policy on given rewards, and return the position pulled in each round.
+
+    The n-th pull of the arm at position a gets `rewards[a][n]`. The rows may differ in length.
+    Raises `ValueError` if a row runs out, if the policy cannot take a reward, or if the path would
+    not fit in memory.
+
+    >>> import klbandits as kb
+    >>> kb.play(kb.KLUCB(2), [[0, 0, 0], [1, 1, 1]], 4).tolist()
+    [0, 1, 1, 1]
+    """
+    check_policy(policy)
+    rounds = whole_number("horizon", horizon, 0, LONGEST_HORIZON)
+    require_room(rounds, f"a path of horizon={rounds:,} rounds")
+    tapes = _tapes(rewards)
+    arms = declared_arms(policy)
+    if not tapes or (arms is not None and len(arms) != len(tapes)):
+        expected = "each arm" if arms is None else f"each of the policy's {len(arms):,} arms"
+        raise ValueError(f"rewards must have a row for {expected}, got {len(tapes):,} rows")
+    # A row must run out by then, so there is no need for a longer path.
+    rounds = min(rounds, sum(map(len, tapes)) + 1)
+    player: Any = policy
+    return (_core.play if is_native(player) else play_by_steps)(player, tapes, rounds)
+
+
+def simulate(
+    policy: PolicyLike,
+    bandit: Bandit,
+    horizon: float,
+    *,
+    runs: int = 100,
+    seed: int = 0,
+    checkpoints: ArrayLike | None = None,
+    sampling: str = "auto",
+    batch: int = 1,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Run copies of the policy on the bandit, and record regret = sum over arms of gap x pulls.
+
+    The result is the same, bit for bit, for any `threads` or `executor`.
+
+    Parameters
+    ----------
+    policy
+        One of ours, or any object with `select()` and `update(arm, reward)`. Each run starts from
+        a copy of its present state, with a generator seeded from (seed, run).
+    bandit
+        Its arms are paired with the policy's by position.
+    horizon
+        Rounds in a run, at most 2**53. An integral float such as 1e5 is accepted.
+    runs, seed
+        The number of independent runs, and a seed from 0 to 2**64 - 1.
+    checkpoints
+        The rounds at which regret is recorded; by default ten a decade. The horizon is added.
+    sampling
+        "stream": the n-th reward of an arm depends on (seed, run, arm, n) alone. "aggregate": the
+        total of many rewards is drawn at once where the policy and the arms allow it, which gives
+        the same law by another path. "auto": aggregate above 10**7 rounds.
+    batch
+        Rewards arrive every `batch` rounds; in between the policy chooses with `reserve`.
+    threads
+        By default every core, or with an executor one thread a task.
+    executor
+        A `concurrent.futures.Executor` to spread the runs over.
+    progress
+        Whether to show a bar. By default only on long work, on a terminal or in a notebook.
+
+    Raises
+    ------
+    ValueError
+        If the arms do not match, the policy cannot take the bandit's rewards, an argument is out
+        of range, or the result would take more than half the machine's memory.
+
+    Examples
+    --------
+    >>> import klbandits as kb
+    >>> result = kb.simulate(kb.KLUCB(2), kb.Bandit.bernoulli([0.9, 0.8]), 1000, runs=20)
+    >>> result.pulls.shape, int(result.pulls.sum())
+    ((20, 2), 20000)
+    """
+    request = bandit, horizon, runs, seed, checkpoints, sampling, batch
+    return _simulate_all({None: policy}, *request, threads, executor, progress)[0]
+
+
+def compare(
+    policies: Mapping[str, PolicyLike],
+    bandit: Bandit,
+    horizon: float,
+    *,
+    runs: int = 100,
+    seed: int = 0,
+    checkpoints: ArrayLike | None = None,
+    sampling: str = "auto",
+    batch: int = 1,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Simulate each named policy with the same seed, and return a mapping of names to results.
+
+    With stream sampling all policies see the same rewards. The options and errors are those of
+    `simulate`; every policy is checked before the first one runs.
+
+    >>> import klbandits as kb
+    >>> policies = {"kl-UCB": kb.KLUCB(10), "UCB": kb.UCB(10)}
+    >>> results = kb.compare(policies, kb.Bandit.scenario("ten-arms"), 5000, runs=20)
+    >>> results.difference("kl-UCB", "UCB").mean < 0
+    True
+    """
+    if not isinstance(policies, Mapping) or not all(isinstance(name, str) for name in policies):
+        raise TypeError(
+            'policies must map names to policies, as in {"kl-UCB": KLUCB(3)}, '
+            f"got {reprlib.repr(policies)}"
+        )
+    if not policies:
+        raise ValueError("policies must hold at least one policy, got none")
+    request = bandit, horizon, runs, seed, checkpoints, sampling, batch
+    return Comparison(_simulate_all(policies, *request, threads, executor, progress))
+
+
+def _simulate_all(
+    policies: Mapping[Any, PolicyLike],
+    bandit: Bandit,
+    horizon: float,
+    runs: int,
+    seed: int,
+    checkpoints: ArrayLike | None,
+    sampling: str,
+    batch: int,
+    threads: int | None,
+    executor: Executor | None,
+    progress: bool | None,
+) -> list[Result]:
+    if not isinstance(bandit, Bandit):
+        raise TypeError(
+            f"bandit must be a Bandit, such as Bandit.bernoulli(means), got {reprlib.repr(bandit)}"
+        )
+    if not isinstance(sampling, str) or sampling not in SAMPLINGS:
+        raise ValueError(f"sampling must be one of {SAMPLINGS}, got {reprlib.repr(sampling)}")
+    rounds = resolve(checkpoints, horizon)
+    runs = whole_number("runs", runs, 1, 2**63 - 1)
+    seed = whole_number("seed", seed, 0, 2**64 - 1)
+    batch = whole_number("batch", batch, 1, LONGEST_HORIZON)
+    require_room(
+        len(policies) * runs * (len(rounds) + len(bandit)),
+        f"{runs:,} runs x ({len(rounds):,} checkpoints + {len(bandit):,} arms)"
+        + (f" x {len(policies)} policies" if len(policies) > 1 else ""),
+    )
+    jobs = []
+    for name, policy in policies.items():
+        try:
+            jobs.append(Job(policy, bandit, rounds, seed=seed, sampling=sampling, batch=batch))
+        except (TypeError, ValueError) as error:
+            if name is None or type(error) not in (TypeError, ValueError):
+                raise
+            raise type(error)(f"{name!r}: {error}") from error
+    outcomes = run_jobs(jobs, runs, threads=threads, executor=executor, progress=progress)
+    return [
+        Result(
+            name=type(job.policy).__name__ if name is None else name,
+            checkpoints=rounds.copy(),
+            regret=regret,
+            pulls=pulls,
+            arms=job.arms,
+            policy=job.policy,
+            bandit=bandit,
+            seed=seed,
+            sampling="aggregate" if job.aggregate else "stream",
+            batch=batch,
+            version=__version__,
+        )
+        for name, job, (regret, pulls) in zip(policies, jobs, outcomes, strict=True)
+    ]
+
+
+def _tapes(rewards: Iterable[ArrayLike]) -> list[NDArray[np.float64]]:
+    # Iterating over a mapping or a DataFrame would give its keys.
+    if not isinstance(rewards, Iterable) or hasattr(rewards, "keys"):
+        raise TypeError(f"rewards must be a sequence of rows, got {reprlib.repr(rewards)}")
+    tapes = []
+    for arm, row in enumerate(rewards):
+        tape = real_array(f"rewards[{arm}]", row)
+        if tape.ndim != 1:
+            raise ValueError(f"rewards[{arm}] must be a row of rewards, got shape {tape.shape}")
+        require_all(f"rewards[{arm}]", tape, np.isfinite(tape), "finite")
+        tapes.append(np.ascontiguousarray(tape))
+    return tapes

@@ -1,0 +1,27 @@
+"""Divergences: the exponential families, and K_inf. Pickles name the families here."""
+
+from klbandits._families.base import Family
+from klbandits._families.families import (
+    Bernoulli,
+    Binomial,
+    Exponential,
+    Gamma,
+    Gaussian,
+    NegativeBinomial,
+    Poisson,
+    TiltedFamily,
+    from_description,
+)
+
+__all__ = [
+    "Bernoulli",
+    "Binomial",
+    "Exponential",
+    "Family",
+    "Gamma",
+    "Gaussian",
+    "NegativeBinomial",
+    "Poisson",
+    "TiltedFamily",
+    "from_description",
+]

@@ -1,0 +1,175 @@
+"""The families of reward laws."""
+
+from __future__ import annotations
+
+import reprlib
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from klbandits import _core
+from klbandits._families.atoms import checked_atoms
+from klbandits._families.base import Family
+from klbandits._util.checks import real_number, whole_number
+
+
+def _parameter(name: str, value: Any) -> float:
+    number = real_number(name, value)
+    if not 1e-100 <= number <= 1e100:
+        raise ValueError(f"{name} must be positive, from 1e-100 to 1e100, got {number!r}")
+    return number
+
+
+@dataclass(frozen=True)
+class Bernoulli(Family):
+    """Rewards of 0 or 1: d(p, q) = p log(p / q) + (1 - p) log((1 - p) / (1 - q)).
+
+    Its bounds hold for any rewards in [0, 1] (Garivier and Cappé, 2011).
+
+    >>> round(Bernoulli().upper(0.5, 0.1), 4)
+    0.7129
+    """
+
+    def __post_init__(self) -> None:
+        self._settle(_core.Family.bernoulli())
+
+
+@dataclass(frozen=True)
+class Binomial(Family):
+    """Successes in n = `trials` trials: d(p, q) = p log(p / q) + (n - p) log((n - p) / (n - q)).
+
+    The mean runs from 0 to n, a whole number from 1 to 2**53 (else `ValueError`).
+
+    >>> round(Binomial(10).upper(5, 1), 3)
+    7.129
+    """
+
+    trials: int
+
+    def __post_init__(self) -> None:
+        trials = whole_number("trials", self.trials, 1, 2**53)
+        self._settle(_core.Family.binomial(trials), trials=trials)
+
+
+@dataclass(frozen=True)
+class Poisson(Family):
+    """Counts of rare events: d(p, q) = p log(p / q) + q - p.
+
+    >>> Poisson().upper(0, 3)
+    3.0
+    """
+
+    def __post_init__(self) -> None:
+        self._settle(_core.Family.poisson())
+
+
+@dataclass(frozen=True)
+class Exponential(Family):
+    """Waiting times: d(p, q) = p / q - 1 - log(p / q).
+
+    >>> round(Exponential().lower(1, 1), 4)
+    0.3178
+    """
+
+    def __post_init__(self) -> None:
+        self._settle(_core.Family.exponential())
+
+
+@dataclass(frozen=True)
+class Gamma(Family):
+    """Gamma laws of one `shape`: d(p, q) = shape (p / q - 1 - log(p / q)).
+
+    The shape is from 1e-100 to 1e100 (else `ValueError`).
+
+    >>> round(Gamma(2).divergence(1, 2), 4)
+    0.3863
+    """
+
+    shape: float
+
+    def __post_init__(self) -> None:
+        shape = _parameter("shape", self.shape)
+        self._settle(_core.Family.gamma(shape), shape=shape)
+
+
+@dataclass(frozen=True)
+class Gaussian(Family):
+    """Normal laws of one `variance`: d(p, q) = (p - q)**2 / (2 variance).
+
+    The variance is from 1e-100 to 1e100 (else `ValueError`).
+
+    >>> Gaussian(4).upper(1, 2)
+    5.0
+    """
+
+    variance: float
+
+    def __post_init__(self) -> None:
+        variance = _parameter("variance", self.variance)
+        self._settle(_core.Family.gaussian(variance), variance=variance)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Family):
+    """Failures before r = `successes` successes; r = 1 is the geometric law.
+
+    d(p, q) = p log(p / q) - (p + r) log((p + r) / (q + r)). r need not be whole, and is from
+    1e-100 to 1e100 (else `ValueError`).
+
+    >>> round(NegativeBinomial(1).divergence(1, 2), 4)
+    0.1178
+    """
+
+    successes: float
+
+    def __post_init__(self) -> None:
+        successes = _parameter("successes", self.successes)
+        self._settle(_core.Family.negative_binomial(successes), successes=successes)
+
+
+@dataclass(frozen=True, init=False)
+class TiltedFamily(Family):
+    """The family that a finite measure generates: P(x) ~ weight(x) exp(natural x).
+
+    `values` may be unsorted or repeated, and `weights` need not sum to 1; the attributes hold them
+    sorted and merged. Fewer than two distinct values of positive weight raise `ValueError`. The
+    mean runs from the least value to the greatest. See Cappé, Garivier, Maillard, Munos and Stoltz
+    (2013).
+
+    >>> stars = TiltedFamily([1, 2, 3, 4, 5], [1, 1, 2, 4, 2])
+    >>> round(stars.mean(0), 4)
+    3.5
+    """
+
+    values: tuple[float, ...]
+    weights: tuple[float, ...]
+
+    def __init__(self, values: ArrayLike, weights: ArrayLike) -> None:
+        points, masses = checked_atoms(values, weights)
+        native = _core.Family.tilted(points, masses)
+        self._settle(native, values=tuple(points.tolist()), weights=tuple(masses.tolist()))
+
+
+_KINDS = (
+    Bernoulli,
+    Binomial,
+    Poisson,
+    Exponential,
+    Gamma,
+    Gaussian,
+    NegativeBinomial,
+    TiltedFamily,
+)
+
+
+def from_description(description: Any) -> Family:
+    """Return the family whose `_describe()` this is. Anything else raises `ValueError`."""
+    for kind in _KINDS:
+        if isinstance(description, dict) and description.get("name") == kind.__name__:
+            try:
+                return kind(**{key: x for key, x in description.items() if key != "name"})
+            except TypeError as error:
+                raise ValueError(f"family {kind.__name__} has wrong parameters: {error}") from None
+    names = ", ".join(kind.__name__ for kind in _KINDS)
+    raise ValueError(f"family must be named one of {names}, got {reprlib.repr(description)}")

@@ -1,0 +1,16 @@
+"""Old module names that released pickles refer to, each standing for its successor."""
+
+import sys
+
+from klbandits._experiments import comparison, replay, result, summary
+from klbandits._families import kinf
+
+sys.modules.update(
+    {
+        "klbandits._comparison": comparison,
+        "klbandits._kinf": kinf,
+        "klbandits._replay": replay,
+        "klbandits._result": result,
+        "klbandits._summary": summary,
+    }
+)

@@ -1,0 +1,208 @@
+"""A policy as a document of plain values, and back. docs/saved-state.md describes the format.
+
+This checks the document's shape; the policy's own `_restore` checks that each field makes sense.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klbandits._families import from_description
+from klbandits._state.kinds import Kinds, library_class
+
+FORMAT = 1
+
+_TAG_PREFIX = "klbandits."
+_FIELDS = (
+    *("type", "format", "options", "arms", "t", "counts", "sums", "pending"),
+    *("squares", "laws", "key", "position", "schedule"),
+)
+_SUM_COLUMNS = ("heads", "tails")
+_LAW_COLUMNS = ("values", "heads", "tails")
+# Many JSON tools read every number as a double, which is exact for integers up to here.
+_LARGEST_PLAIN_INTEGER = 2**53
+
+
+def describe_settings(policy: Any) -> dict[str, Any]:
+    """The head of the document. A callable option is left as it is."""
+    options = {name: _spell(value) for name, value in sorted(policy._options.items())}
+    tag = _TAG_PREFIX + library_class(type(policy)).__name__
+    return {"type": tag, "format": FORMAT, "options": options}
+
+
+def describe(policy: Any) -> dict[str, Any]:
+    """The whole document."""
+    settings, state = describe_settings(policy), policy._snapshot()
+    return {
+        **settings,
+        "arms": [arm if isinstance(arm, str) else _spell(arm) for arm in state["arms"]],
+        "t": float(state["t"]),
+        "counts": state["counts"].tolist(),
+        "sums": _to_columns(state["sums"], _SUM_COLUMNS),
+        "pending": [_spell(pulls) for pulls in state["pending"].tolist()],
+        "squares": _to_columns(state["squares"], _SUM_COLUMNS),
+        "laws": [_to_columns(law, _LAW_COLUMNS) for law in state["laws"]],
+        "key": [str(word) for word in state["key"]],
+        "position": str(state["position"]),
+        "schedule": state["schedule"].tolist(),
+    }
+
+
+def rebuild(document: Any, classes: Kinds, subclass: type | None = None) -> Any:
+    """The policy among `classes` (the policies or their twins) that `document` describes."""
+    kind = _named_class(document, classes)
+    _check_fields("the document", document, _FIELDS)
+    state = _read_state(document)
+    options = _object("options", document["options"])
+    policy: Any = kind.__new__(subclass or kind)
+    try:
+        keywords = {name: _read_option(name, value) for name, value in options.items()}
+        # One arm will do: `_restore` replaces the arms.
+        kind.__init__(policy, 1, **keywords)
+        _check_fields("options", options, policy._options)
+        policy._restore(state)
+    except (TypeError, OverflowError) as error:
+        raise ValueError(str(error)) from error
+    return policy
+
+
+def _spell(value: Any) -> Any:
+    if hasattr(value, "_describe"):
+        return {name: _spell(each) for name, each in value._describe().items()}
+    if isinstance(value, (tuple, list)):
+        return [_spell(each) for each in value]
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    if isinstance(value, int) and abs(value) > _LARGEST_PLAIN_INTEGER:
+        return {"integer": str(value)}
+    return value
+
+
+def _to_columns(table: NDArray[np.float64], names: tuple[str, ...]) -> dict[str, list[float]]:
+    return dict(zip(names, table.T.tolist(), strict=True))
+
+
+def _wrong(name: str, allowed: str, value: Any) -> ValueError:
+    return ValueError(f"{name} must be {allowed}, not {reprlib.repr(value)}")
+
+
+def _named_class(document: Any, classes: Kinds) -> Any:
+    tag = _object("the document", document).get("type")
+    if not isinstance(tag, str) or not tag.startswith(_TAG_PREFIX):
+        raise _wrong("type", f"a tag such as '{_TAG_PREFIX}KLUCB'", tag)
+    number = document.get("format")
+    if type(number) is not int or number < 1:
+        raise _wrong("format", "a whole number from 1", number)
+    if number > FORMAT:
+        raise ValueError(
+            f"format {number} is newer than this klbandits, which reads up to format {FORMAT}; "
+            "upgrade klbandits"
+        )
+    name = tag.removeprefix(_TAG_PREFIX)
+    if name not in classes:
+        raise _wrong("type", f"'{_TAG_PREFIX}' and one of {', '.join(sorted(classes))}", tag)
+    return classes[name]
+
+
+def _read_state(document: dict[str, Any]) -> dict[str, Any]:
+    arms = _list("arms", document["arms"])
+    laws = _list("laws", document["laws"])
+    key = _list("key", document["key"])
+    if len(key) != 2:
+        raise _wrong("key", "two words", key)
+    pending = [_integer("pending", pulls) for pulls in _list("pending", document["pending"])]
+    if not all(0 <= pulls < 2**63 for pulls in pending):
+        raise _wrong("pending", "counts from 0 to 2^63 - 1", pending)
+    return {
+        "arms": tuple(
+            arm if type(arm) is str else _integer("arms", arm, "text or whole numbers")
+            for arm in arms
+        ),
+        "t": float(_numbers("t", [document["t"]])[0]),
+        "counts": _numbers("counts", document["counts"]),
+        "sums": _from_columns("sums", document["sums"], _SUM_COLUMNS),
+        "pending": np.array(pending, dtype=np.int64),
+        "squares": _from_columns("squares", document["squares"], _SUM_COLUMNS),
+        "laws": [_from_columns(f"laws[{i}]", law, _LAW_COLUMNS) for i, law in enumerate(laws)],
+        "key": tuple(_word("key", word) for word in key),
+        "position": _word("position", document["position"]),
+        "schedule": _numbers("schedule", document["schedule"]),
+    }
+
+
+def _read_option(name: str, value: Any) -> Any:
+    if name == "family":
+        return _read_family(value)
+    if name == "bounds" and isinstance(value, list):
+        return tuple(float(end) if end in ("inf", "-inf") else end for end in value)
+    return _integer(name, value) if isinstance(value, dict) else value
+
+
+def _read_family(value: Any) -> Any:
+    description = {
+        name: _integer(name, each) if isinstance(each, dict) else each
+        for name, each in _object("family", value).items()
+    }
+    return from_description(description)
+
+
+def _object(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise _wrong(name, "an object", value)
+    return value
+
+
+def _list(name: str, value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise _wrong(name, "a list", value)
+    return value
+
+
+def _check_fields(name: str, value: Any, expected: Collection[str]) -> None:
+    for field in expected:
+        if field not in value:
+            raise ValueError(f"the field {field!r} is missing from {name}")
+    for field in value:
+        if field not in expected:
+            raise ValueError(f"the field {reprlib.repr(field)} does not belong in {name}")
+
+
+def _integer(name: str, value: Any, allowed: str = "whole numbers") -> int:
+    if type(value) is int:
+        return value
+    digits = value.get("integer") if isinstance(value, dict) and len(value) == 1 else None
+    # 4,300 digits is Python's own limit, past which the conversion takes too long.
+    if not isinstance(digits, str) or not re.fullmatch("-?[0-9]{1,4300}", digits):
+        raise _wrong(name, allowed, value)
+    return int(digits)
+
+
+def _word(name: str, value: Any) -> int:
+    if not (isinstance(value, str) and re.fullmatch("[0-9]{1,20}", value) and int(value) < 2**64):
+        raise _wrong(name, "the digits, as text, of a number below 2^64", value)
+    return int(value)
+
+
+def _numbers(name: str, value: Any) -> NDArray[np.float64]:
+    if not set(map(type, _list(name, value))) <= {int, float}:
+        raise _wrong(name, "numeric", next(x for x in value if type(x) not in (int, float)))
+    numbers = np.array(value, dtype=np.float64)
+    if not np.isfinite(numbers).all():
+        raise _wrong(name, "finite", value[np.argmin(np.isfinite(numbers))])
+    return numbers
+
+
+def _from_columns(name: str, value: Any, names: tuple[str, ...]) -> NDArray[np.float64]:
+    _check_fields(name, _object(name, value), names)
+    columns = [_numbers(f"{name}.{column}", value[column]) for column in names]
+    lengths = [len(column) for column in columns]
+    if len(set(lengths)) > 1:
+        raise _wrong(f"the lengths of the lists in {name}", "equal", lengths)
+    return np.column_stack(columns)

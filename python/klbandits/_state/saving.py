@@ -1,0 +1,114 @@
+"""Saving and loading policies: JSON text and files."""
+
+from __future__ import annotations
+
+import os
+import reprlib
+from typing import Any, TypeVar, cast
+
+from klbandits._state.document import describe, describe_settings, rebuild
+from klbandits._state.kinds import Kinds, library_class
+from klbandits._util.files import write_atomically
+
+SomePolicy = TypeVar("SomePolicy")
+
+#: The same for saving and for loading, so that whatever is saved can be loaded.
+LARGEST_STATE_BYTES = 2**28
+
+
+def to_json(policy: Any) -> str:
+    """The whole state of a policy or of its reference twin, as ASCII JSON."""
+    text = _dump(describe(policy))
+    _check_size(len(text), "; bins= bounds an empirical policy's size, and pickle has no limit")
+    return text
+
+
+def save(policy: Any, path: str | os.PathLike[str]) -> None:
+    """Write `to_json(policy)` to `path`, atomically and durably."""
+    write_atomically(path, to_json(policy).encode())
+
+
+def parse(text: str | bytes, classes: Kinds, source: str = "the text") -> Any:
+    """`from_json` for these classes: the policies or their twins."""
+    if not isinstance(text, (str, bytes, bytearray)):
+        raise TypeError(f"text must be a str or bytes, not {reprlib.repr(text)}")
+    try:
+        _check_size(len(text))
+        return rebuild(_decode(text), classes)
+    except RecursionError:
+        raise ValueError(f"cannot load a policy from {source}: it is nested too deeply") from None
+    except ValueError as error:
+        raise ValueError(f"cannot load a policy from {source}: {error}") from None
+
+
+def read(path: str | os.PathLike[str], classes: Kinds) -> Any:
+    """`load` for these classes."""
+    name = os.fsdecode(path)
+    data = bytearray()
+    with open(name, "rb") as file:
+        _check_size(os.fstat(file.fileno()).st_size, f", so {name} is refused")
+        # In pieces, since a pipe has no size to check.
+        while len(data) <= LARGEST_STATE_BYTES and (piece := file.read(2**20)):
+            data += piece
+    return parse(cast("bytes", data), classes, name)
+
+
+def settings(policy: Any) -> str:
+    """Text that is equal for two policies exactly when their class and options are."""
+    head = describe_settings(policy)
+    return _dump({"type": head["type"], "options": head["options"]})
+
+
+def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy:
+    """A policy with the same settings and no rewards, by default on the same arms."""
+    source: Any = policy
+    kind = library_class(type(policy))
+    return cast("SomePolicy", kind(arms or source.arms, **source._options))
+
+
+def _check_size(size: int, advice: str = "") -> None:
+    if size > LARGEST_STATE_BYTES:
+        raise ValueError(
+            f"the state is too large: {size:,} bytes, "
+            f"and the limit is {LARGEST_STATE_BYTES:,}{advice}"
+        )
+
+
+def _dump(document: dict[str, Any]) -> str:
+    import json
+
+    for name, value in document["options"].items():
+        if callable(value):
+            raise ValueError(
+                f"{name} is the callable {getattr(value, '__qualname__', value)}, which JSON "
+                f"cannot hold; use a named {name}, or pickle"
+            )
+    return json.dumps(document, allow_nan=False, separators=(",", ":"))
+
+
+def _decode(text: str | bytes) -> Any:
+    import json
+
+    try:
+        return json.loads(
+            text.removeprefix("\ufeff") if isinstance(text, str) else text,
+            object_pairs_hook=_unique_fields,
+            parse_constant=_refuse_constant,
+            # Python takes quadratic time over a long integer, and none of ours is long.
+            parse_int=lambda digits: int(digits) if len(digits) <= 20 else float(digits),
+        )
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"it is truncated or is not JSON ({error})") from None
+
+
+def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"the field {reprlib.repr(name)} appears twice")
+        fields[name] = value
+    return fields
+
+
+def _refuse_constant(word: str) -> None:
+    raise ValueError(f"{word} is not a JSON number")

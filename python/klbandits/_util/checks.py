@@ -1,0 +1,124 @@
+"""Checks of the arguments that the library's functions share."""
+
+from __future__ import annotations
+
+import numbers
+import reprlib
+from collections.abc import Mapping, MappingView, Set
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: Counts are floats in a policy, and floats hold whole numbers exactly up to here.
+LONGEST_HORIZON = 2**53
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    """Return `value` as an int. An integral float such as 1e5 is accepted."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a whole number, got {reprlib.repr(value)}")
+    given: Any = value.item() if isinstance(value, np.generic) else value
+    if not least <= given <= most or given != int(given):
+        raise ValueError(
+            f"{name} must be a whole number from {least} to {most:,}, got {reprlib.repr(given)}"
+        )
+    return int(given)
+
+
+def real(name: str, value: Any) -> float:
+    """Return `value` as a float. A bool counts as 0 or 1."""
+    if not isinstance(value, numbers.Real | np.bool_):
+        raise TypeError(f"{name} must be a real number, got {reprlib.repr(value)}")
+    try:
+        return float(value) + 0.0  # the sum turns -0.0 into 0.0
+    except OverflowError:
+        raise ValueError(f"{name} must fit in a float, got {reprlib.repr(value)}") from None
+
+
+def plain_label(label: Any) -> str | int:
+    """Return a label as the core keeps it. str() would give the name of an enum's member."""
+    return str.__str__(label) if isinstance(label, str) else int(label)
+
+
+def require_entries(name: str, values: Any) -> None:
+    """Refuse what NumPy or a loop would misread: a set, a mapping, or masked entries."""
+    if isinstance(values, np.ndarray):
+        if hasattr(values, "mask") and np.any(values.mask):
+            raise ValueError(f"{name} must have no masked entries: drop or fill them first")
+    # The keys of a dict are a set too, but have the order of its values.
+    elif isinstance(values, Set | Mapping) and not isinstance(values, MappingView):
+        raise TypeError(
+            f"{name} must be a sequence, not a set or a mapping, got {reprlib.repr(values)}"
+        )
+
+
+def require_same_index(**columns: Any) -> None:
+    """Refuse two pandas objects, to be paired by position, whose indexes differ."""
+    first, second = (getattr(column, "index", ()) for column in columns.values())
+    if hasattr(first, "equals") and hasattr(second, "equals") and not first.equals(second):
+        raise ValueError(
+            f"{' and '.join(columns)} must have the same index: align them, or pass arrays"
+        )
+
+
+def real_array(name: str, values: Any) -> NDArray[np.float64]:
+    """Return `values` as an array of floats, which may share their memory. Text is refused."""
+    require_entries(name, values)
+    array = _floats(name, values)
+    if array.ndim > 1 and isinstance(values, list | tuple):
+        for position, row in enumerate(values):
+            require_entries(f"{name}[{position}]", row)
+    return array
+
+
+def _floats(name: str, values: Any) -> NDArray[np.float64]:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biuf" or (
+            array.dtype.kind == "O" and not any(isinstance(x, str) or x is None for x in array.flat)
+        ):
+            return array.astype(np.float64, copy=False)
+    except TypeError:
+        pass
+    except OverflowError:
+        raise ValueError(f"{name} must fit in a float, got {reprlib.repr(values)}") from None
+    except ValueError:
+        raise ValueError(
+            f"{name} must be numbers, in rows of one length, got {reprlib.repr(values)}"
+        ) from None
+    raise TypeError(f"{name} must be numbers, got {reprlib.repr(values)}")
+
+
+def vector(name: str, values: Any) -> NDArray[np.float64]:
+    """Return `values` as a one-dimensional array of finite floats, not empty."""
+    array = real_array(name, values)
+    if array.ndim != 1 or array.size == 0:
+        raise ValueError(
+            f"{name} must be a sequence of one or more numbers, got shape {array.shape}"
+        )
+    require_all(name, array, np.isfinite(array), "finite")
+    return array
+
+
+def require_all(name: str, array: NDArray[Any], fine: NDArray[np.bool_], allowed: str) -> None:
+    """Raise a ValueError that names the first element of `array` where `fine` is false."""
+    if not fine.all():
+        where = np.unravel_index(np.argmin(fine), fine.shape)
+        position = "".join(f"[{index}]" for index in where)
+        raise ValueError(f"{name}{position} must be {allowed}, got {array[where].item()!r}")
+
+
+def checked_bounds(bounds: Any) -> tuple[float, float]:
+    """Return `bounds` as two floats, the lower first."""
+    pair = real_array("bounds", bounds)
+    if pair.shape != (2,) or not pair[0] < pair[1]:
+        raise ValueError(f"bounds must be a pair (low, high) with low < high, got {bounds!r}")
+    return float(pair[0]), float(pair[1])
+
+
+def real_number(name: str, value: Any) -> float:
+    """Return `value` as a float, where a bool would be a mistake. An array of shape () will do."""
+    if isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    return real(name, value[()] if isinstance(value, np.ndarray) else value)

@@ -1,0 +1,49 @@
+"""Broadcasting for the functions that take numbers or arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klbandits._util.checks import real_array
+
+Floats = NDArray[np.float64]
+
+
+def broadcast(function: Callable[..., Floats], **arguments: Any) -> Any:
+    """Apply a function of flat arrays as a ufunc would be applied. Scalars give a float."""
+    arrays = {name: real_array(name, _unmasked(value)) for name, value in arguments.items()}
+    labelled = {name: x.astype(np.float64) for name, x in arguments.items() if _has_labels(x)}
+    if not labelled:
+        return _apply(function, arrays)
+
+    # Adding zeros makes pandas, xarray or a masked array align and wrap by its own rules.
+    operands = arrays | labelled
+    zeros: Any = 0.0
+    for operand in operands.values():
+        zeros = zeros + np.isnan(operand) * 0.0
+    aligned = {name: np.ma.filled(zeros + operand, np.nan) for name, operand in operands.items()}
+    return zeros + _apply(function, aligned)
+
+
+def _unmasked(value: Any) -> Any:
+    """The data of a masked array, whose mask `broadcast` puts on the result."""
+    return np.asarray(value) if isinstance(value, np.ndarray) else value
+
+
+def _has_labels(value: Any) -> bool:
+    is_foreign = hasattr(value, "__array_ufunc__") and not isinstance(value, np.ndarray)
+    return (is_foreign and hasattr(value, "astype")) or hasattr(value, "filled")
+
+
+def _apply(function: Callable[..., Floats], arrays: dict[str, Floats]) -> Any:
+    try:
+        stretched = np.broadcast_arrays(*arrays.values())
+    except ValueError:
+        shapes = " and ".join(f"{name} of shape {array.shape}" for name, array in arrays.items())
+        raise ValueError(f"cannot broadcast {shapes}") from None
+    results = function(*(array.ravel() for array in stretched))
+    return results.reshape(stretched[0].shape) if stretched[0].ndim else float(results[0])

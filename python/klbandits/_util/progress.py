@@ -1,0 +1,51 @@
+"""A progress bar that keeps out of logs, and out of the way of short work."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+from typing import Any
+
+from klbandits._util.optional import require
+
+QUIET_SECONDS = 2.0
+
+
+class Progress:
+    """Counts finished runs. `wanted` is True, False, or None for "if someone is watching"."""
+
+    def __init__(self, wanted: bool | None, total: int) -> None:
+        if wanted is not None and not isinstance(wanted, bool):
+            raise TypeError(f"progress must be True, False or None, got {wanted!r}")
+        self._total = total
+        self._bar: Any = self._open(0) if wanted else None
+        self._waiting = wanted is None and _someone_is_watching()
+        self._start = time.monotonic()
+
+    def show(self, done: float) -> None:
+        """Report the runs done so far, which may end in a part of a run."""
+        if self._waiting and time.monotonic() - self._start >= QUIET_SECONDS:
+            self._waiting = False
+            with contextlib.suppress(ImportError):  # Nobody asked for the bar.
+                self._bar = self._open(done)
+        if self._bar is not None:
+            self._bar.update(max(min(done, self._total) - self._bar.n, 0))
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _open(self, done: float) -> Any:
+        return require("tqdm.auto", extra="progress").tqdm(
+            total=self._total,
+            initial=done,
+            miniters=0,
+            leave=False,
+            bar_format="{l_bar}{bar}| {n:,.0f}/{total:,.0f} runs, {remaining} left",
+        )
+
+
+def _someone_is_watching() -> bool:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return hasattr(shell, "kernel") or bool(getattr(sys.stderr, "isatty", bool)())
