@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <klbandits/policy/rules/kl_ucb.hpp>
+#include <klbandits/policies/kl_ucb.hpp>
 #include <new>
 #include <random>
 #include <string>

@@ -1,11 +1,11 @@
 // One registration for each deterministic policy.
-#include "klbandits/policy/dmed.hpp"
-#include "klbandits/policy/improved_ucb.hpp"
-#include "klbandits/policy/rules/empirical_kl_ucb.hpp"
-#include "klbandits/policy/rules/imed.hpp"
-#include "klbandits/policy/rules/kl_ucb.hpp"
-#include "klbandits/policy/rules/kl_ucb_switch.hpp"
-#include "klbandits/policy/rules/ucb.hpp"
+#include "klbandits/policies/dmed.hpp"
+#include "klbandits/policies/empirical_kl_ucb.hpp"
+#include "klbandits/policies/imed.hpp"
+#include "klbandits/policies/improved_ucb.hpp"
+#include "klbandits/policies/kl_ucb.hpp"
+#include "klbandits/policies/kl_ucb_switch.hpp"
+#include "klbandits/policies/ucb.hpp"
 #include "policy_kinds.hpp"
 
 namespace klbandits::bindings {

@@ -1,7 +1,7 @@
 // One registration for each randomised policy.
-#include "klbandits/policy/randomised/divergence_sampling.hpp"
-#include "klbandits/policy/randomised/npts.hpp"
-#include "klbandits/policy/randomised/thompson.hpp"
+#include "klbandits/policies/divergence_sampling.hpp"
+#include "klbandits/policies/npts.hpp"
+#include "klbandits/policies/thompson.hpp"
 #include "policy_kinds.hpp"
 
 namespace klbandits::bindings {

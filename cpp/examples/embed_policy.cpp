@@ -5,7 +5,7 @@
 #include <iostream>
 #include <random>
 
-#include "klbandits/policy/rules/kl_ucb.hpp"
+#include "klbandits/policies/kl_ucb.hpp"
 
 namespace {
 

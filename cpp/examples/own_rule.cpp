@@ -5,7 +5,7 @@
 #include <iostream>
 #include <numeric>
 
-#include "klbandits/policy/index_policy.hpp"
+#include "klbandits/engine/index_policy.hpp"
 #include "klbandits/simulation/simulate.hpp"
 
 namespace {

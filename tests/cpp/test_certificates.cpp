@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "check.hpp"
-#include "klbandits/policy/rules/empirical_kl_ucb.hpp"
-#include "klbandits/policy/rules/imed.hpp"
-#include "klbandits/policy/rules/kl_ucb.hpp"
-#include "klbandits/policy/rules/kl_ucb_switch.hpp"
-#include "klbandits/policy/rules/ucb.hpp"
+#include "klbandits/policies/empirical_kl_ucb.hpp"
+#include "klbandits/policies/imed.hpp"
+#include "klbandits/policies/kl_ucb.hpp"
+#include "klbandits/policies/kl_ucb_switch.hpp"
+#include "klbandits/policies/ucb.hpp"
 
 namespace {
 

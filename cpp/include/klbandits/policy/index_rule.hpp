@@ -5,9 +5,9 @@
 #include <concepts>
 #include <cstddef>
 
-#include "klbandits/policy/ledger.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/policy.hpp"
+#include "klbandits/statistics/ledger.hpp"
 
 namespace klbandits {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "klbandits/policy/ledger.hpp"
+#include "klbandits/statistics/ledger.hpp"
 
 namespace klbandits {
 

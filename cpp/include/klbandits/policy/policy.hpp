@@ -17,11 +17,11 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/policy/ledger.hpp"
 #include "klbandits/policy/offer.hpp"
-#include "klbandits/policy/state.hpp"
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/random/philox.hpp"
+#include "klbandits/statistics/ledger.hpp"
+#include "klbandits/statistics/state.hpp"
 
 namespace klbandits {
 

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/policy/arm_queue.hpp"
-#include "klbandits/policy/ceiling_tree.hpp"
+#include "klbandits/engine/arm_queue.hpp"
+#include "klbandits/engine/ceiling_tree.hpp"
+#include "klbandits/engine/twins.hpp"
 #include "klbandits/policy/policy.hpp"
-#include "klbandits/policy/twins.hpp"
 
 namespace klbandits {
 

@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "klbandits/policy/randomised/randomised_policy.hpp"
+#include "klbandits/engine/randomised_policy.hpp"
 #include "klbandits/posterior/posterior.hpp"
 #include "klbandits/posterior/win_chances.hpp"
 #include "klbandits/random/counts.hpp"

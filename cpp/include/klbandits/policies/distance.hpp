@@ -8,7 +8,7 @@
 
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/kinf/kinf.hpp"
-#include "klbandits/policy/ledger.hpp"
+#include "klbandits/statistics/ledger.hpp"
 
 namespace klbandits {
 

@@ -15,10 +15,10 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/policy/allocation.hpp"
+#include "klbandits/engine/allocation.hpp"
+#include "klbandits/engine/referee.hpp"
+#include "klbandits/engine/roster.hpp"
 #include "klbandits/policy/index_rule.hpp"
-#include "klbandits/policy/referee.hpp"
-#include "klbandits/policy/roster.hpp"
 
 namespace klbandits {
 

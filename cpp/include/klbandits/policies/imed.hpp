@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <utility>
 
-#include "klbandits/policy/ceiling_tree.hpp"
-#include "klbandits/policy/index_policy.hpp"
-#include "klbandits/policy/rules/distance.hpp"
+#include "klbandits/engine/ceiling_tree.hpp"
+#include "klbandits/engine/index_policy.hpp"
+#include "klbandits/policies/distance.hpp"
 
 namespace klbandits {
 

@@ -11,8 +11,8 @@
 
 #include "klbandits/double_double.hpp"
 #include "klbandits/kinf/sample.hpp"
-#include "klbandits/policy/reward_model.hpp"
 #include "klbandits/random/philox.hpp"
+#include "klbandits/statistics/reward_model.hpp"
 
 namespace klbandits {
 

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/policy/index_policy.hpp"
-#include "klbandits/policy/rules/optimistic.hpp"
-#include "klbandits/policy/sweeping_policy.hpp"
+#include "klbandits/engine/index_policy.hpp"
+#include "klbandits/engine/sweeping_policy.hpp"
+#include "klbandits/policies/optimistic.hpp"
 
 namespace klbandits {
 

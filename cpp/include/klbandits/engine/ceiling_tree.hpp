@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "klbandits/policy/reward_model.hpp"
+#include "klbandits/statistics/reward_model.hpp"
 
 namespace klbandits {
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <utility>
 
-#include "klbandits/policy/rules/imed.hpp"
+#include "klbandits/policies/imed.hpp"
 
 namespace klbandits {
 

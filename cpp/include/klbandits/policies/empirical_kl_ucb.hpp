@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/engine/index_policy.hpp"
 #include "klbandits/kinf/kinf.hpp"
-#include "klbandits/policy/index_policy.hpp"
-#include "klbandits/policy/rules/optimistic.hpp"
+#include "klbandits/policies/optimistic.hpp"
 
 namespace klbandits {
 

@@ -10,8 +10,8 @@
 
 #include "klbandits/double_double.hpp"
 #include "klbandits/kinf/empirical_law.hpp"
-#include "klbandits/policy/reward_model.hpp"
-#include "klbandits/policy/state.hpp"
+#include "klbandits/statistics/reward_model.hpp"
+#include "klbandits/statistics/state.hpp"
 
 namespace klbandits {
 

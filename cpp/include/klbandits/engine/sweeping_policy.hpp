@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "klbandits/policy/index_policy.hpp"
+#include "klbandits/engine/index_policy.hpp"
 
 namespace klbandits {
 

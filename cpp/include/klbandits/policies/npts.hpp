@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "klbandits/policy/randomised/randomised_policy.hpp"
+#include "klbandits/engine/randomised_policy.hpp"
 #include "klbandits/random/continuous.hpp"
 
 namespace klbandits {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "klbandits/kinf/kinf.hpp"
-#include "klbandits/policy/rules/ucb.hpp"
+#include "klbandits/policies/ucb.hpp"
 
 namespace klbandits {
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "klbandits/divergence/family.hpp"
-#include "klbandits/policy/index_policy.hpp"
-#include "klbandits/policy/rules/optimistic.hpp"
+#include "klbandits/engine/index_policy.hpp"
+#include "klbandits/policies/optimistic.hpp"
 
 namespace klbandits {
 

@@ -9,8 +9,8 @@
 #include <span>
 #include <vector>
 
-#include "klbandits/policy/randomised/randomised_policy.hpp"
-#include "klbandits/policy/rules/distance.hpp"
+#include "klbandits/engine/randomised_policy.hpp"
+#include "klbandits/policies/distance.hpp"
 #include "klbandits/random/continuous.hpp"
 
 namespace klbandits {
