@@ -44,8 +44,9 @@ py::array_t<Element> per_arm(Self self, Read&& read) {
   std::vector<double> values;
   {
     const Access access(self);
-    const Ledger& ledger = access.policy().ledger();
-    for (std::size_t arm = 0; arm < ledger.size(); ++arm) values.push_back(read(ledger, arm));
+    const ArmStatistics& statistics = access.policy().statistics();
+    for (std::size_t arm = 0; arm < statistics.size(); ++arm)
+      values.push_back(read(statistics, arm));
   }
   return to_array<Element>(values);
 }
@@ -71,33 +72,35 @@ void bind_views(PolicyClass& policy) {
       },
       "The labels of the arms, in order.");
   policy.def_property_readonly(
-      "t", [](Self self) { return Access(self).policy().ledger().t(); },
+      "t", [](Self self) { return Access(self).policy().statistics().t(); },
       "The number of rewards recorded so far.");
   policy.def_property_readonly(
       "counts",
       [](Self self) {
-        return per_arm<double>(self, [](const Ledger& all, std::size_t i) { return all[i].count; });
+        return per_arm<double>(
+            self, [](const ArmStatistics& all, std::size_t i) { return all[i].count; });
       },
       "Per arm, the number of its rewards.");
   policy.def_property_readonly(
       "means",
       [](Self self) {
-        return per_arm<double>(self, [](const Ledger& all, std::size_t i) { return all.mean(i); });
+        return per_arm<double>(self,
+                               [](const ArmStatistics& all, std::size_t i) { return all.mean(i); });
       },
       "Per arm, the mean of its rewards; NaN if it has none.");
   policy.def_property_readonly(
       "pending",
       [](Self self) {
         return per_arm<std::int64_t>(
-            self, [](const Ledger& all, std::size_t i) { return all[i].pending; });
+            self, [](const ArmStatistics& all, std::size_t i) { return all[i].pending; });
       },
       "Per arm, the pulls that are reserved and not yet settled.");
   policy.def_property_readonly("_reward_range", [](Self self) {
-    const Bounds bounds = Access(self).policy().ledger().model().bounds;
+    const Bounds bounds = Access(self).policy().statistics().model().bounds;
     return std::pair(bounds.low, bounds.high);
   });
   policy.def_property_readonly("_keeps", [](Self self) {
-    const Keeps keeps = Access(self).policy().ledger().model().keeps;
+    const Keeps keeps = Access(self).policy().statistics().model().keeps;
     if (keeps == Keeps::mean) return "mean";
     return keeps == Keeps::law ? "law" : "variance";
   });

@@ -39,7 +39,7 @@ int main() try {
   serve(restarted, world, 10'000);
 
   for (std::size_t arm = 0; arm < banners.size(); ++arm) {
-    std::cout << banners[arm].name << ": " << restarted.ledger()[arm].count << " views\n";
+    std::cout << banners[arm].name << ": " << restarted.statistics()[arm].count << " views\n";
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -19,12 +19,13 @@ struct WeightedUcb {
   static kb::RewardModel model() { return kb::RewardModel::bounded({0, 1}); }
 
   /// The one number through which time acts on an index. An index must not fall when it rises.
-  static double drive(const kb::Ledger& /*ledger*/, const kb::Offer& /*offer*/, double t) {
+  static double drive(const kb::ArmStatistics& /*statistics*/, const kb::Offer& /*offer*/,
+                      double t) {
     return t > 1 ? std::log(t) : 0;
   }
 
-  double index(const kb::Ledger& ledger, kb::Standing standing, kb::Moment now) const {
-    return ledger.rescaled_mean(standing.arm) + std::sqrt(weight * now.drive / standing.pulls);
+  double index(const kb::ArmStatistics& statistics, kb::Standing standing, kb::Moment now) const {
+    return statistics.rescaled_mean(standing.arm) + std::sqrt(weight * now.drive / standing.pulls);
   }
 };
 

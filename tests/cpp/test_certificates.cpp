@@ -21,91 +21,96 @@ using namespace klbandits;
 template <class Rule>
 class Trial {
  public:
-  Trial(const Rule& rule, unsigned seed) : rule_(rule), ledger_(2, rule.model()), random_(seed) {
-    for (std::size_t arm = 0; arm < 2; ++arm) ledger_.record(arm, uniform(), 1);
-    if constexpr (requires { rule_.reset(ledger_); }) rule_.reset(ledger_);
+  Trial(const Rule& rule, unsigned seed)
+      : rule_(rule), statistics_(2, rule.model()), random_(seed) {
+    for (std::size_t arm = 0; arm < 2; ++arm) statistics_.record(arm, uniform(), 1);
+    if constexpr (requires { rule_.reset(statistics_); }) rule_.reset(statistics_);
   }
 
   void step() {
     const double reward = uniform() < 0.5 ? std::round(uniform()) : uniform();
-    const double count = uniform() < 0.8 ? 1 : std::ceil(ledger_.t() * uniform() * uniform());
+    const double count = uniform() < 0.8 ? 1 : std::ceil(statistics_.t() * uniform() * uniform());
     record(random_() % 2, reward, count);
   }
 
   void check_brackets() {
     for (const bool sharp : {false, true}) {
       const Moment start = now();
-      const Bracket bracket = rule_.bracket(ledger_, standing(), start, sharp);
-      const double index = rule_.index(ledger_, standing(), start);
+      const IndexBounds bracket = rule_.bracket(statistics_, standing(), start, sharp);
+      const double index = rule_.index(statistics_, standing(), start);
       CHECK(bracket.floor <= index && index <= bracket.ceiling);
       for (double rounds = 1; rounds < 1e9; rounds *= 7) {
         const Moment later = after_waiting(rounds);
         const double rise = later.drive - start.drive;
         if (rise > bracket.reach) break;
-        CHECK(rule_.index(ledger_, standing(), later) <= bracket.ceiling + bracket.slope * rise);
+        CHECK(rule_.index(statistics_, standing(), later) <=
+              bracket.ceiling + bracket.slope * rise);
       }
     }
   }
 
-  /// Spends a lease on one reward, given again and again. The index must stay above the bar.
-  void check_lease(double reward) {
-    const Bracket bracket = rule_.bracket(ledger_, standing(), now(), false);
-    const double bonus = is_imed ? 1 : bracket.floor - ledger_.rescaled_mean(0);
+  /// Spends a certificate on one reward, given again and again. The index must stay above the bar.
+  void check_certificate(double reward) {
+    const IndexBounds bracket = rule_.bracket(statistics_, standing(), now(), false);
+    const double bonus = is_imed ? 1 : bracket.floor - statistics_.rescaled_mean(0);
     const double bar = bracket.floor - bonus * uniform() * uniform();
     const double expiry = now().drive + 0.05 * uniform();
-    const Lease lease = rule_.lease(ledger_, standing(), now(), bracket, {bar, expiry}, 1e6);
-    const double affordable = reward < lease.toll ? lease.credit / (lease.toll - reward) : infinity;
-    const double pulls = std::floor(std::min(lease.pulls, affordable));
+    const LeadCertificate certificate =
+        rule_.certify_lead(statistics_, standing(), now(), bracket, {bar, expiry}, 1e6);
+    const double affordable = reward < certificate.threshold
+                                  ? certificate.slack / (certificate.threshold - reward)
+                                  : infinity;
+    const double pulls = std::floor(std::min(certificate.pulls, affordable));
     if (!(pulls >= 1)) return;
     Trial spent = *this;
     spent.record(0, reward, pulls);
     CHECK(spent.now().drive <= expiry);
-    CHECK(spent.rule_.index(spent.ledger_, spent.standing(), spent.now()) > bar);
-    ++leases_;
+    CHECK(spent.rule_.index(spent.statistics_, spent.standing(), spent.now()) > bar);
+    ++certificates_;
   }
 
-  [[nodiscard]] int leases() const { return leases_; }
+  [[nodiscard]] int certificates() const { return certificates_; }
 
  private:
   static constexpr bool is_imed = requires { Rule::in_reward_units; };
 
   double uniform() { return static_cast<double>(random_() % 4096) / 4095; }
-  [[nodiscard]] Standing standing() const { return {0, ledger_[0].pulls()}; }
-  Moment at(double t) { return {t, rule_.drive(ledger_, Offer(ledger_), t)}; }
-  Moment now() { return at(ledger_.t()); }
+  [[nodiscard]] Standing standing() const { return {0, statistics_[0].pulls()}; }
+  Moment at(double t) { return {t, rule_.drive(statistics_, Offer(statistics_), t)}; }
+  Moment now() { return at(statistics_.t()); }
 
   /// IMED's drive is minus the best mean, which can fall as far as the arm's own.
   Moment after_waiting(double rounds) {
-    if (!is_imed) return at(ledger_.t() + rounds);
-    const double room = -ledger_.rescaled_mean(0) - now().drive;
-    return {ledger_.t(), now().drive + room * rounds / (rounds + 1000)};
+    if (!is_imed) return at(statistics_.t() + rounds);
+    const double room = -statistics_.rescaled_mean(0) - now().drive;
+    return {statistics_.t(), now().drive + room * rounds / (rounds + 1000)};
   }
 
   void record(std::size_t arm, double reward, double count) {
-    ledger_.record(arm, reward, count);
-    if constexpr (requires { rule_.changed(ledger_, arm); }) rule_.changed(ledger_, arm);
+    statistics_.record(arm, reward, count);
+    if constexpr (requires { rule_.changed(statistics_, arm); }) rule_.changed(statistics_, arm);
   }
 
   Rule rule_;
-  Ledger ledger_;
+  ArmStatistics statistics_;
   std::mt19937 random_;
-  int leases_ = 0;
+  int certificates_ = 0;
 };
 
 template <class Rule>
 void check(const std::string& name, const Rule& rule) {
   testing::run(name, [&] {
-    int leases = 0;
+    int certificates = 0;
     for (unsigned seed = 0; seed < 20; ++seed) {
       Trial<Rule> trial(rule, seed);
       for (int step = 0; step < 120; ++step) {
         trial.step();
         trial.check_brackets();
-        for (const double reward : {0.0, 0.4, 1.0}) trial.check_lease(reward);
+        for (const double reward : {0.0, 0.4, 1.0}) trial.check_certificate(reward);
       }
-      leases += trial.leases();
+      certificates += trial.certificates();
     }
-    CHECK(leases > 100);
+    CHECK(certificates > 100);
   });
 }
 

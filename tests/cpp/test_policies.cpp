@@ -27,15 +27,15 @@ class Traffic {
   /// Often every arm; otherwise a few, unsorted and maybe repeated.
   std::vector<std::size_t> among(const Policy& policy) {
     std::vector<std::size_t> arms(below(4) == 0 ? 3 : 0);
-    for (std::size_t& arm : arms) arm = below(policy.ledger().size());
+    for (std::size_t& arm : arms) arm = below(policy.statistics().size());
     return arms;
   }
 
   void step(Policy& policy) {
     try {
-      call(policy, below(policy.ledger().size()), below(100));
+      call(policy, below(policy.statistics().size()), below(100));
     } catch (const Unsupported&) {
-      CHECK(!policy.gives_leases());  // an index policy supports every call
+      CHECK(!policy.certifies_leads());  // an index policy supports every call
     }
   }
 
@@ -48,17 +48,17 @@ class Traffic {
     } else if (roll < 90) {
       reward(policy, arm, static_cast<double>(below(30)));
     } else if (roll < 93) {
-      policy.cancel(arm, policy.ledger()[arm].pending);
+      policy.cancel(arm, policy.statistics()[arm].pending);
     } else if (roll < 94) {
       policy.cancel_all();
     } else if (roll < 96) {
       policy.add_arm();
     } else if (roll < 98) {
-      if (policy.ledger().size() > 1) policy.remove_arm(arm);
+      if (policy.statistics().size() > 1) policy.remove_arm(arm);
     } else if (roll < 99) {
       policy.forget(0.3);
     } else {
-      std::vector<std::size_t> places(policy.ledger().size());
+      std::vector<std::size_t> places(policy.statistics().size());
       std::iota(places.rbegin(), places.rend(), std::size_t{0});
       policy.merge(policy, places);
     }
@@ -77,17 +77,17 @@ class Traffic {
 
 /// The rule as it is stated, from every index solved.
 std::size_t plain_choice(Policy& policy) {
-  const Ledger& ledger = policy.ledger();
+  const ArmStatistics& statistics = policy.statistics();
   const std::vector<double> indices = policy.indices();
   const auto precedes = [&](std::size_t a, std::size_t b) {
-    if ((ledger[a].count == 0) != (ledger[b].count == 0)) return ledger[a].count == 0;
-    if (ledger[a].count == 0) return policy.is_less_busy(a, b);
+    if ((statistics[a].count == 0) != (statistics[b].count == 0)) return statistics[a].count == 0;
+    if (statistics[a].count == 0) return policy.is_less_busy(a, b);
     if (indices[a] != indices[b]) return indices[a] > indices[b];
-    if (ledger.mean(a) != ledger.mean(b)) return ledger.mean(a) > ledger.mean(b);
+    if (statistics.mean(a) != statistics.mean(b)) return statistics.mean(a) > statistics.mean(b);
     return policy.order().precedes(a, b);
   };
   std::vector<std::size_t> eligible;
-  Offer(ledger).for_each_eligible([&](std::size_t arm) { eligible.push_back(arm); });
+  Offer(statistics).for_each_eligible([&](std::size_t arm) { eligible.push_back(arm); });
   return std::ranges::min(eligible, precedes);
 }
 

@@ -29,7 +29,7 @@ class Allocation {
   /// Pulls for each arm on offer after the first of `count` reserves: nearly all of them, or none
   /// (an empty vector) where making them is cheaper or no proof is found.
   std::vector<double> most_of(double count) {
-    const bool keeps_laws = policy_->ledger().model().keeps == Keeps::law;
+    const bool keeps_laws = policy_->statistics().model().keeps == Keeps::law;
     if (count < arms() * (keeps_laws ? 1600 : 400)) return {};
     // Arms held at the average get a pull in each cycle of as many steps as arms, so only a whole
     // number of cycles is sure to leave none owed. A proof also fails where one arm overtakes
@@ -80,22 +80,22 @@ class Allocation {
   [[nodiscard]] double arms() const { return static_cast<double>(offer_->size()); }
 
   Step at(double step) {
-    const Ledger& ledger = policy_->ledger();
-    const double t = ledger.clock() + step;
-    return {{t, rule_->drive(ledger, *offer_, t)}, pending_ + step};
+    const ArmStatistics& statistics = policy_->statistics();
+    const double t = statistics.clock() + step;
+    return {{t, rule_->drive(statistics, *offer_, t)}, pending_ + step};
   }
 
   /// The claim of an arm that has had `pulls` more pulls.
   Claim claim(std::size_t place, double pulls, const Step& step) {
     if (++claims_ % 16 == 0) (*poll_)();
-    const Ledger& ledger = policy_->ledger();
+    const ArmStatistics& statistics = policy_->statistics();
     const std::size_t arm = (*offer_)[place];
-    Tally tally = ledger[arm];
+    Tally tally = statistics[arm];
     tally.pending += pulls;
     const bool is_eligible = !is_passed_over(tally, step.pending, offer_->size());
     if (tally.count == 0) return {is_eligible, true, 0, -tally.pending, place};
-    const double index = rule_->index(ledger, {arm, tally.pulls()}, step.moment);
-    return {is_eligible, false, index, ledger.mean(arm), place};
+    const double index = rule_->index(statistics, {arm, tally.pulls()}, step.moment);
+    return {is_eligible, false, index, statistics.mean(arm), place};
   }
 
   [[nodiscard]] bool is_below(const Claim& a, const Claim& b) const {
@@ -154,7 +154,7 @@ class Allocation {
 
   /// How many of the arm's first `pulls` claims are passed over at that step.
   [[nodiscard]] double claims_passed_over(std::size_t place, double pulls, double step) const {
-    const Tally& tally = policy_->ledger()[(*offer_)[place]];
+    const Tally& tally = policy_->statistics()[(*offer_)[place]];
     const double total = pending_ + step;
     const double average = (total - std::fmod(total, arms())) / arms();
     const double most = std::max(std::floor(tally.count * tally.count), average);

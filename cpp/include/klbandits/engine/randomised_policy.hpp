@@ -42,7 +42,7 @@ class RandomisedPolicy : public Policy {
   /// Between equal scores: the larger mean, then the order of ties.
   [[nodiscard]] bool wins_tie(std::size_t a, std::size_t b) const {
     const auto mean = [&](std::size_t arm) {
-      return ledger()[arm].count > 0 ? ledger().mean(arm) : infinity;
+      return statistics()[arm].count > 0 ? statistics().mean(arm) : infinity;
     };
     return mean(a) != mean(b) ? mean(a) > mean(b) : order().precedes(a, b);
   }
@@ -52,15 +52,15 @@ class RandomisedPolicy : public Policy {
   static constexpr double most_allocation_scores = 1e9;
 
   std::size_t choose(const Offer& offer) final {
-    if (const std::size_t untried = gather_contenders(offer); untried != no_arm) return untried;
-    scores_.resize(contenders_.size());
-    draw_contest(contenders_, offer, scores_);
+    if (const std::size_t untried = gather_candidates(offer); untried != no_arm) return untried;
+    scores_.resize(candidates_.size());
+    draw_contest(candidates_, offer, scores_);
     double highest = -infinity;
     for (const double score : scores_) highest = detail::larger(highest, score);
     std::size_t best = no_arm;
     for (std::size_t i = 0; i < scores_.size(); ++i) {
-      if (scores_[i] == highest && (best == no_arm || wins_tie(contenders_[i], best))) {
-        best = contenders_[i];
+      if (scores_[i] == highest && (best == no_arm || wins_tie(candidates_[i], best))) {
+        best = candidates_[i];
       }
     }
     return best;
@@ -74,7 +74,7 @@ class RandomisedPolicy : public Policy {
       std::vector<std::size_t> drawing;
       for (std::size_t i = 0; i < offer.size(); ++i) {
         const std::size_t arm = offer[i];
-        if (is_passed_over(ledger()[arm], pending, offer.size()) != passed_over) continue;
+        if (is_passed_over(statistics()[arm], pending, offer.size()) != passed_over) continue;
         (goes_first(arm) ? untried : drawing).push_back(arm);
       }
       std::ranges::sort(untried, [&](std::size_t a, std::size_t b) { return is_less_busy(a, b); });
@@ -87,14 +87,14 @@ class RandomisedPolicy : public Policy {
   }
 
   std::vector<double> choice_law(const Offer& offer) final {
-    std::vector<double> law(ledger().size());
-    if (const std::size_t untried = gather_contenders(offer); untried != no_arm) {
+    std::vector<double> law(statistics().size());
+    if (const std::size_t untried = gather_candidates(offer); untried != no_arm) {
       law[untried] = 1;
-    } else if (contenders_.size() == 1) {
-      law[contenders_[0]] = 1;
+    } else if (candidates_.size() == 1) {
+      law[candidates_[0]] = 1;
     } else {
-      const std::vector<double> shares = chances(contenders_, offer);
-      for (std::size_t i = 0; i < shares.size(); ++i) law[contenders_[i]] = shares[i];
+      const std::vector<double> shares = chances(candidates_, offer);
+      for (std::size_t i = 0; i < shares.size(); ++i) law[candidates_[i]] = shares[i];
     }
     return law;
   }
@@ -112,19 +112,19 @@ class RandomisedPolicy : public Policy {
   }
 
   [[nodiscard]] bool goes_first(std::size_t arm) const {
-    return first_pass_ && ledger()[arm].count == 0;
+    return first_pass_ && statistics()[arm].count == 0;
   }
 
   /// Lists the arms that are not passed over. Returns the one that goes first, or no_arm.
-  std::size_t gather_contenders(const Offer& offer) {
-    if (ledger().pending() == 0 && contenders_.size() == ledger().size() && !first_pass_ &&
-        offer.is_everything() && contenders_.back() + 1 == ledger().size()) {
+  std::size_t gather_candidates(const Offer& offer) {
+    if (statistics().pending() == 0 && candidates_.size() == statistics().size() && !first_pass_ &&
+        offer.is_everything() && candidates_.back() + 1 == statistics().size()) {
       return no_arm;  // The list of the last decision is already that of every arm.
     }
     bool has_untried = false;
-    contenders_.clear();
+    candidates_.clear();
     offer.for_each_eligible([&](std::size_t arm) {
-      contenders_.push_back(arm);
+      candidates_.push_back(arm);
       has_untried |= goes_first(arm);
     });
     return has_untried ? first_untried(offer) : no_arm;
@@ -145,7 +145,7 @@ class RandomisedPolicy : public Policy {
   const char* name_;
   bool first_pass_;
   // Room for one decision, kept so that the next allocates nothing.
-  std::vector<std::size_t> contenders_;
+  std::vector<std::size_t> candidates_;
   std::vector<double> scores_;
 };
 

@@ -18,7 +18,7 @@ struct IndexLine {
   double spread = 0;
 };
 
-/// The rule keeps no cache. It has `IndexLine line(const Ledger&, std::size_t arm)`, and
+/// The rule keeps no cache. It has `IndexLine line(const ArmStatistics&, std::size_t arm)`, and
 /// `bool has_lines()` to say whether that applies.
 template <IndexRule Rule>
 class SweepingPolicy final : public IndexPolicy<Rule> {
@@ -26,7 +26,7 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
 
  public:
   using Engine::Engine;
-  using Engine::ledger;
+  using Engine::statistics;
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override {
     return std::make_unique<SweepingPolicy>(*this);
@@ -53,35 +53,35 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
 
   void on_change(std::size_t arm) override {
     Engine::on_change(arm);
-    if (is_sweeping_) lines_[arm] = this->rule().line(ledger(), arm);
+    if (is_sweeping_) lines_[arm] = this->rule().line(statistics(), arm);
   }
 
   void on_reset() override {
     Engine::on_reset();
     last_winner_ = no_arm;
-    last_t_ = ledger().t();
+    last_t_ = statistics().t();
     savings_ = 0;
     is_sweeping_ = false;
   }
 
-  [[nodiscard]] bool is_ready() const { return is_sweeping_ && ledger().pending() == 0; }
+  [[nodiscard]] bool is_ready() const { return is_sweeping_ && statistics().pending() == 0; }
 
   /// Keeps count of what sweeps have lately saved, or would have, and switches at either end.
   void note(std::size_t winner) {
     const double saved =
-        (winner != last_winner_ ? sweeps_per_change : 0) - (ledger().t() - last_t_);
-    savings_ = ledger().pending() > 0 ? 0 : std::clamp(savings_ + saved, 0.0, most_savings);
+        (winner != last_winner_ ? sweeps_per_change : 0) - (statistics().t() - last_t_);
+    savings_ = statistics().pending() > 0 ? 0 : std::clamp(savings_ + saved, 0.0, most_savings);
     last_winner_ = winner;
-    last_t_ = ledger().t();
+    last_t_ = statistics().t();
     if (savings_ == 0) is_sweeping_ = false;
     if (savings_ == most_savings && !is_sweeping_) start_sweeping();
   }
 
   void start_sweeping() {
-    if (ledger().size() > few_arms || !this->rule().has_lines()) return;
-    for (std::size_t arm = 0; arm < ledger().size(); ++arm) {
-      if (ledger()[arm].count == 0) return;
-      lines_[arm] = this->rule().line(ledger(), arm);
+    if (statistics().size() > few_arms || !this->rule().has_lines()) return;
+    for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
+      if (statistics()[arm].count == 0) return;
+      lines_[arm] = this->rule().line(statistics(), arm);
     }
     Engine::on_reset();  // It drops its ceilings rather than keep them up for nothing.
     is_sweeping_ = true;
@@ -89,8 +89,8 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
 
   /// A line is within a few ulp of its index, so an arm that is `margin` below another has lost.
   std::size_t sweep() {
-    const double t = ledger().clock();
-    const Moment now{t, this->rule().drive(ledger(), Offer(ledger()), t)};
+    const double t = statistics().clock();
+    const Moment now{t, this->rule().drive(statistics(), Offer(statistics()), t)};
     const double root = std::sqrt(now.drive);
     const auto height = [&](std::size_t arm) {
       return lines_[arm].mean + lines_[arm].spread * root;
@@ -98,7 +98,7 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
     std::size_t first = 0;
     double highest = -infinity;
     double second = -infinity;
-    for (std::size_t arm = 0; arm < ledger().size(); ++arm) {
+    for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
       const double value = height(arm);
       first = value > highest ? arm : first;
       second = detail::larger(second, detail::smaller(value, highest));
@@ -107,12 +107,12 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
     const double bar = highest * (1 - margin);
     if (second < bar) return first;
 
-    const Referee<Rule> judge(this->rule(), *this, now);
-    Contender best = judge.enter(first);
-    for (std::size_t arm = 0; arm < ledger().size(); ++arm) {
+    const IndexComparator<Rule> comparator(this->rule(), *this, now);
+    Candidate best = comparator.candidate(first);
+    for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
       if (arm == first || height(arm) < bar) continue;
-      Contender rival = judge.enter(arm);
-      if (judge.prefers(rival, best)) best = rival;
+      Candidate rival = comparator.candidate(arm);
+      if (comparator.prefers(rival, best)) best = rival;
     }
     return best.standing.arm;
   }

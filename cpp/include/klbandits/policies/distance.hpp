@@ -8,7 +8,7 @@
 
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/kinf/kinf.hpp"
-#include "klbandits/statistics/ledger.hpp"
+#include "klbandits/statistics/arm_statistics.hpp"
 
 namespace klbandits {
 
@@ -29,17 +29,17 @@ class FamilyDistance {
 
   [[nodiscard]] const RewardModel& model() const { return model_; }
 
-  [[nodiscard]] double value(const Ledger& ledger, std::size_t arm, double best) const {
-    const double mean = ledger.rescaled_mean(arm);
+  [[nodiscard]] double value(const ArmStatistics& statistics, std::size_t arm, double best) const {
+    const double mean = statistics.rescaled_mean(arm);
     return mean < best ? family_.divergence(mean, best) : 0;
   }
 
   /// dd/dq = (q - mean) / V(q). Where d is convex that bounds every slope below q. Otherwise V
   /// keeps half its value over the reach: it is at most quadratic from the lowest mean or, on a
   /// finite range, changes no faster than that range.
-  [[nodiscard]] DistanceRange range(const Ledger& ledger, std::size_t arm, double best,
+  [[nodiscard]] DistanceRange range(const ArmStatistics& statistics, std::size_t arm, double best,
                                     bool /*sharp*/) const {
-    const double mean = ledger.rescaled_mean(arm);
+    const double mean = statistics.rescaled_mean(arm);
     if (mean >= best) return {};
     const double distance = family_.divergence(mean, best);
     const double variance = family_.variance_at(best);
@@ -64,17 +64,17 @@ class EmpiricalDistance {
 
   [[nodiscard]] const RewardModel& model() const { return model_; }
 
-  [[nodiscard]] double value(const Ledger& ledger, std::size_t arm, double best) const {
-    if (ledger.mean(arm) >= best) return 0;
+  [[nodiscard]] double value(const ArmStatistics& statistics, std::size_t arm, double best) const {
+    if (statistics.mean(arm) >= best) return 0;
     if (best >= model_.bounds.high) return infinity;
-    return solve_kinf(ledger.law(arm).sample().atoms(), best, model_.bounds.high).value;
+    return solve_kinf(statistics.law(arm).sample().atoms(), best, model_.bounds.high).value;
   }
 
-  [[nodiscard]] DistanceRange range(const Ledger& ledger, std::size_t arm, double best,
+  [[nodiscard]] DistanceRange range(const ArmStatistics& statistics, std::size_t arm, double best,
                                     bool sharp) const {
-    if (ledger.mean(arm) >= best) return {};
+    if (statistics.mean(arm) >= best) return {};
     if (best >= model_.bounds.high) return {infinity, infinity, 0, 0};
-    const KinfRange range = ledger.law(arm).kinf_range(best, model_.bounds.high, sharp);
+    const KinfRange range = statistics.law(arm).kinf_range(best, model_.bounds.high, sharp);
     return {range.lower, range.upper, range.slope * (1 + 1e-9)};
   }
 

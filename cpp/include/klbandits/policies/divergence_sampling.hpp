@@ -26,7 +26,7 @@ class DivergenceSampling : public RandomisedPolicy {
       : RandomisedPolicy(name, true, arms, distance.model(), options), distance_(distance) {}
 
   [[nodiscard]] double cost(std::size_t arm, double best) const {
-    return ledger()[arm].pulls() * distance_.value(ledger(), arm, best);
+    return statistics()[arm].pulls() * distance_.value(statistics(), arm, best);
   }
 
   double draw_gumbel() { return -std::log(draw_exponential(generator())); }
@@ -86,20 +86,20 @@ class Med final : public DivergenceSampling<EmpiricalDistance> {
   /// ceiling is below another's floor has lost, and K_inf is solved only if two or more are left.
   void draw_contest(Arms arms, const Offer& offer, std::span<double> scores) override {
     const double best = offer.best_mean();
-    const double high = ledger().accepted().high;
+    const double high = statistics().accepted().high;
     if (best >= high) return draw_scores(arms, offer, scores);
 
     double highest_floor = -infinity;
     for (std::size_t i = 0; i < arms.size(); ++i) {
       scores[i] = draw_gumbel();
-      if (ledger().mean(arms[i]) == best) highest_floor = std::max(highest_floor, scores[i]);
+      if (statistics().mean(arms[i]) == best) highest_floor = std::max(highest_floor, scores[i]);
     }
     // A cost is never negative, so the Gumbel variable itself is the first ceiling.
     ceilings_.assign(scores.begin(), scores.end());
     for (std::size_t i = 0; i < arms.size(); ++i) {
-      if (scores[i] < highest_floor || ledger().mean(arms[i]) == best) continue;
-      const KinfRange range = ledger().law(arms[i]).kinf_range(best, high);
-      const double pulls = ledger()[arms[i]].pulls();
+      if (scores[i] < highest_floor || statistics().mean(arms[i]) == best) continue;
+      const KinfRange range = statistics().law(arms[i]).kinf_range(best, high);
+      const double pulls = statistics()[arms[i]].pulls();
       ceilings_[i] = scores[i] - pulls * range.lower + margin;
       highest_floor = std::max(highest_floor, scores[i] - pulls * range.upper - margin);
     }

@@ -28,7 +28,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return std::make_unique<DmedPolicy>(*this);
   }
 
-  [[nodiscard]] bool gives_leases() const override { return false; }
+  [[nodiscard]] bool certifies_leads() const override { return false; }
   Turn lead(double /*wanted*/) override { return {this->select(), {}}; }
 
  protected:
@@ -83,25 +83,25 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
 
   /// From the recorded rewards alone. If no arm qualifies, the nearest does.
   void renew_empty_list() {
-    const Ledger& ledger = this->ledger();
-    for (std::size_t arm = 0; arm < ledger.size(); ++arm) {
-      if (is_favoured(arm) || ledger[arm].count == 0) return;
+    const ArmStatistics& statistics = this->statistics();
+    for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
+      if (is_favoured(arm) || statistics[arm].count == 0) return;
     }
-    const auto judge = this->referee(Offer(ledger));
-    const double least = -std::log(std::max(ledger.t(), 1.0));
+    const auto comparator = this->comparator_for(Offer(statistics));
+    const double least = -std::log(std::max(statistics.t(), 1.0));
     bool is_empty = true;
-    for (std::size_t arm = 0; arm < ledger.size(); ++arm) {
-      Contender contender = judge.enter({arm, ledger[arm].count});
-      if (judge.reaches(contender, least)) {
+    for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
+      Candidate listed = comparator.candidate({arm, statistics[arm].count});
+      if (comparator.reaches(listed, least)) {
         this->schedule()[arm] = 1;
         is_empty = false;
       }
     }
     if (!is_empty) return;
-    Contender best = judge.enter({0, ledger[0].count});
-    for (std::size_t arm = 1; arm < ledger.size(); ++arm) {
-      Contender rival = judge.enter({arm, ledger[arm].count});
-      if (judge.prefers(rival, best)) best = rival;
+    Candidate best = comparator.candidate({0, statistics[0].count});
+    for (std::size_t arm = 1; arm < statistics.size(); ++arm) {
+      Candidate rival = comparator.candidate({arm, statistics[arm].count});
+      if (comparator.prefers(rival, best)) best = rival;
     }
     this->schedule()[best.standing.arm] = 1;
   }

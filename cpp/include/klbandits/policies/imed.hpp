@@ -25,51 +25,55 @@ class ImedRule {
 
   [[nodiscard]] const RewardModel& model() const { return distance_.model(); }
 
-  void reset(const Ledger& ledger) {
-    means_.build(ledger.size(), [&](std::size_t arm) { return entry(ledger, arm); });
+  void reset(const ArmStatistics& statistics) {
+    means_.build(statistics.size(), [&](std::size_t arm) { return entry(statistics, arm); });
   }
 
-  void changed(const Ledger& ledger, std::size_t arm) { means_.set(arm, entry(ledger, arm)); }
+  void changed(const ArmStatistics& statistics, std::size_t arm) {
+    means_.set(arm, entry(statistics, arm));
+  }
 
-  [[nodiscard]] double drive(const Ledger& /*ledger*/, const Offer& offer, double /*t*/) const {
+  [[nodiscard]] double drive(const ArmStatistics& /*statistics*/, const Offer& offer,
+                             double /*t*/) const {
     return -(offer.is_everything() ? means_.root().ceiling : offer.best_mean());
   }
 
-  [[nodiscard]] double index(const Ledger& ledger, Standing standing, Moment now) const {
-    return -(standing.pulls * distance_.value(ledger, standing.arm, -now.drive) +
+  [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
+    return -(standing.pulls * distance_.value(statistics, standing.arm, -now.drive) +
              std::log(standing.pulls));
   }
 
-  [[nodiscard]] Bracket bracket(const Ledger& ledger, Standing standing, Moment now,
-                                bool sharp) const {
-    const DistanceRange range = distance_.range(ledger, standing.arm, -now.drive, sharp);
+  [[nodiscard]] IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
+                                    bool sharp) const {
+    const DistanceRange range = distance_.range(statistics, standing.arm, -now.drive, sharp);
     if (range.lower == infinity) return {-infinity, -infinity, 0, 0};
     const double log = std::log(standing.pulls);
-    const double slack = margin * (standing.pulls * range.upper + std::abs(log));
-    return {-(standing.pulls * range.upper + log) - slack,
-            -(standing.pulls * range.lower + log) + slack, standing.pulls * range.slope,
+    const double rounding = margin * (standing.pulls * range.upper + std::abs(log));
+    return {-(standing.pulls * range.upper + log) - rounding,
+            -(standing.pulls * range.lower + log) + rounding, standing.pulls * range.slope,
             range.reach};
   }
 
   /// For the arm with the best mean, whose index is -log N. It keeps that index while its mean is
   /// above every other, and the ceilings hold while its mean is above minus their expiry.
-  [[nodiscard]] Lease lease(const Ledger& ledger, Standing standing, Moment now,
-                            const Bracket& /*bracket*/, Rivals rivals, double wanted) const {
-    const double mean = ledger.rescaled_mean(standing.arm);
+  [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
+                                             Moment now, const IndexBounds& /*bracket*/,
+                                             Rivals rivals, double wanted) const {
+    const double mean = statistics.rescaled_mean(standing.arm);
     if (mean < -now.drive) return {};
     const double pulls = std::min(wanted, std::exp(-rivals.bar) * (1 - margin) - standing.pulls);
-    if (ledger.mean(standing.arm) == ledger.accepted().high) {
-      return {0, ledger.accepted().high, pulls};
+    if (statistics.mean(standing.arm) == statistics.accepted().high) {
+      return {0, statistics.accepted().high, pulls};
     }
     const double least = std::max(means_.highest_without(standing.arm), -rivals.expiry) +
-                         slack_of_lease(model(), std::abs(mean));
+                         rounding_of_certificate(model(), std::abs(mean));
     if (!(mean > least)) return {};
-    return make_lease(model(), standing.pulls * (mean - least), least, pulls);
+    return make_certificate(model(), standing.pulls * (mean - least), least, pulls);
   }
 
  private:
-  static CeilingTree::Entry entry(const Ledger& ledger, std::size_t arm) {
-    return {ledger[arm].count > 0 ? ledger.rescaled_mean(arm) : -infinity};
+  static CeilingTree::Entry entry(const ArmStatistics& statistics, std::size_t arm) {
+    return {statistics[arm].count > 0 ? statistics.rescaled_mean(arm) : -infinity};
   }
 
   Distance distance_;

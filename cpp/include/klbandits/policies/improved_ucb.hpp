@@ -31,9 +31,9 @@ class ImprovedUcb final : public Policy {
 
   /// The last active arm is pulled for good.
   Turn lead(double wanted) override {
-    const bool is_settled =
-        active_arms() == 1 && ledger().pending() == 0 && first_untried(Offer(ledger())) == no_arm;
-    return {select(), is_settled ? Lease{infinity, 0, wanted} : Lease{}};
+    const bool is_settled = active_arms() == 1 && statistics().pending() == 0 &&
+                            first_untried(Offer(statistics())) == no_arm;
+    return {select(), is_settled ? LeadCertificate{infinity, 0, wanted} : LeadCertificate{}};
   }
 
  protected:
@@ -44,9 +44,9 @@ class ImprovedUcb final : public Policy {
     std::size_t best = no_arm;
     std::pair<int, double> best_place;
     offer.for_each_eligible([&](std::size_t arm) {
-      const std::pair place = is_active(arm) && ledger()[arm].pulls() < pulls
-                                  ? std::pair(0, ledger()[arm].pulls())
-                                  : std::pair(is_active(arm) ? 1 : 2, -ledger().mean(arm));
+      const std::pair place = is_active(arm) && statistics()[arm].pulls() < pulls
+                                  ? std::pair(0, statistics()[arm].pulls())
+                                  : std::pair(is_active(arm) ? 1 : 2, -statistics().mean(arm));
       if (best == no_arm || place < best_place ||
           (place == best_place && order().precedes(arm, best))) {
         best = arm;
@@ -103,14 +103,14 @@ class ImprovedUcb final : public Policy {
     while (active_arms() > 1 && is_in_phase()) {
       const double pulls = target();
       double best = -infinity;
-      for (std::size_t arm = 0; arm < ledger().size(); ++arm) {
+      for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
         if (!is_active(arm)) continue;
-        if (ledger()[arm].count < pulls) return;
-        best = std::max(best, ledger().rescaled_mean(arm));
+        if (statistics()[arm].count < pulls) return;
+        best = std::max(best, statistics().rescaled_mean(arm));
       }
       const double radius = std::sqrt(std::log(scaled_horizon()) / (2 * pulls));
-      for (std::size_t arm = 0; arm < ledger().size(); ++arm) {
-        if (ledger().rescaled_mean(arm) + radius < best - radius) schedule()[arm + 1] = 0;
+      for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
+        if (statistics().rescaled_mean(arm) + radius < best - radius) schedule()[arm + 1] = 0;
       }
       schedule()[0] /= 2;
     }

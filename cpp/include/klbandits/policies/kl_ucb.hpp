@@ -24,21 +24,21 @@ class KlUcbRule : public OptimisticRule {
         is_convex_(family_.convex()),
         has_quadratic_variance_(is_convex_ || highest_ == infinity) {}
 
-  [[nodiscard]] double index(const Ledger& ledger, Standing standing, Moment now) const {
-    return family_.upper(ledger.rescaled_mean(standing.arm),
-                         budget(ledger, standing, now).value / standing.pulls);
+  [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
+    return family_.upper(statistics.rescaled_mean(standing.arm),
+                         budget(statistics, standing, now).value / standing.pulls);
   }
 
-  void reset(const Ledger& ledger) { tangents_.assign(ledger.size(), {}); }
+  void reset(const ArmStatistics& statistics) { tangents_.assign(statistics.size(), {}); }
 
-  [[nodiscard]] bool is_saturated(const Ledger& ledger, std::size_t arm) const {
-    return ledger.rescaled_mean(arm) == highest_;
+  [[nodiscard]] bool is_saturated(const ArmStatistics& statistics, std::size_t arm) const {
+    return statistics.rescaled_mean(arm) == highest_;
   }
 
   /// Newton steps from the arm's last tangent: none while it waits, mostly one after a reward.
-  Bracket bracket(const Ledger& ledger, Standing standing, Moment now, bool sharp) {
-    const double mean = ledger.rescaled_mean(standing.arm);
-    const Budget f = budget(ledger, standing, now);
+  IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now, bool sharp) {
+    const double mean = statistics.rescaled_mean(standing.arm);
+    const Budget f = budget(statistics, standing, now);
     const double per_pull = 1 / standing.pulls;
     const double level = f.value * per_pull;
     Tangent& tangent = tangents_[standing.arm];
@@ -57,24 +57,27 @@ class KlUcbRule : public OptimisticRule {
     return in_time(solve(tangent, mean, f.value / standing.pulls, per_pull), f);
   }
 
-  [[nodiscard]] Lease lease(const Ledger& ledger, Standing standing, Moment now,
-                            const Bracket& bracket, Rivals rivals, double wanted) const {
-    if (is_convex_) return OptimisticRule::lease(ledger, standing, now, bracket, rivals, wanted);
+  [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
+                                             Moment now, const IndexBounds& bracket, Rivals rivals,
+                                             double wanted) const {
+    if (is_convex_)
+      return OptimisticRule::certify_lead(statistics, standing, now, bracket, rivals, wanted);
     // Without convexity: while the mean stays above `least`, the index stays above the bar for as
     // long as (N + m) d(least, bar) <= f - decay m / N.
-    const double mean = ledger.mean(standing.arm);
-    const double slack = slack_of_lease(model(), std::abs(mean) + std::abs(bracket.floor - mean));
-    const double bar = rivals.bar + slack;
+    const double mean = statistics.mean(standing.arm);
+    const double rounding =
+        rounding_of_certificate(model(), std::abs(mean) + std::abs(bracket.floor - mean));
+    const double bar = rivals.bar + rounding;
     if (!(bracket.floor > bar && bracket.floor < highest_)) return {};
     const double ratio = family_.variance_at(mean) / family_.variance_at(bracket.floor);
     const double room = std::sqrt(std::min(1.0, ratio)) * (bracket.floor - bar) / 2;
     const double least = std::max(family_.lowest(), mean - room);
     const double cost = least < bar ? family_.divergence(least, bar) * (1 + margin) : 0;
-    const Budget f = budget(ledger, standing, now);
+    const Budget f = budget(statistics, standing, now);
     const double pulls = (f.value - standing.pulls * cost) / (cost + f.decay / standing.pulls);
     if (!(pulls >= 1)) return {};
-    return timed(make_lease(model(), standing.pulls * (mean - least), least,
-                            std::min(wanted, pulls * (1 - 1e-6))),
+    return timed(make_certificate(model(), standing.pulls * (mean - least), least,
+                                  std::min(wanted, pulls * (1 - 1e-6))),
                  now, rivals);
   }
 
@@ -99,17 +102,17 @@ class KlUcbRule : public OptimisticRule {
   /// faster than the curvature, 1/(q - mean) + 1/(highest - q). So while |step| curvature <= 1/8,
   /// the index is within curvature step^2 of point + step, and its slope within a factor 1.4.
   /// Where d is convex, the index is concave and the tangent is a ceiling for ever.
-  [[nodiscard]] Bracket along(const Tangent& tangent, double step, double per_pull) const {
+  [[nodiscard]] IndexBounds along(const Tangent& tangent, double step, double per_pull) const {
     const double centre = tangent.point + step;
     const double error = tangent.curvature * step * step;
-    const double slack = margin * (std::abs(tangent.mean) + (centre - tangent.mean));
+    const double rounding = margin * (std::abs(tangent.mean) + (centre - tangent.mean));
     const double slope = tangent.slope * per_pull;
-    if (is_convex_) return {centre - error - slack, centre + slack, slope, infinity};
-    return {centre - error - slack, centre + error + slack, 1.4 * slope,
+    if (is_convex_) return {centre - error - rounding, centre + rounding, slope, infinity};
+    return {centre - error - rounding, centre + error + rounding, 1.4 * slope,
             (0.125 / tangent.curvature - step) / slope};
   }
 
-  Bracket solve(Tangent& tangent, double mean, double level, double per_pull) const {
+  IndexBounds solve(Tangent& tangent, double mean, double level, double per_pull) const {
     const double value = family_.upper(mean, level);
     const double bonus = value - mean;
     const double scale = std::abs(mean) + bonus;

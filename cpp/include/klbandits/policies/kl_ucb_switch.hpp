@@ -18,31 +18,32 @@ class KlUcbSwitchRule : public UcbRule {
       : UcbRule(rescaled_law(bounds, bins), Exploration::minimax(horizon), 0.5),
         horizon_(horizon) {}
 
-  void reset(const Ledger& ledger) {
-    const auto arms = static_cast<double>(ledger.size());
+  void reset(const ArmStatistics& statistics) {
+    const auto arms = static_cast<double>(statistics.size());
     const auto fits = [&](double n) { return n * n * n * n * n * arms <= horizon_; };
     last_empirical_ = std::floor(std::pow(horizon_ / arms, 0.2)) + 1;
     while (!fits(last_empirical_)) --last_empirical_;
   }
 
-  [[nodiscard]] double index(const Ledger& ledger, Standing standing, Moment now) const {
-    if (standing.pulls > last_empirical_) return UcbRule::index(ledger, standing, now);
-    const double level = budget(ledger, standing, now).value / standing.pulls;
-    const Atoms atoms = ledger.law(standing.arm).sample().atoms();
+  [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
+    if (standing.pulls > last_empirical_) return UcbRule::index(statistics, standing, now);
+    const double level = budget(statistics, standing, now).value / standing.pulls;
+    const Atoms atoms = statistics.law(standing.arm).sample().atoms();
     return model().rescale(solve_kinf_upper(atoms, level, model().bounds.high).value);
   }
 
   /// Time plays no part, so a waiting arm's index stays as it is.
-  [[nodiscard]] Bracket bracket(const Ledger& ledger, Standing standing, Moment now,
-                                bool /*sharp*/) const {
-    const double value = index(ledger, standing, now);
+  [[nodiscard]] IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
+                                    bool /*sharp*/) const {
+    const double value = index(statistics, standing, now);
     return around(value, std::abs(value), 0, infinity);
   }
 
-  [[nodiscard]] Lease lease(const Ledger& ledger, Standing standing, Moment now,
-                            const Bracket& bracket, Rivals rivals, double wanted) const {
+  [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
+                                             Moment now, const IndexBounds& bracket, Rivals rivals,
+                                             double wanted) const {
     if (standing.pulls <= last_empirical_) return {};
-    return UcbRule::lease(ledger, standing, now, bracket, rivals, wanted);
+    return UcbRule::certify_lead(statistics, standing, now, bracket, rivals, wanted);
   }
 
  private:

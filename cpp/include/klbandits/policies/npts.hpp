@@ -30,8 +30,8 @@ class Npts final : public RandomisedPolicy {
  private:
   /// The weighted mean less the upper bound. Arms right at the bound draw lots, above all others.
   double draw_score(std::size_t arm, Generator& source) const {
-    const Atoms atoms = ledger().law(arm).sample().atoms();
-    const double high = ledger().accepted().high;
+    const Atoms atoms = statistics().law(arm).sample().atoms();
+    const double high = statistics().accepted().high;
     double total = draw_exponential(source);
     double shortfall = 0;
     for (std::size_t i = 0; i < atoms.values.size(); ++i) {

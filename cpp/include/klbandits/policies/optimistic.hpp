@@ -1,4 +1,5 @@
-// What the rules of the form mean + bonus(f / N) share: the drive, ceilings in time, and the lease.
+// What the rules of the form mean + bonus(f / N) share: the drive, ceilings in time, and the
+// certificate.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,7 @@ class OptimisticRule {
 
   [[nodiscard]] const RewardModel& model() const { return model_; }
 
-  double drive(const Ledger& /*ledger*/, const Offer& /*offer*/, double t) {
+  double drive(const ArmStatistics& /*statistics*/, const Offer& /*offer*/, double t) {
     return exploration_.drive(t);
   }
 
@@ -27,16 +28,18 @@ class OptimisticRule {
   ///
   /// and the arm stays above the bar while N (floor - bar) + sum (x - bar) >= 0. The bonus is
   /// concave in f, so an f that falls by decay m / N costs bonus decay / f more on each pull.
-  [[nodiscard]] Lease lease(const Ledger& ledger, Standing standing, Moment now,
-                            const Bracket& bracket, Rivals rivals, double wanted) const {
-    const double mean = ledger.rescaled_mean(standing.arm);
+  [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
+                                             Moment now, const IndexBounds& bracket, Rivals rivals,
+                                             double wanted) const {
+    const double mean = statistics.rescaled_mean(standing.arm);
     const double bonus = std::max(0.0, bracket.floor - mean);
-    const double bar = rivals.bar + slack_of_lease(model_, std::abs(mean) + bonus);
+    const double bar = rivals.bar + rounding_of_certificate(model_, std::abs(mean) + bonus);
     if (!(bracket.floor > bar)) return {};
-    const Budget f = budget(ledger, standing, now);
-    const double toll = f.decay > 0 ? bar + bonus * f.decay / f.value : bar;
-    return timed(make_lease(model_, standing.pulls * (bracket.floor - bar), toll, wanted), now,
-                 rivals);
+    const Budget f = budget(statistics, standing, now);
+    const double threshold = f.decay > 0 ? bar + bonus * f.decay / f.value : bar;
+    return timed(
+        make_certificate(model_, standing.pulls * (bracket.floor - bar), threshold, wanted), now,
+        rivals);
   }
 
  protected:
@@ -45,24 +48,26 @@ class OptimisticRule {
 
   [[nodiscard]] const Exploration& exploration() const { return exploration_; }
 
-  [[nodiscard]] Budget budget(const Ledger& ledger, Standing standing, Moment now) const {
-    return exploration_.budget(now, standing.pulls, ledger.size());
+  [[nodiscard]] Budget budget(const ArmStatistics& statistics, Standing standing,
+                              Moment now) const {
+    return exploration_.budget(now, standing.pulls, statistics.size());
   }
 
   /// Turns a bracket whose slope and reach are per unit of f into one per unit of the drive.
-  static Bracket in_time(Bracket bracket, const Budget& f) {
+  static IndexBounds in_time(IndexBounds bracket, const Budget& f) {
     if (f.value == 0 || f.rise == 0) {
       return {bracket.floor, bracket.ceiling, 0, f.value == 0 ? f.dormant : infinity};
     }
     return bracket;
   }
 
-  /// Ends a lease before the rivals' ceilings expire.
-  [[nodiscard]] Lease timed(Lease lease, Moment now, Rivals rivals) const {
-    const double rounds = exploration_.rounds_until(now, rivals.expiry, lease.pulls);
-    lease.ends_with_expiry = rounds < lease.pulls;
-    lease.pulls = rounds;
-    return lease;
+  /// Ends a certificate before the rivals' ceilings expire.
+  [[nodiscard]] LeadCertificate timed(LeadCertificate certificate, Moment now,
+                                      Rivals rivals) const {
+    const double rounds = exploration_.rounds_until(now, rivals.expiry, certificate.pulls);
+    certificate.ends_with_expiry = rounds < certificate.pulls;
+    certificate.pulls = rounds;
+    return certificate;
   }
 
  private:

@@ -55,7 +55,7 @@ class Thompson final : public RandomisedPolicy {
   /// Calls use(posterior), where posterior(arm) is of the family's own type.
   template <class Use>
   auto with_posteriors(Use&& use) const {
-    const Ledger& arms = ledger();
+    const ArmStatistics& arms = statistics();
     if (is_bernoulli()) return use([&](std::size_t arm) { return betas_[arm]; });
     if (family_.as<Gaussian>() != nullptr) {
       return use([&, deviation = std::sqrt(family_.variance_at(0))](std::size_t arm) {
@@ -72,7 +72,7 @@ class Thompson final : public RandomisedPolicy {
 
   /// Kept where no draw overflows, even in a restored state.
   [[nodiscard]] double count_of(std::size_t arm) const {
-    return std::max(ledger()[arm].count, 1e-150);
+    return std::max(statistics()[arm].count, 1e-150);
   }
 
   void draw_scores(Arms arms, const Offer& /*offer*/, std::span<double> scores) override {
@@ -95,7 +95,7 @@ class Thompson final : public RandomisedPolicy {
 
   /// Successes and counts are rounded apart, so the first are held to the second.
   void set_successes(std::size_t arm, double successes) {
-    const double count = ledger()[arm].count;
+    const double count = statistics()[arm].count;
     successes = schedule()[arm] = std::min(successes, count);
     betas_[arm] = {1 + successes, 1 + (count - successes)};
   }
@@ -107,7 +107,7 @@ class Thompson final : public RandomisedPolicy {
 
   void on_reward(std::size_t arm, double reward, double count) override {
     if (!is_bernoulli()) return;
-    const double chance = ledger().model().rescale(reward);
+    const double chance = statistics().model().rescale(reward);
     set_successes(arm, schedule()[arm] + draw_binomial(generator(), count, chance));
   }
 

@@ -13,7 +13,7 @@
 
 namespace klbandits {
 
-/// mean + sqrt(weight f / N). It is the Gaussian KL index, so the shared lease holds.
+/// mean + sqrt(weight f / N). It is the Gaussian KL index, so the shared certificate holds.
 class UcbRule : public OptimisticRule {
  public:
   explicit UcbRule(Bounds bounds = {}, Exploration exploration = Exploration::log())
@@ -30,23 +30,24 @@ class UcbRule : public OptimisticRule {
             horizon ? Exploration::minimax(*horizon) : Exploration::minimax(), 1};
   }
 
-  [[nodiscard]] double index(const Ledger& ledger, Standing standing, Moment now) const {
-    return ledger.rescaled_mean(standing.arm) + bonus(budget(ledger, standing, now), standing);
+  [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
+    return statistics.rescaled_mean(standing.arm) +
+           bonus(budget(statistics, standing, now), standing);
   }
 
   /// The bonus is concave in f, so its tangent is a ceiling.
-  [[nodiscard]] Bracket bracket(const Ledger& ledger, Standing standing, Moment now,
-                                bool /*sharp*/) const {
-    const Budget f = budget(ledger, standing, now);
+  [[nodiscard]] IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
+                                    bool /*sharp*/) const {
+    const Budget f = budget(statistics, standing, now);
     const double extra = bonus(f, standing);
-    const double value = ledger.rescaled_mean(standing.arm) + extra;
+    const double value = statistics.rescaled_mean(standing.arm) + extra;
     return in_time(around(value, value, extra / (2 * f.value), infinity), f);
   }
 
   [[nodiscard]] bool has_lines() const { return exploration().is_of_time_alone(); }
 
-  [[nodiscard]] IndexLine line(const Ledger& ledger, std::size_t arm) const {
-    return {ledger.rescaled_mean(arm), std::sqrt(weight_ / ledger[arm].pulls())};
+  [[nodiscard]] IndexLine line(const ArmStatistics& statistics, std::size_t arm) const {
+    return {statistics.rescaled_mean(arm), std::sqrt(weight_ / statistics[arm].pulls())};
   }
 
  protected:
@@ -64,31 +65,32 @@ class UcbRule : public OptimisticRule {
 /// mean + sqrt(2 V log t / N) + 3 log t / N (Audibert, Munos & Szepesvari 2009).
 ///
 /// N times the index is the sum of the rewards, plus a term that rises with t and with the sum of
-/// squared deviations. No reward lowers that sum, so the shared lease holds whatever the rewards.
+/// squared deviations. No reward lowers that sum, so the shared certificate holds whatever the
+/// rewards.
 class UcbVarianceRule : public OptimisticRule {
  public:
   explicit UcbVarianceRule(Bounds bounds = {})
       : OptimisticRule(RewardModel::bounded(bounds, Keeps::variance), Exploration::log()) {}
 
-  void reset(const Ledger& ledger) {
-    variances_.resize(ledger.size());
-    for (std::size_t arm = 0; arm < ledger.size(); ++arm) changed(ledger, arm);
+  void reset(const ArmStatistics& statistics) {
+    variances_.resize(statistics.size());
+    for (std::size_t arm = 0; arm < statistics.size(); ++arm) changed(statistics, arm);
   }
 
-  void changed(const Ledger& ledger, std::size_t arm) {
-    if (ledger[arm].count > 0) variances_[arm] = ledger.rescaled_variance(arm);
+  void changed(const ArmStatistics& statistics, std::size_t arm) {
+    if (statistics[arm].count > 0) variances_[arm] = statistics.rescaled_variance(arm);
   }
 
-  [[nodiscard]] double index(const Ledger& ledger, Standing standing, Moment now) const {
-    return terms(ledger, standing, now).sum();
+  [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
+    return terms(statistics, standing, now).sum();
   }
 
-  [[nodiscard]] Bracket bracket(const Ledger& ledger, Standing standing, Moment now,
-                                bool /*sharp*/) const {
-    const Terms parts = terms(ledger, standing, now);
+  [[nodiscard]] IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
+                                    bool /*sharp*/) const {
+    const Terms parts = terms(statistics, standing, now);
     const double slope = (parts.spread / 2 + parts.range) / now.drive;
     return in_time(around(parts.sum(), parts.sum(), slope, infinity),
-                   budget(ledger, standing, now));
+                   budget(statistics, standing, now));
   }
 
  private:
@@ -99,9 +101,9 @@ class UcbVarianceRule : public OptimisticRule {
     [[nodiscard]] double sum() const { return mean + spread + range; }
   };
 
-  [[nodiscard]] Terms terms(const Ledger& ledger, Standing standing, Moment now) const {
+  [[nodiscard]] Terms terms(const ArmStatistics& statistics, Standing standing, Moment now) const {
     const double level = now.drive / standing.pulls;
-    return {ledger.rescaled_mean(standing.arm), std::sqrt(2 * variances_[standing.arm] * level),
+    return {statistics.rescaled_mean(standing.arm), std::sqrt(2 * variances_[standing.arm] * level),
             3 * level};
   }
 

@@ -8,16 +8,16 @@
 #include <string>
 #include <vector>
 
-#include "klbandits/statistics/ledger.hpp"
+#include "klbandits/statistics/arm_statistics.hpp"
 
 namespace klbandits {
 
 /// Positions of arms, in any order and with repeats ignored. Empty means every arm.
 using Among = std::span<const std::size_t>;
 
-inline void check_arm(const Ledger& ledger, std::size_t arm) {
-  if (arm >= ledger.size()) {
-    throw std::out_of_range("arm must be below " + std::to_string(ledger.size()) + ", not " +
+inline void check_arm(const ArmStatistics& statistics, std::size_t arm) {
+  if (arm >= statistics.size()) {
+    throw std::out_of_range("arm must be below " + std::to_string(statistics.size()) + ", not " +
                             std::to_string(arm));
   }
 }
@@ -28,30 +28,33 @@ inline bool is_passed_over(const Tally& tally, double pending_on_offer, std::siz
          tally.pending * static_cast<double>(arms_on_offer) > pending_on_offer;
 }
 
-/// A view of checked, distinct arms in increasing order. It follows the ledger's pending pulls.
+/// A view of checked, distinct arms in increasing order. It follows the statistics's pending pulls.
 class Offer {
  public:
-  explicit Offer(const Ledger& ledger) : ledger_(&ledger) {}
+  explicit Offer(const ArmStatistics& statistics) : statistics_(&statistics) {}
 
   /// `room` holds the arms and must outlive the offer.
-  Offer(const Ledger& ledger, Among among, std::vector<std::size_t>& room) : ledger_(&ledger) {
+  Offer(const ArmStatistics& statistics, Among among, std::vector<std::size_t>& room)
+      : statistics_(&statistics) {
     if (among.empty()) return;
     room.assign(among.begin(), among.end());
     if (!std::ranges::is_sorted(room)) std::ranges::sort(room);
     // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile its subrange
     room.erase(std::unique(room.begin(), room.end()), room.end());
-    check_arm(ledger, room.back());
-    if (room.size() < ledger.size()) some_ = room;
+    check_arm(statistics, room.back());
+    if (room.size() < statistics.size()) some_ = room;
   }
 
   [[nodiscard]] bool is_everything() const { return some_.empty(); }
-  [[nodiscard]] std::size_t size() const { return some_.empty() ? ledger_->size() : some_.size(); }
+  [[nodiscard]] std::size_t size() const {
+    return some_.empty() ? statistics_->size() : some_.size();
+  }
   [[nodiscard]] std::size_t operator[](std::size_t i) const { return some_.empty() ? i : some_[i]; }
 
   [[nodiscard]] double pending() const {
-    if (some_.empty()) return ledger_->pending();
+    if (some_.empty()) return statistics_->pending();
     double total = 0;
-    for (const std::size_t arm : some_) total += (*ledger_)[arm].pending;
+    for (const std::size_t arm : some_) total += (*statistics_)[arm].pending;
     return total;
   }
 
@@ -61,7 +64,7 @@ class Offer {
     const double total = pending();
     for (std::size_t i = 0; i < size(); ++i) {
       const std::size_t arm = (*this)[i];
-      if (!is_passed_over((*ledger_)[arm], total, size())) visit(arm);
+      if (!is_passed_over((*statistics_)[arm], total, size())) visit(arm);
     }
   }
 
@@ -70,13 +73,13 @@ class Offer {
     double best = -infinity;
     for (std::size_t i = 0; i < size(); ++i) {
       const std::size_t arm = (*this)[i];
-      if ((*ledger_)[arm].count > 0) best = std::max(best, ledger_->rescaled_mean(arm));
+      if ((*statistics_)[arm].count > 0) best = std::max(best, statistics_->rescaled_mean(arm));
     }
     return best;
   }
 
  private:
-  const Ledger* ledger_;
+  const ArmStatistics* statistics_;
   Among some_;
 };
 

@@ -17,10 +17,11 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/policy/certificates.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/random/philox.hpp"
-#include "klbandits/statistics/ledger.hpp"
+#include "klbandits/statistics/arm_statistics.hpp"
 #include "klbandits/statistics/state.hpp"
 
 namespace klbandits {
@@ -31,20 +32,9 @@ struct Unsupported : std::logic_error {
   using std::logic_error::logic_error;
 };
 
-/// A proof that the arm just chosen is chosen again. Each of its next rewards x adds x - toll to
-/// the credit. It keeps the lead while the credit is not negative and it has had at most `pulls`
-/// such rewards, provided that nothing else happens to the policy. The default proves nothing.
-struct Lease {
-  double credit = 0;
-  double toll = 0;
-  double pulls = 0;
-  /// `pulls` is as small as it is because a rival's ceiling then expires.
-  bool ends_with_expiry = false;
-};
-
 struct Turn {
   std::size_t arm = no_arm;
-  Lease lease;
+  LeadCertificate certificate;
 };
 
 struct Choice {
@@ -65,7 +55,10 @@ class Policy {
   virtual ~Policy() = default;
   [[nodiscard]] virtual std::unique_ptr<Policy> clone() const = 0;
 
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const ArmStatistics& statistics() const { return statistics_; }
+
+  /// The released name.
+  [[nodiscard]] const ArmStatistics& ledger() const { return statistics_; }
 
   /// The arm to pull. Changes no statistics.
   std::size_t select(Among among = {}) { return choose(offer(among)); }
@@ -79,12 +72,12 @@ class Policy {
 
   /// select, and count the pull as pending until update or cancel settles it.
   std::size_t reserve(Among among = {}) {
-    check_room(1, ledger_.pending());
+    check_room(1, statistics_.pending());
     return hold(select(among), 1);
   }
 
   Choice reserve_with_probability(Among among = {}) {
-    check_room(1, ledger_.pending());
+    check_room(1, statistics_.pending());
     const Choice choice = select_with_probability(among);
     hold(choice.arm, 1);
     return choice;
@@ -93,10 +86,10 @@ class Policy {
   /// As `count` calls of reserve. Returns the pulls that each arm got.
   std::vector<double> reserve_many(double count, Among among = {}, const Poll& poll = [] {}) {
     check_count("n", count);
-    check_room(count, ledger_.pending(), "n");
+    check_room(count, statistics_.pending(), "n");
     const Offer arms = offer(among);
-    std::vector<double> pulls(ledger_.size());
-    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -ledger_[arm].pending;
+    std::vector<double> pulls(statistics_.size());
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_[arm].pending;
     const double steps = count - reserve_ahead(count, arms, poll);
     if (steps > most_steps)
       refuse("n", "at most 1e9 where each pull must be chosen in turn", count);
@@ -104,7 +97,7 @@ class Policy {
       if (left % 16 == 0) poll();
       hold(choose(arms), 1);
     }
-    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] += ledger_[arm].pending;
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] += statistics_[arm].pending;
     return pulls;
   }
 
@@ -125,19 +118,19 @@ class Policy {
   /// Per arm, in reward units; infinite with no reward.
   virtual std::vector<double> indices() = 0;
 
-  /// select, with a lease for at most `wanted` more rounds.
+  /// select, with a certificate for at most `wanted` more rounds.
   virtual Turn lead(double /*wanted*/) { return {select(), {}}; }
 
-  /// Whether lead ever gives a lease. Such a policy reads nothing but its ledger.
-  [[nodiscard]] virtual bool gives_leases() const { return false; }
+  /// Whether lead ever gives a certificate. Such a policy reads nothing but its statistics.
+  [[nodiscard]] virtual bool certifies_leads() const { return false; }
 
   void update(std::size_t arm, double reward, double count = 1) {
-    check_arm(ledger_, arm);
+    check_arm(statistics_, arm);
     check_reward(reward);
     if (count != 1) check_count("count", count);
-    check_room(count, ledger_.t());
+    check_room(count, statistics_.t());
     if (count == 0) return;
-    ledger_.record(arm, reward, count);
+    statistics_.record(arm, reward, count);
     on_reward(arm, reward, count);
   }
 
@@ -148,52 +141,52 @@ class Policy {
                                   std::to_string(arms.size()) + " and " +
                                   std::to_string(rewards.size()));
     }
-    for (const std::size_t arm : arms) check_arm(ledger_, arm);
+    for (const std::size_t arm : arms) check_arm(statistics_, arm);
     for (const double reward : rewards) check_reward(reward);
-    check_room(static_cast<double>(arms.size()), ledger_.t());
+    check_room(static_cast<double>(arms.size()), statistics_.t());
     for (std::size_t i = 0; i < arms.size(); ++i) update(arms[i], rewards[i]);
   }
 
-  /// For the holder of a lease, who has checked the rewards: as update on each.
-  void update_leased(std::size_t arm, std::span<const double> rewards) {
-    ledger_.record_each(arm, rewards);
+  /// For the holder of a certificate, who has checked the rewards: as update on each.
+  void update_certified(std::size_t arm, std::span<const double> rewards) {
+    statistics_.record_each(arm, rewards);
     on_change(arm);
   }
 
   /// The same from the rewards' total, for a policy with Keeps::mean.
-  void update_leased(std::size_t arm, double count, DoubleDouble total) {
-    ledger_.record_total(arm, count, total);
+  void update_certified(std::size_t arm, double count, DoubleDouble total) {
+    statistics_.record_total(arm, count, total);
     on_change(arm);
   }
 
   void cancel(std::size_t arm, double count = 1) {
-    check_arm(ledger_, arm);
+    check_arm(statistics_, arm);
     check_count("count", count);
-    if (count > ledger_[arm].pending) {
-      refuse("count", "at most the arm's " + to_text(ledger_[arm].pending) + " pending pulls",
+    if (count > statistics_[arm].pending) {
+      refuse("count", "at most the arm's " + to_text(statistics_[arm].pending) + " pending pulls",
              count);
     }
     hold(arm, -count);
   }
 
   void cancel_all() {
-    for (std::size_t arm = 0; arm < ledger_.size(); ++arm) {
-      if (ledger_[arm].pending > 0) hold(arm, -ledger_[arm].pending);
+    for (std::size_t arm = 0; arm < statistics_.size(); ++arm) {
+      if (statistics_[arm].pending > 0) hold(arm, -statistics_[arm].pending);
     }
   }
 
   /// Appends an arm with no reward.
   void add_arm() {
-    checked_arms(ledger_.size() + 1);
-    ledger_.resize(ledger_.size() + 1);
+    checked_arms(statistics_.size() + 1);
+    statistics_.resize(statistics_.size() + 1);
     on_arm_added();
   }
 
   /// Later arms move up by one position. t stays.
   void remove_arm(std::size_t arm) {
-    check_arm(ledger_, arm);
-    if (ledger_.size() == 1) throw std::invalid_argument("the last arm cannot be removed");
-    ledger_.remove(arm);
+    check_arm(statistics_, arm);
+    if (statistics_.size() == 1) throw std::invalid_argument("the last arm cannot be removed");
+    statistics_.remove(arm);
     on_arm_removed(arm);
   }
 
@@ -201,7 +194,7 @@ class Policy {
   void forget(double factor) {
     check_supported("forget");
     if (!(factor > 0 && factor <= 1)) refuse("factor", "in (0, 1]", factor);
-    ledger_.forget(factor);
+    statistics_.forget(factor);
     on_forget(factor);
   }
 
@@ -209,15 +202,16 @@ class Policy {
   /// Places past the last arm add arms.
   void merge(const Policy& other, std::span<const std::size_t> places) {
     check_supported("merge");
-    if (places.size() != other.ledger_.size() || !(ledger_.model() == other.ledger_.model())) {
+    if (places.size() != other.statistics_.size() ||
+        !(statistics_.model() == other.statistics_.model())) {
       throw std::invalid_argument("merge needs the same settings, and a place for each arm");
     }
-    check_room(other.ledger_.t(), ledger_.t());
+    check_room(other.statistics_.t(), statistics_.t());
     const std::size_t arms = checked_arms(std::min(*std::ranges::max_element(places), no_arm) + 1);
     const std::unique_ptr<Policy> copy = &other == this ? clone() : nullptr;
     const Policy& source = copy ? *copy : other;
-    while (ledger_.size() < arms) add_arm();
-    ledger_.merge(source.ledger_, places);
+    while (statistics_.size() < arms) add_arm();
+    statistics_.merge(source.statistics_, places);
     on_merge(source, places);
   }
 
@@ -225,7 +219,7 @@ class Policy {
   [[nodiscard]] std::unique_ptr<Policy> without_rewards() const {
     check_supported("merge");
     std::unique_ptr<Policy> copy = clone();
-    copy->ledger_.forget(0);
+    copy->statistics_.forget(0);
     std::ranges::fill(copy->schedule_, 0);
     copy->on_reset();
     return copy;
@@ -233,7 +227,7 @@ class Policy {
 
   [[nodiscard]] State state() const {
     State state;
-    ledger_.copy_to(state);
+    statistics_.copy_to(state);
     state.key = order_.key();
     state.position = generator_.position();
     state.schedule = schedule_;
@@ -242,9 +236,9 @@ class Policy {
 
   /// Replaces all that the policy has learnt, its number of arms included.
   void restore(const State& state) {
-    check_state(state, ledger_.model());
+    check_state(state, statistics_.model());
     check_schedule(state);
-    ledger_ = Ledger(state, ledger_.model());
+    statistics_ = ArmStatistics(state, statistics_.model());
     schedule_ = state.schedule;
     rekey(state.key, state.position);
   }
@@ -262,13 +256,13 @@ class Policy {
 
   /// Fewer pulls pending, then the order of ties.
   [[nodiscard]] bool is_less_busy(std::size_t a, std::size_t b) const {
-    const double difference = ledger_[a].pending - ledger_[b].pending;
+    const double difference = statistics_[a].pending - statistics_[b].pending;
     return difference != 0 ? difference < 0 : order_.precedes(a, b);
   }
 
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
-      : ledger_(checked_arms(arms), model),
+      : statistics_(checked_arms(arms), model),
         order_(options.ties, {options.seed, 0}),
         generator_(order_.key()) {}
   Policy(const Policy&) = default;
@@ -282,7 +276,7 @@ class Policy {
   // The defaults of the next two are those of a deterministic policy.
   virtual double probability_of_choice(std::size_t /*arm*/, const Offer& /*offer*/) { return 1; }
   virtual std::vector<double> choice_law(const Offer& offer) {
-    std::vector<double> law(ledger_.size());
+    std::vector<double> law(statistics_.size());
     law[choose(offer)] = 1;
     return law;
   }
@@ -292,7 +286,8 @@ class Policy {
     return 0;
   }
 
-  // Called after the ledger has changed. on_change: one arm's tally. on_reset: anything at all.
+  // Called after the statistics have changed. on_change: one arm's tally. on_reset: anything at
+  // all.
   virtual void on_change(std::size_t /*arm*/) {}
   virtual void on_reset() {}
   virtual void on_reward(std::size_t arm, double /*reward*/, double /*count*/) { on_change(arm); }
@@ -310,7 +305,7 @@ class Policy {
   }
 
   std::size_t hold(std::size_t arm, double pulls) {
-    ledger_.add_pending(arm, pulls);
+    statistics_.add_pending(arm, pulls);
     on_change(arm);
     return arm;
   }
@@ -325,7 +320,7 @@ class Policy {
   [[nodiscard]] std::size_t first_untried(const Offer& offer) const {
     std::size_t first = no_arm;
     offer.for_each_eligible([&](std::size_t arm) {
-      if (ledger_[arm].count == 0 && (first == no_arm || is_less_busy(arm, first))) first = arm;
+      if (statistics_[arm].count == 0 && (first == no_arm || is_less_busy(arm, first))) first = arm;
     });
     return first;
   }
@@ -350,16 +345,16 @@ class Policy {
   }
 
   void check_reward(double reward) const {
-    if (!ledger_.accepted().contains(reward)) refuse_reward(reward);
+    if (!statistics_.accepted().contains(reward)) refuse_reward(reward);
   }
 
   [[noreturn]] void refuse_reward(double reward) const {
-    refuse("reward", "a finite number in " + ledger_.accepted().text(), reward);
+    refuse("reward", "a finite number in " + statistics_.accepted().text(), reward);
   }
 
-  Offer offer(Among among) { return {ledger_, among, room_for_offer_}; }
+  Offer offer(Among among) { return {statistics_, among, room_for_offer_}; }
 
-  Ledger ledger_;
+  ArmStatistics statistics_;
   TieOrder order_;
   Generator generator_;
   std::vector<double> schedule_;

@@ -18,16 +18,16 @@
 namespace klbandits {
 
 inline void check_arm_count(const Policy& policy, std::size_t arms, const char* what) {
-  if (arms != policy.ledger().size()) {
-    throw std::invalid_argument("the policy has " + std::to_string(policy.ledger().size()) +
+  if (arms != policy.statistics().size()) {
+    throw std::invalid_argument("the policy has " + std::to_string(policy.statistics().size()) +
                                 " arms, but " + what + " has " + std::to_string(arms));
   }
 }
 
 /// Whether the rewards of a leap on this arm can be drawn and recorded at once.
 inline bool can_aggregate(const Policy& policy, const ArmLaw& law) {
-  const bool total_suffices = policy.ledger().model().keeps == Keeps::mean;
-  return policy.gives_leases() && law.lowest() > -infinity &&
+  const bool total_suffices = policy.statistics().model().keeps == Keeps::mean;
+  return policy.certifies_leads() && law.lowest() > -infinity &&
          (total_suffices ? law.has_total() : law.is_finite());
 }
 
@@ -35,7 +35,7 @@ class TapeRewards {
  public:
   /// A reward is checked when its turn comes, so a tape may be padded with anything.
   TapeRewards(const Policy& policy, std::span<const std::span<const double>> tapes)
-      : tapes_(tapes), accepted_(policy.ledger().accepted()), places_(tapes.size()) {
+      : tapes_(tapes), accepted_(policy.statistics().accepted()), places_(tapes.size()) {
     check_arm_count(policy, tapes.size(), "rewards");
   }
 

@@ -49,7 +49,7 @@ inline Key run_key(std::uint64_t seed, std::uint64_t run) {
 namespace detail {
 
 inline void check_horizon(const Policy& policy, double horizon) {
-  if (horizon > most_rounds - policy.ledger().t()) {
+  if (horizon > most_rounds - policy.statistics().t()) {
     refuse("horizon", "at most 2^53 less the rewards that the policy already has", horizon);
   }
 }
@@ -65,7 +65,7 @@ inline void check_experiment(const Policy& policy, std::span<const ArmLaw> laws,
   check_horizon(policy, static_cast<double>(rounds.back()));
   if (experiment.batch < 1) refuse("batch", "1 or more", static_cast<double>(experiment.batch));
   if (experiment.threads < 1) refuse("threads", "1 or more", 0);
-  const Bounds bounds = policy.ledger().model().bounds;
+  const Bounds bounds = policy.statistics().model().bounds;
   for (std::size_t arm = 0; arm < laws.size(); ++arm) {
     const Bounds paid{laws[arm].lowest(), laws[arm].highest()};
     if (!bounds.contains(paid.low) || !bounds.contains(paid.high)) {

@@ -12,7 +12,7 @@
 
 namespace klbandits {
 
-class Twins {
+class TieGroups {
  public:
   void clear(std::size_t arms) { links_.assign(arms, {}); }
 

@@ -15,13 +15,15 @@
 
 namespace klbandits {
 
-class Ledger {
+class ArmStatistics {
  public:
-  Ledger(std::size_t arms, const RewardModel& model) : model_(model), accepted_(model.accepted()) {
+  ArmStatistics(std::size_t arms, const RewardModel& model)
+      : model_(model), accepted_(model.accepted()) {
     resize(arms);
   }
 
-  Ledger(const State& state, const RewardModel& model) : Ledger(state.tallies.size(), model) {
+  ArmStatistics(const State& state, const RewardModel& model)
+      : ArmStatistics(state.tallies.size(), model) {
     t_ = state.t;
     tallies_ = state.tallies;
     squares_ = state.squares;
@@ -142,8 +144,8 @@ class Ledger {
     }
   }
 
-  /// Adds the rewards of arm i of `other`, which is another ledger, to arm places[i].
-  void merge(const Ledger& other, std::span<const std::size_t> places) {
+  /// Adds the rewards of arm i of `other`, which is another object, to arm places[i].
+  void merge(const ArmStatistics& other, std::span<const std::size_t> places) {
     t_ += other.t_;
     for (std::size_t from = 0; from < other.size(); ++from) {
       const std::size_t arm = places[from];
@@ -203,5 +205,8 @@ class Ledger {
   std::vector<DoubleDouble> squares_;
   std::vector<EmpiricalLaw> laws_;
 };
+
+/// The released name.
+using Ledger = ArmStatistics;
 
 }  // namespace klbandits

@@ -1,0 +1,157 @@
+// Where each arm waits between decisions. It is all cache: no decision depends on its history.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include "klbandits/engine/arm_queue.hpp"
+#include "klbandits/engine/ceiling_tree.hpp"
+#include "klbandits/engine/tie_groups.hpp"
+#include "klbandits/policy/policy.hpp"
+
+namespace klbandits {
+
+/// Methods that take `policy` read its statistics and its order of ties.
+class ArmCache {
+ public:
+  void rebuild(const Policy& policy) {
+    const ArmStatistics& statistics = policy.statistics();
+    const std::size_t arms = statistics.size();
+    places_.assign(arms, Place::tree);
+    ties_.clear(arms);
+    untried_.clear(arms);
+    suspended_.clear(arms);
+    look_alikes_.assign(std::bit_ceil(arms), 0);
+    tree_.build(arms,
+                [&](std::size_t arm) { return statistics[arm].count > 0 ? unknown : absent; });
+    for (std::size_t arm = 0; arm < arms; ++arm) {
+      if (statistics[arm].count == 0) enqueue(arm, Place::untried, policy);
+    }
+    leader_ = no_arm;
+  }
+
+  /// The last winner among the arms that have a reward, or no_arm. It has no ceiling.
+  [[nodiscard]] std::size_t leader() const { return leader_; }
+  [[nodiscard]] const CeilingTree& tree() const { return tree_; }
+  [[nodiscard]] bool has_ties(std::size_t arm) const { return ties_.has_followers(arm); }
+
+  /// The arm with no reward that has the fewest pulls pending, or no_arm.
+  [[nodiscard]] std::size_t first_untried() const { return untried_.first(); }
+
+  /// The arm's statistics or pending pulls have changed.
+  void refresh_arm(std::size_t arm, const Policy& policy) {
+    if (arm == leader_) {
+      if (has_ties(arm)) leave_tie_group(arm, policy);
+      return;
+    }
+    if (policy.statistics()[arm].count == 0) {
+      enqueue(arm, Place::untried, policy);
+      return;
+    }
+    if (places_[arm] == Place::tree) {
+      leave_tie_group(arm, policy);
+    } else {
+      queue(places_[arm]).drop(arm, LessBusy{&policy});
+      places_[arm] = Place::tree;
+    }
+    void_bound(arm);
+  }
+
+  /// Sets aside an arm that is passed over, until resume finds that it no longer is.
+  void suspend(std::size_t arm, const Policy& policy) {
+    if (arm == leader_) leader_ = no_arm;
+    leave_tie_group(arm, policy);
+    remove_bound(arm);
+    enqueue(arm, Place::suspended, policy);
+  }
+
+  /// Suspended arms have more than count^2 pulls pending, so the least busy is the first to return.
+  void resume(const Policy& policy) {
+    const ArmStatistics& statistics = policy.statistics();
+    while (
+        suspended_.first() != no_arm &&
+        !is_passed_over(statistics[suspended_.first()], statistics.pending(), statistics.size())) {
+      refresh_arm(suspended_.first(), policy);
+    }
+  }
+
+  /// An arm whose ceiling has expired or reaches `floor`, or no_arm.
+  [[nodiscard]] std::size_t next_candidate(double floor, double drive) const {
+    const CeilingTree::Entry root = tree_.root();
+    if (root.ceiling >= floor && root.ceiling > -infinity) return tree_.highest();
+    return root.expiry < drive ? tree_.earliest() : no_arm;
+  }
+
+  /// Gives the arm its ceiling. Where a waiting arm is found to have the same statistics, the two
+  /// share one. Otherwise the ceilings of a crowd of equals would all call them back in one round.
+  void set_bound(std::size_t arm, CeilingTree::Entry entry, const Policy& policy) {
+    std::uint32_t& slot = look_alikes_[hash(policy.statistics()[arm]) & (look_alikes_.size() - 1)];
+    std::size_t other = slot;
+    if (other != arm && tree_.holds(other) && policy.statistics().same_statistics(arm, other)) {
+      if (policy.order().precedes(other, arm)) std::swap(arm, other);
+      remove_bound(other);
+      ties_.join(arm, other);
+    }
+    slot = static_cast<std::uint32_t>(arm);
+    tree_.set(arm, entry);
+  }
+
+  void void_bound(std::size_t arm) { tree_.set(arm, unknown); }
+  void remove_bound(std::size_t arm) { tree_.set(arm, absent); }
+
+  /// The caller finds a place for the old leader.
+  void set_leader(std::size_t arm) {
+    remove_bound(arm);
+    leader_ = arm;
+  }
+
+  /// The arm ties with the leader and comes after it.
+  void tie_with_leader(std::size_t arm) {
+    remove_bound(arm);
+    ties_.join(leader_, arm);
+  }
+
+ private:
+  // `tree` includes the leader and the arms that follow in a tie group, whose entries are absent.
+  enum class Place : std::uint8_t { tree, untried, suspended };
+
+  struct LessBusy {
+    const Policy* policy;
+    bool operator()(std::size_t a, std::size_t b) const { return policy->is_less_busy(a, b); }
+  };
+
+  static constexpr CeilingTree::Entry absent{-infinity, infinity};
+  static constexpr CeilingTree::Entry unknown{infinity, infinity};
+
+  static std::size_t hash(const Tally& tally) {
+    const double blend = tally.sum.head + tally.count * std::numbers::pi + tally.pending / 7;
+    return static_cast<std::size_t>(std::bit_cast<std::uint64_t>(blend) * 0x9E3779B97F4A7C15 >> 40);
+  }
+
+  ArmQueue& queue(Place place) { return place == Place::untried ? untried_ : suspended_; }
+
+  void enqueue(std::size_t arm, Place place, const Policy& policy) {
+    places_[arm] = place;
+    queue(place).put(arm, LessBusy{&policy});
+  }
+
+  void leave_tie_group(std::size_t arm, const Policy& policy) {
+    const std::size_t next = ties_.leave(arm, policy.order());
+    if (next != no_arm) void_bound(next);
+  }
+
+  std::size_t leader_ = no_arm;
+  CeilingTree tree_;
+  TieGroups ties_;
+  ArmQueue untried_;
+  ArmQueue suspended_;
+  std::vector<Place> places_;
+  // By the hash of a tally, the last arm that was posted with it. Only a hint: it is checked.
+  std::vector<std::uint32_t> look_alikes_;
+};
+
+}  // namespace klbandits

@@ -1,0 +1,58 @@
+// What a rule can prove, so that the engine need not solve every index in every round.
+#pragma once
+
+#include <cmath>
+
+#include "klbandits/statistics/reward_model.hpp"
+
+namespace klbandits {
+
+/// Shortcuts keep this relative distance from an index; the solvers err ten times less.
+inline constexpr double margin = 1e-12;
+
+/// floor <= index <= ceiling, and while the arm waits and the drive rises by at most `reach`,
+/// its index stays at or below ceiling + slope x that rise.
+struct IndexBounds {
+  double floor = 0;
+  double ceiling = 0;
+  double slope = 0;
+  double reach = 0;
+};
+
+/// What the engine knows of the leader's rivals: no index of theirs is above `bar` as long as the
+/// drive is at most `expiry`.
+struct Rivals {
+  double bar = 0;
+  double expiry = 0;
+};
+
+/// A proof that the arm just chosen is chosen again. Each of its next rewards x adds x - threshold
+/// to the slack. It keeps the lead while the slack is not negative and it has had at most `pulls`
+/// such rewards, provided that nothing else happens to the policy. The default proves nothing.
+struct LeadCertificate {
+  double slack = 0;
+  double threshold = 0;
+  double pulls = 0;
+  /// `pulls` is as small as it is because a rival's ceiling then expires.
+  bool ends_with_expiry = false;
+};
+
+/// The bracket of an index that has been solved. Its rounding errors are relative to `scale`.
+inline IndexBounds around(double index, double scale, double slope = 0, double reach = 0) {
+  const double rounding = std::isfinite(index) ? margin * scale : 0;
+  return {index - rounding, index + rounding, slope, reach};
+}
+
+/// What a certificate adds to its bar for the rounding of the leader's later means and indices.
+inline double rounding_of_certificate(const RewardModel& model, double scale) {
+  return model.origin == 0 ? margin * scale
+                           : margin * (scale + std::abs(model.origin) / model.unit);
+}
+
+/// From rescaled units. A millionth of the slack covers the rounding of its running total.
+inline LeadCertificate make_certificate(const RewardModel& model, double slack, double threshold,
+                                        double pulls) {
+  return {slack * model.unit * (1 - 1e-6), model.origin + model.unit * threshold, pulls};
+}
+
+}  // namespace klbandits
