@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 import reprlib
 from collections import Counter
@@ -21,14 +20,15 @@ from klbandits._bandit.laws import (
     mean_of,
     sample_law,
 )
-from klbandits._util.checks import checked_bounds, plain_label, real_array, require_all, vector
+from klbandits._bandit.tables.makers import TableMakers
+from klbandits._util.checks import plain_label, real_array, require_all, vector
 
 Labels = Iterable[str | int] | None
 Bounds = tuple[float, float] | None
 
 
 @final
-class Bandit:
+class Bandit(TableMakers):
     """The reward law of each arm: immutable, picklable data, equal by value.
 
     Make one with `bernoulli`, `gaussian`, `poisson`, `exponential`, `beta`, `discrete`,
@@ -176,49 +176,6 @@ class Bandit:
             raise TypeError(f"samples must hold a sequence per arm, got {reprlib.repr(samples)}")
         laws = (sample_law(rewards, f"samples[{label!r}]") for label, rewards in named)
         return cls._from_laws(laws, labels, bounds)
-
-    @classmethod
-    def read_csv(
-        cls,
-        source: Any,
-        *,
-        arm: str,
-        reward: str | None = None,
-        trials: str | None = None,
-        successes: str | None = None,
-        counts: Mapping[str, float] | None = None,
-        bounds: Bounds = None,
-        encoding: str = "utf-8",
-    ) -> Bandit:
-        """Arms that draw from the rewards in a table: a path, an open file or a DataFrame.
-
-        `arm` names the column of labels, which stay text. Name the rewards in one of three ways:
-        `reward` (a row per reward); `trials` and `successes`; or `counts`, which maps each column
-        of counts to the reward that it counts. `bounds` is as in `discrete`. A missing column or a
-        bad cell raises a `ValueError` that names it.
-        """
-        from klbandits._bandit.tables import read_table
-
-        if bounds is not None:
-            bounds = checked_bounds(bounds)
-        table = read_table(
-            source,
-            arm=arm,
-            reward=reward,
-            trials=trials,
-            successes=successes,
-            counts=counts,
-            bounds=bounds,
-            encoding=encoding,
-        )
-        if bounds is None and not all(0 <= value <= 1 for value in (counts or {}).values()):
-            bounds = -math.inf, math.inf  # A reward is possible even if not yet counted.
-        laws = []
-        for label, values, weights in zip(*table, strict=True):
-            if not len(values):
-                raise ValueError(f"arm {label!r} has no rewards in the table to draw from")
-            laws.append(("discrete", values, weights))
-        return cls._from_laws(laws, table.labels, bounds)
 
     @staticmethod
     def scenario(name: str) -> Bandit:
