@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from klbandits._policies.loading import from_json
 from klbandits._util.files import write_atomically
 
 from ._entry import Entry
