@@ -1,26 +1,29 @@
 """A write leaves the old content or the new, and no litter."""
 
+import errno
 import os
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
+from klbandits._util import files
 from klbandits._util.files import write_atomically
 from klbandits._util.optional import require
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
 
-@pytest.mark.parametrize("step", ["fsync", "replace"])
+@pytest.mark.parametrize("step", ["flush_to_disk", "os.replace"])
 @pytest.mark.parametrize("error", [OSError(28, "No space left on device"), KeyboardInterrupt()])
 def test_a_failure_keeps_the_old_file(tmp_path, monkeypatch, step, error):
     def fail(*arguments):
         raise error
 
     (tmp_path / "file").write_bytes(b"old")
-    monkeypatch.setattr(os, step, fail)
+    monkeypatch.setattr(f"klbandits._util.files.{step}", fail)
     with pytest.raises(type(error)):
         write_atomically(tmp_path / "file", b"new")
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"file": b"old"}
@@ -33,9 +36,45 @@ def test_the_file_is_flushed_before_it_is_renamed_and_the_directory_after(tmp_pa
     def note(descriptor):
         flushed.append((stat.S_ISDIR(os.fstat(descriptor).st_mode), (tmp_path / "file").exists()))
 
-    monkeypatch.setattr(os, "fsync", note)
+    monkeypatch.setattr(files, "flush_to_disk", note)
     write_atomically(tmp_path / "file", b"new")
     assert flushed == [(False, False), (True, True)]
+
+
+@pytest.fixture
+def system(monkeypatch):
+    """Stands for macOS, and records the calls that flush."""
+    system = mock.Mock(platform="darwin", F_FULLFSYNC=51)
+    monkeypatch.setattr(files, "sys", system)
+    monkeypatch.setitem(sys.modules, "fcntl", system)
+    monkeypatch.setattr(os, "fsync", system.fsync)
+    return system
+
+
+@posix_only
+def test_macos_empties_the_drives_cache_for_the_file_and_its_directory(tmp_path, system):
+    write_atomically(tmp_path / "file", b"new")
+    assert system.mock_calls == [mock.call.fcntl(mock.ANY, 51)] * 2
+
+
+def test_other_systems_need_only_fsync(system):
+    system.platform = "linux"
+    files.flush_to_disk(7)
+    assert system.mock_calls == [mock.call.fsync(7)]
+
+
+def test_a_macos_volume_with_no_full_flush_gets_fsync(system):
+    system.fcntl.side_effect = OSError(errno.ENOTSUP, "Operation not supported")
+    files.flush_to_disk(7)
+    system.fsync.assert_called_once_with(7)
+
+
+def test_a_failed_full_flush_keeps_the_old_file(tmp_path, system):
+    (tmp_path / "file").write_bytes(b"old")
+    system.fcntl.side_effect = OSError(errno.EIO, "Input/output error")
+    with pytest.raises(OSError, match="Input/output"):
+        write_atomically(tmp_path / "file", b"new")
+    assert (tmp_path / "file").read_bytes() == b"old"
 
 
 @posix_only

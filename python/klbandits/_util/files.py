@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import stat
+import sys
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
@@ -30,6 +32,21 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
         raise OSError(error.errno, error.strerror, name) from error
 
 
+def flush_to_disk(descriptor: int) -> None:
+    """Return once what was written to an open file would survive a power cut."""
+    if sys.platform == "darwin":  # Its fsync leaves the data in the drive's cache.
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # Some network file systems have only fsync.
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL):
+                raise
+    os.fsync(descriptor)
+
+
 def _replace(target: str, data: bytes, permissions: int | None) -> None:
     directory = os.path.dirname(target)
     # Not tempfile, whose files are private: a new file gets what the umask allows, as with open().
@@ -43,7 +60,7 @@ def _replace(target: str, data: bytes, permissions: int | None) -> None:
                 os.chmod(temporary, permissions)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            flush_to_disk(file.fileno())
         os.replace(temporary, target)
     except BaseException:
         with contextlib.suppress(OSError):
@@ -58,6 +75,6 @@ def _sync_directory(directory: str) -> None:
     with contextlib.suppress(OSError):
         descriptor = os.open(directory, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush_to_disk(descriptor)
         finally:
             os.close(descriptor)
