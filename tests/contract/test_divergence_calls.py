@@ -12,6 +12,12 @@ import pytest
 import klbandits as kb
 from klbandits import _families, reference
 
+
+def twin_of(family):
+    parameters = dict(family._describe())
+    return getattr(reference, parameters.pop("name"))(**parameters)
+
+
 FAMILIES = [
     kb.Bernoulli(),
     kb.Binomial(3),
@@ -52,14 +58,14 @@ def test_a_family_is_a_value(family):
             family.upper(0.5, 1),
         )
     assert FAMILIES.count(family) == 1
-    assert reference.families.from_description(description)._describe() == description
+    assert twin_of(family)._describe() == description
     with pytest.raises(AttributeError):
         family.shape = 1
 
 
 @every_family
 def test_every_method_takes_scalars_arrays_and_nan(family):
-    twin = reference.families.from_description(family._describe())
+    twin = twin_of(family)
     for name, arguments in CALLS.items():
         method = getattr(family, name)
         expected = method(*arguments)
@@ -155,7 +161,7 @@ def outcome(call, *arguments):
 @every_family
 @pytest.mark.parametrize("name", CALLS)
 def test_the_reference_takes_and_refuses_the_same_arguments(family, name):
-    twin, arguments = reference.families.from_description(family._describe()), CALLS[name]
+    twin, arguments = twin_of(family), CALLS[name]
     for place in range(len(arguments)):
         for odd in ["1", None, 10**400, math.nan, math.inf, -math.inf, -1, 0, 7, np.float32(0.1)]:
             given = (*arguments[:place], odd, *arguments[place + 1 :])

@@ -362,14 +362,3 @@ class NegativeBinomial(Family):
     def _cumulant(self, mean: float, tilt: float) -> float:
         share = Poisson()._cumulant(mean, tilt) / self.successes
         return -self.successes * math.log1p(-share) if share < 1 else math.inf
-
-
-def from_description(description: dict[str, Any]) -> Family:
-    """Return the family that `_describe`, here or in the core, gave this description of."""
-    from .tilted import TiltedFamily  # which imports this module
-
-    classical = (Bernoulli, Binomial, Poisson, Exponential, Gamma, Gaussian, NegativeBinomial)
-    kinds: dict[str, Any] = {kind.__name__: kind for kind in (*classical, TiltedFamily)}
-    parameters = dict(description)
-    family: Family = kinds[parameters.pop("name")](**parameters)
-    return family
