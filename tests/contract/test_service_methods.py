@@ -11,7 +11,6 @@ from support.discovery import (
     DETERMINISTIC,
     FORGETTING,
     INDEXED,
-    POLICIES,
     both_libraries,
     every_policy,
     make,
@@ -199,10 +198,27 @@ def test_merging_matches_arms_by_label(lib, name):
     assert (ours.counts.tolist(), ours.means.tolist()) == ([400, 200, 200], [0.175, 0.3, 0.2])
 
 
-@pytest.mark.parametrize("name", sorted(set(POLICIES) - set(FORGETTING)))
-def test_a_method_that_makes_no_sense_names_the_policy(lib, name):
-    with pytest.raises(NotImplementedError, match=name):
-        trained(name, lib).forget(0.5)
+#: The calls that the docs say a policy refuses. It must answer every other.
+REFUSED = {
+    "ImprovedUCB": {"forget", "indices", "merge", "top"},
+    **{name: {"indices"} for name in ("KLMS", "MED", "NPTS", "Thompson")},
+}
+
+
+@every_policy
+@pytest.mark.parametrize("method", ["forget", "indices", "merge", "top"])
+def test_only_a_method_that_makes_no_sense_is_refused(lib, name, method):
+    policy = trained(name, lib)
+    before = state_of(policy)
+    arguments = {"forget": [0.5], "indices": [], "merge": [trained(name, lib)], "top": [4]}[method]
+    if method in REFUSED.get(name, ()):
+        with pytest.raises(NotImplementedError, match=name):
+            getattr(policy, method)(*arguments)
+        assert state_of(policy) == before
+    else:
+        answer = getattr(policy, method)(*arguments)
+        assert policy.t == {"forget": 200, "merge": 800}.get(method, 400)
+        assert method in ("forget", "merge") or len(answer) == 4
 
 
 @every_policy

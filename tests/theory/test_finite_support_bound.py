@@ -1,7 +1,8 @@
 """Theorem 10 and its rate theta, against the definitions."""
 
+import ast
 import math
-import time
+from pathlib import Path
 
 import mpmath as mp
 import numpy as np
@@ -142,8 +143,16 @@ def test_other_bad_arguments_are_named():
         theory.sanov_rate(VALUES, 1, 0.1)
 
 
-def test_a_large_support_waits_for_no_other_thread():
+def test_a_large_support_in_a_scenario_overflows_too():
     bandit = kb.Bandit.scenario("truncated-normals")
-    start = time.perf_counter()
     assert theory.finite_support_pulls_bound(bandit, 4, 1e12) == math.inf
-    assert time.perf_counter() - start < 2
+
+
+@pytest.mark.parametrize("module", ["_arms", "_finite_support", "_sanov"])
+def test_no_sum_is_handed_to_blas(module):
+    """Its threads stall on a busy machine, and a bound takes thousands of long sums."""
+    source = Path(theory.__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+    nodes = list(ast.walk(ast.parse(source)))
+    assert not any(isinstance(node, ast.MatMult) for node in nodes)
+    used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    assert not used & {"dot", "inner", "matmul", "tensordot", "vdot", "vecdot"}
