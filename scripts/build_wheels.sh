@@ -3,8 +3,7 @@
 # dist/. Each wheel is tested before it gets there. Run it through `make wheels`.
 set -euo pipefail
 
-root=$PWD
-work=$root/build/wheels
+work=$PWD/build/wheels
 machine=$(uname -m)
 
 # The oldest NumPy that pyproject.toml allows and that has a wheel for each Python.
@@ -21,7 +20,7 @@ fail() {
 conda_environment() {
   [[ -e $work/$1/.complete ]] && return
   rm -rf "${work:?}/$1"
-  micromamba create --quiet --yes --prefix "$work/$1" --channel conda-forge "${@:2}"
+  python scripts/conda_install.py "$work/$1" "${@:2}"
   touch "$work/$1/.complete"
 }
 
@@ -45,18 +44,6 @@ repair_wheel() {
   (($(stat --format=%s "$output"/*.whl) < 3000000)) || fail "the wheel is larger than 3 MB"
 }
 
-# In a new environment that holds only NumPy and pytest, with no compiler on the path.
-test_wheel() {
-  local python=$1 wheel=$2 oldest=$3 environment=$4 numpy
-  "$python" -m venv "$environment"
-  for numpy in "numpy==$oldest" numpy; do
-    "$environment/bin/pip" install --quiet --upgrade --only-binary :all: "$wheel" "$numpy" pytest
-    "$environment/bin/pip" freeze | grep '^numpy=='
-    (cd "$environment" && PATH=$environment/bin python -I -m pytest -q "$root/tests/wheel")
-  done
-}
-
-command -v micromamba >/dev/null || fail "micromamba must be on the path: see docs/building.md"
 for version in "$@"; do
   [[ -v oldest_numpy[$version] ]] || fail "Python must be one of ${!oldest_numpy[*]}, not $version"
 done
@@ -82,7 +69,7 @@ for version in "$@"; do
 
   compile_wheel "$python" "$stage/compiled"
   repair_wheel "$stage/compiled" "$stage/repaired"
-  test_wheel "$python" "$stage"/repaired/*.whl "${oldest_numpy[$version]}" "$stage/venv"
+  bash scripts/test_wheel.sh "$python" "$stage"/repaired/*.whl "numpy==${oldest_numpy[$version]}"
   cp "$stage"/repaired/*.whl dist/
 done
 ls -l dist

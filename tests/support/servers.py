@@ -1,13 +1,14 @@
 """Processes and servers that a test starts for itself, on loopback."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import time
 
-import pytest
+import redis
+
+from support.tools import redis_server
 
 
 def python(code, *words):
@@ -33,14 +34,11 @@ class RedisServer:
     """Keeps its data over a restart only as of the last `client.save()`."""
 
     def __init__(self, folder):
-        self._redis = pytest.importorskip("redis")
-        self._program = shutil.which("redis-server") or shutil.which("valkey-server")
-        if not self._program:
-            pytest.skip("needs redis-server or valkey-server on the PATH")
+        self._program = redis_server()
         self._folder = folder
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.client = self._redis.Redis.from_url(self.url)
+        self.client = redis.Redis.from_url(self.url)
         self.start()
 
     def start(self):
@@ -58,5 +56,5 @@ class RedisServer:
         assert self.process.poll() is None, "the server has ended"
         try:
             return self.client.ping()
-        except self._redis.ConnectionError:
+        except redis.ConnectionError:
             return False

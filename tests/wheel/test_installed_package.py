@@ -83,11 +83,9 @@ def test_a_long_simulation_is_the_same_on_any_number_of_threads():
     assert (one.pulls.sum(axis=1) == 10**9).all()
 
 
-@pytest.mark.skipif(
-    not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free-threaded Python"
-)
-def test_importing_leaves_the_gil_off():
-    assert not sys._is_gil_enabled()
+def test_the_gil_is_off_if_python_is_free_threaded():
+    has_gil = sys.version_info < (3, 13) or sys._is_gil_enabled()
+    assert has_gil == (not sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
 @pytest.mark.parametrize("name", ["KLUCB", "EmpiricalKLUCB", "IMED", "Thompson"])
