@@ -21,6 +21,14 @@ target_link_libraries(klbandits INTERFACE Threads::Threads)
 target_compile_options(klbandits INTERFACE
   $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-ffp-contract=off>)
 
+# nlohmann/json is missed only by a program that links this target.
+if(NOT TARGET nlohmann_json::nlohmann_json)
+  find_package(nlohmann_json 3.11 QUIET)
+endif()
+add_library(klbandits_json INTERFACE)
+add_library(klbandits::json ALIAS klbandits_json)
+target_link_libraries(klbandits_json INTERFACE klbandits::klbandits nlohmann_json::nlohmann_json)
+
 # For the project's own programs only: users of the library choose their own warnings.
 add_library(klbandits_warnings INTERFACE)
 target_compile_options(klbandits_warnings INTERFACE
