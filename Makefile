@@ -8,39 +8,62 @@ export PATH := $(BIN):$(PATH)
 # WERROR=ON makes every compiler warning an error.
 WERROR ?= OFF
 FUZZ_SECONDS ?= 20
+# For `make test-cpp`.
+CPP_FLAGS ?= -O2
 PYTHONS ?= 3.10 3.11 3.12 3.13 3.14 3.14t
+# Holds a Redis server and nlohmann/json. With `TOOLS=`, the system's own are used.
+TOOLS ?= build/tools
+JSON_FLAGS = $(TOOLS:%=-isystem %/include)
 CPP_SOURCES = $(shell find cpp tests bench -name '*.hpp' -o -name '*.cpp')
 
-.PHONY: test demo develop bench fuzz wheels clean
-.PHONY: lint lint-python lint-cpp lint-workflows format
-.PHONY: sanitize test-cpp test-clang test-aarch64
+.PHONY: test demo develop bench fuzz clean
+.PHONY: local-wheel test-wheel test-minimums wheels
+.PHONY: lint lint-python lint-stubs lint-cpp lint-workflows format
+.PHONY: sanitize test-cpp test-clang test-aarch64 cross-compile
 # Two pips must not write to one environment at once. The compiler still uses every core.
 .NOTPARALLEL:
 
-test: develop $(VENV)/.test
-	"$(BIN)/python" -m pytest $(ARGS)
+test: develop $(VENV)/.test $(TOOLS)
+	"$(BIN)/python" -m pytest -p support.no_skips $(ARGS)
 
 demo: develop $(VENV)/.demo
 	"$(BIN)/klbandits" compare --scenario ten-arms --plot demo.png
 
-bench: develop $(VENV)/.test
+bench: develop $(VENV)/.test $(TOOLS)
 	"$(BIN)/python" -m pip install --quiet -r bench/requirements.txt
 	"$(BIN)/python" -m bench $(ARGS)
 
 fuzz: develop $(VENV)/.test
 	"$(BIN)/python" tests/state/fuzz_load.py --seconds $(FUZZ_SECONDS)
 
+BUILD_OPTIONS = --quiet --no-build-isolation --no-deps -Cbuild-dir=build/extension \
+  -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR)
+
 # Runs every time, so that no target meets a stale binary. Ninja compiles only what has changed.
 develop: $(VENV)/.build
 	@echo "Building the extension (the first build takes a few minutes)"
-	"$(BIN)/python" -m pip install --quiet --no-build-isolation --no-deps --editable . \
-	  -Cbuild-dir=build/extension -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR)
-
-wheels: $(VENV)/.wheels
-	bash scripts/build_wheels.sh $(PYTHONS)
+	"$(BIN)/python" -m pip install $(BUILD_OPTIONS) --editable .
 
 clean:
 	rm -rf $(VENV) build dist demo.png
+
+# Wheels
+
+# For this machine only. It shares its object files with `develop`.
+local-wheel: $(VENV)/.build
+	rm -rf build/local-wheel
+	"$(BIN)/python" -m pip wheel $(BUILD_OPTIONS) --wheel-dir build/local-wheel .
+
+test-wheel: local-wheel
+	bash scripts/test_wheel.sh "$(BIN)/python" build/local-wheel/*.whl
+
+test-minimums: local-wheel $(VENV)/.minimums $(TOOLS)
+	bash scripts/install_minimums.sh build/minimums
+	"$(BIN)/uv" pip install --quiet --python build/minimums --no-deps build/local-wheel/*.whl
+	build/minimums/bin/python -m pytest -p support.no_skips $(ARGS)
+
+wheels: $(VENV)/.wheels $(VENV)/.conda
+	bash scripts/build_wheels.sh $(PYTHONS)
 
 # Environment
 
@@ -52,29 +75,43 @@ $(VENV)/.pip: $(VENV)/pyvenv.cfg
 	@touch $@
 
 # .venv/.NAME records that the dependency group NAME of pyproject.toml is installed.
-$(addprefix $(VENV)/.,build demo test lint wheels): $(VENV)/.%: pyproject.toml $(VENV)/.pip
-	"$(BIN)/python" -m pip install --quiet --group $*
+GROUPS := build conda cross demo lint minimums test wheels
+$(addprefix $(VENV)/.,$(GROUPS)): $(VENV)/.%: pyproject.toml $(VENV)/.pip
+	"$(BIN)/python" -m pip install --quiet --no-compile --group $*
 	@touch $@
+
+build/tools: PACKAGES := redis-server nlohmann_json=3.11
+build/actionlint: PACKAGES := actionlint=1.7.12
+build/tools build/actionlint: | $(VENV)/.conda
+	"$(BIN)/python" scripts/conda_install.py $@ $(PACKAGES)
+
+# Includes every header, so that a check of it misses none.
+.PHONY: build/all_headers.cpp
+build/all_headers.cpp:
+	@mkdir -p build
+	@cd cpp/include && printf '#include "%s"\n' $$(find klbandits -name '*.hpp' | sort) >../../$@
 
 # Linters
 
-lint: lint-python lint-cpp
+lint: lint-python lint-stubs lint-cpp
 
-lint-python: develop $(VENV)/.test $(VENV)/.lint
+lint-python: $(VENV)/.test $(VENV)/.lint
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	PYTHONPATH=python "$(BIN)/lint-imports" --no-cache
+	"$(BIN)/python" scripts/check_layers.py python
+
+lint-stubs: develop $(VENV)/.test $(VENV)/.lint
 	"$(BIN)/python" -m mypy.stubtest klbandits._core
 
-lint-cpp: $(VENV)/.build $(VENV)/.lint
+lint-cpp: $(VENV)/.build $(VENV)/.lint $(TOOLS) build/all_headers.cpp
+	"$(BIN)/python" scripts/check_layers.py cpp
 	@"$(BIN)/clang-format" --dry-run --Werror $(CPP_SOURCES)
-	bash scripts/tidy.sh
+	bash scripts/tidy.sh $(JSON_FLAGS)
 
 lint-workflows: build/actionlint
 	build/actionlint/bin/actionlint -shellcheck= -pyflakes= .github/workflows/*.yml
-
-build/actionlint:
-	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --channel conda-forge actionlint=1.7.12
 
 format: $(VENV)/.lint
 	"$(BIN)/ruff" check --fix-only
@@ -86,7 +123,8 @@ format: $(VENV)/.lint
 # $(call cpp_tests,build directory,compiler flags,CMake options,CTest options)
 define cpp_tests
 "$(BIN)/cmake" -S . -B build/$1 -G Ninja --log-level=WARNING -DKLBANDITS_TESTS=ON \
-  -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) -DCMAKE_CXX_FLAGS="$2" $3
+  -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) -DCMAKE_CXX_FLAGS="$2" \
+  -DCMAKE_PREFIX_PATH="$(abspath $(TOOLS))" $3
 "$(BIN)/cmake" --build build/$1
 "$(BIN)/ctest" --test-dir build/$1 --output-on-failure --no-tests=error $4
 endef
@@ -94,15 +132,18 @@ endef
 ADDRESS_FLAGS := -O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined,float-cast-overflow \
   -fno-sanitize-recover=all
 
-test-cpp: $(VENV)/.build
-	$(call cpp_tests,cpp,-O2)
+test-cpp: $(VENV)/.build $(TOOLS)
+	$(call cpp_tests,cpp,$(CPP_FLAGS))
 
-sanitize: $(VENV)/.build
+sanitize: $(VENV)/.build $(TOOLS)
 	$(call cpp_tests,address,$(ADDRESS_FLAGS))
 	$(call cpp_tests,thread,-O1 -g1 -fsanitize=thread,-DKLBANDITS_TEST_TOPICS=simulation)
 
-test-clang: $(VENV)/.build
+test-clang: $(VENV)/.build $(TOOLS)
 	$(call cpp_tests,clang,-O2,-DCMAKE_CXX_COMPILER=clang++)
 
-test-aarch64: $(VENV)/.build
+test-aarch64: $(VENV)/.build $(TOOLS)
 	$(call cpp_tests,aarch64,-O2,--toolchain "$(CURDIR)/cmake/aarch64-qemu.cmake")
+
+cross-compile: $(VENV)/.cross build/tools build/all_headers.cpp
+	bash scripts/cross_compile.sh aarch64-macos.13.3 x86_64-macos.13.3 x86_64-windows-gnu

@@ -3,10 +3,9 @@
 set -euo pipefail
 
 read -ra python_includes <<<"$(python -m pybind11 --includes)"
-flags=(-std=c++20 -Wall -Wextra -Wconversion -Icpp/include "${python_includes[@]/#-I/-isystem}")
+flags=(-std=c++20 -Wall -Wextra -Wconversion -Icpp/include "${python_includes[@]/#-I/-isystem}" "$@")
 
-# Most of the time goes on parsing pybind11, so the bindings are checked as one translation unit.
-mkdir -p build
-printf '#include "../%s"  // NOLINT\n' cpp/bindings/*.cpp >build/all_bindings.cpp
+# Most of the time goes on parsing pybind11, so the bindings and the headers are checked as one unit.
+printf '#include "../%s"  // NOLINT\n' build/all_headers.cpp cpp/bindings/*.cpp >build/all_bindings.cpp
 
 clang-tidy --quiet --config-file=.clang-tidy build/all_bindings.cpp cpp/examples/*.cpp -- "${flags[@]}"
