@@ -2,11 +2,11 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -31,11 +31,11 @@ Watch watch_from_python(ReleasedGil& released, py::handle progress) {
 
 /// An array that owns the vector, so that a large result is never held twice.
 template <class Element>
-py::array_t<Element> adopt(std::vector<Element>&& values, std::size_t rows, std::size_t columns) {
+py::array_t<Element> adopt(std::vector<Element>&& values, const std::vector<std::size_t>& shape) {
   using Vector = std::vector<Element>;
   auto owned = std::make_unique<Vector>(std::move(values));
   const py::capsule owner(owned.get(), [](void* vector) { delete static_cast<Vector*>(vector); });
-  return py::array_t<Element>({rows, columns}, owned.release()->data(), owner);
+  return py::array_t<Element>(shape, owned.release()->data(), owner);
 }
 
 py::array_t<std::int64_t> play_tapes(const PolicyObject& policy, const std::vector<Floats>& rewards,
@@ -53,32 +53,88 @@ py::array_t<std::int64_t> play_tapes(const PolicyObject& policy, const std::vect
   return path;
 }
 
-py::tuple simulate_runs(const PolicyObject& policy, const std::vector<ArmLaw>& laws,
-                        std::vector<std::int64_t> checkpoints, std::uint64_t first_run,
-                        std::size_t runs, std::uint64_t seed, bool aggregate, std::int64_t batch,
-                        std::size_t threads, py::handle progress) {
+/// From the name of a maker of ArmLaw, then its arguments.
+ArmLaw law_from(const py::tuple& law) {
+  const auto kind = law[0].cast<std::string_view>();
+  if (kind == "discrete") {
+    const auto values = law[1].cast<Floats>();
+    const auto weights = law[2].cast<Floats>();
+    return ArmLaw::discrete({values.data(), static_cast<std::size_t>(values.size())},
+                            {weights.data(), static_cast<std::size_t>(weights.size())});
+  }
+  const auto first = law[1].cast<double>();
+  if (kind == "bernoulli") return ArmLaw::bernoulli(first);
+  if (kind == "poisson") return ArmLaw::poisson(first);
+  if (kind == "exponential") return ArmLaw::exponential(first);
+  if (kind == "gaussian") return ArmLaw::gaussian(first, law[2].cast<double>());
+  if (kind == "beta") return ArmLaw::beta(first, law[2].cast<double>());
+  throw py::value_error("a law must start with the name of a maker of ArmLaw");
+}
+
+/// All the bandits of a simulation. One call converts them, since there may be one for each run.
+struct Bandits {
+  using Segments = std::vector<std::pair<std::int64_t, py::tuple>>;
+
+  explicit Bandits(const std::vector<Segments>& bandits) {
+    for (const Segments& given : bandits) {
+      std::vector<Segment> segments;
+      for (const auto& [start, laws] : given) {
+        std::vector<ArmLaw>& made = segments.emplace_back(Segment{start, {}}).laws;
+        made.reserve(laws.size());
+        for (const py::handle law : laws) made.push_back(law_from(law.cast<py::tuple>()));
+      }
+      all.push_back(Bandit::piecewise(std::move(segments)));
+    }
+  }
+
+  std::vector<Bandit> all;
+};
+
+Experiment experiment_from(const py::dict& options) {
+  return {.checkpoints = options["checkpoints"].cast<std::vector<std::int64_t>>(),
+          .runs = options["runs"].cast<std::size_t>(),
+          .first_run = options["first_run"].cast<std::uint64_t>(),
+          .seed = options["seed"].cast<std::uint64_t>(),
+          .aggregate = options["aggregate"].cast<bool>(),
+          .batch = options["batch"].cast<std::int64_t>(),
+          .threads = options["threads"].cast<std::size_t>(),
+          .delays = options["delays"].cast<std::vector<double>>()};
+}
+
+py::dict simulate_runs(const PolicyObject& policy, const Bandits& bandits, const py::dict& options,
+                       py::handle progress) {
   const std::unique_ptr<Policy> copy = clone_of(policy);
-  const Experiment experiment{
-      std::move(checkpoints), runs, first_run, seed, aggregate, batch, threads};
+  const Experiment experiment = experiment_from(options);
   Outcome outcome;
   {
     ReleasedGil released;
-    outcome = simulate(*copy, laws, experiment, watch_from_python(released, progress));
+    outcome = simulate(*copy, bandits.all, experiment, watch_from_python(released, progress));
   }
-  return py::make_tuple(adopt(std::move(outcome.regret), runs, experiment.checkpoints.size()),
-                        adopt(std::move(outcome.pulls), runs, laws.size()));
+  const std::size_t runs = experiment.runs;
+  return py::dict(
+      py::arg("regret") = adopt(std::move(outcome.regret), {runs, experiment.checkpoints.size()}),
+      py::arg("pulls") = adopt(std::move(outcome.pulls), {runs, copy->statistics().size()}));
+}
+
+bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits) {
+  const Access access(policy);
+  for (const Bandit& bandit : bandits.all) {
+    for (const Segment& segment : bandit.segments()) {
+      for (const ArmLaw& law : segment.laws) {
+        if (can_aggregate(access.policy(), law)) return true;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
 void bind_simulation(py::module_& module) {
+  py::class_<Bandits>(module, "Bandits").def(py::init<const std::vector<Bandits::Segments>&>());
   module.def("play", play_tapes);
   module.def("simulate", simulate_runs);
-  module.def("can_aggregate", [](const PolicyObject& policy, const std::vector<ArmLaw>& laws) {
-    const Access access(policy);
-    return std::ranges::any_of(
-        laws, [&](const ArmLaw& law) { return can_aggregate(access.policy(), law); });
-  });
+  module.def("can_aggregate", can_aggregate_some);
 }
 
 }  // namespace klbandits::bindings

@@ -1,5 +1,5 @@
-// One policy against one source of rewards. Its events are changes of leader and deliveries: the
-// rounds in between are known from the leader's certificate, and cost the policy no decision.
+// One policy against one source of rewards. Its events are changes of leader: the rounds in
+// between are known from the leader's certificate, and cost the policy no decision.
 #pragma once
 
 #include <algorithm>
@@ -43,44 +43,43 @@ class EventLoop {
     }
   }
 
+  /// Plays one round, and asks for no certificate. Returns the arm.
+  std::size_t play_one() {
+    worker_->check();
+    const std::size_t arm = policy_->select();
+    deliver_one(arm);
+    return arm;
+  }
+
   /// Chooses `rounds` times with reserve, and leaves the rewards owed.
   template <class Note>
   void reserve(std::int64_t rounds, Note&& note) {
-    const auto owe = [&](std::size_t arm, std::int64_t pulls) {
-      if (policy_->statistics()[arm].pending == static_cast<double>(pulls)) owed_.push_back(arm);
-      note(arm, pulls);
-    };
     if (std::cmp_less(rounds, policy_->statistics().size())) {
       for (; rounds > 0; --rounds) {
         worker_->check();
-        owe(policy_->reserve(), 1);
+        note(policy_->reserve(), 1);
       }
       return;
     }
     const std::vector<double> pulls =
         policy_->reserve_many(static_cast<double>(rounds), {}, [this] { worker_->check(); });
     for (std::size_t arm = 0; arm < pulls.size(); ++arm) {
-      if (pulls[arm] > 0) owe(arm, static_cast<std::int64_t>(pulls[arm]));
+      if (pulls[arm] > 0) note(arm, static_cast<std::int64_t>(pulls[arm]));
     }
   }
 
-  /// Settles every pending pull, arm by arm in their order.
-  void deliver() {
-    std::ranges::sort(owed_);
-    for (const std::size_t arm : owed_) {
-      auto pulls = static_cast<std::int64_t>(policy_->statistics()[arm].pending);
-      if (const ArmLaw* law = rewards_->leap_law(arm); law != nullptr && pulls >= shortest_leap) {
-        Total total;
-        leap(arm, *law, pulls, total);
-        record(arm, total);
-        continue;
-      }
-      for (; pulls > 0; --pulls) {
-        worker_->check();
-        deliver_one(arm);
-      }
+  /// Settles so many of the arm's pending pulls.
+  void deliver(std::size_t arm, std::int64_t pulls) {
+    if (const ArmLaw* law = rewards_->leap_law(arm); law != nullptr && pulls >= shortest_leap) {
+      Total total;
+      leap(arm, *law, pulls, total);
+      record(arm, total);
+      return;
     }
-    owed_.clear();
+    for (; pulls > 0; --pulls) {
+      worker_->check();
+      deliver_one(arm);
+    }
   }
 
  private:
@@ -170,7 +169,6 @@ class EventLoop {
   Rewards* rewards_;
   Generator leaps_;
   const Worker* worker_;
-  std::vector<std::size_t> owed_;
 };
 
 }  // namespace klbandits

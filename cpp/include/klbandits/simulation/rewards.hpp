@@ -75,17 +75,24 @@ class TapeRewards {
 
 class StreamRewards {
  public:
-  /// `leap_laws` has, per arm, its law if leaps are to draw totals from it, else null.
-  StreamRewards(std::span<const ArmLaw> laws, std::span<const ArmLaw* const> leap_laws,
-                std::uint64_t seed, std::uint64_t run)
-      : laws_(laws),
-        leap_laws_(leap_laws),
+  /// With `aggregate`, leaps draw totals from the laws that allow it. Each arm needs `set_law`.
+  StreamRewards(const Policy& policy, bool aggregate, std::uint64_t seed, std::uint64_t run)
+      : policy_(&policy),
+        aggregate_(aggregate),
         seed_(seed),
         run_(run),
+        places_(policy.statistics().size()),
         // The buffers of all arms stay within half a megabyte where they can.
-        capacity_(4 * std::clamp<std::size_t>(16'384 / laws.size(), 1, 32)),
-        buffers_(capacity_ * laws.size()),
-        places_(laws.size()) {}
+        capacity_(4 * std::clamp<std::size_t>(16'384 / places_.size(), 1, 32)),
+        buffers_(capacity_ * places_.size()) {}
+
+  /// The arm's next rewards keep their numbers in its stream, and follow this law.
+  void set_law(std::size_t arm, const ArmLaw& law) {
+    Place& place = places_[arm];
+    if (place.law == &law) return;
+    place = {&law, aggregate_ && can_aggregate(*policy_, law) ? &law : nullptr,
+             place.drawn - (place.size - place.used)};
+  }
 
   std::span<const double> upcoming(std::size_t arm) {
     Place& place = places_[arm];
@@ -94,10 +101,12 @@ class StreamRewards {
   }
 
   void advance(std::size_t arm, std::size_t count) { places_[arm].used += count; }
-  [[nodiscard]] const ArmLaw* leap_law(std::size_t arm) const { return leap_laws_[arm]; }
+  [[nodiscard]] const ArmLaw* leap_law(std::size_t arm) const { return places_[arm].leap_law; }
 
  private:
   struct Place {
+    const ArmLaw* law = nullptr;
+    const ArmLaw* leap_law = nullptr;
     std::uint64_t drawn = 0;
     std::size_t used = 0;
     std::size_t size = 0;
@@ -107,19 +116,19 @@ class StreamRewards {
   void refill(std::size_t arm, Place& place) {
     place.size =
         static_cast<std::size_t>(std::min<std::uint64_t>(capacity_, 4 * (place.drawn / 32 + 1)));
-    RewardStream(laws_[arm], seed_, run_, arm)
+    RewardStream(*place.law, seed_, run_, arm)
         .fill(place.drawn, {buffers_.data() + arm * capacity_, place.size});
     place.drawn += place.size;
     place.used = 0;
   }
 
-  std::span<const ArmLaw> laws_;
-  std::span<const ArmLaw* const> leap_laws_;
+  const Policy* policy_;
+  bool aggregate_;
   std::uint64_t seed_;
   std::uint64_t run_;
+  std::vector<Place> places_;
   std::size_t capacity_;
   std::vector<double> buffers_;
-  std::vector<Place> places_;
 };
 
 }  // namespace klbandits

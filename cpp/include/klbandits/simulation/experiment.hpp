@@ -1,0 +1,88 @@
+// The options of a simulation, and their checks.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "klbandits/policy/policy.hpp"
+#include "klbandits/simulation/bandit.hpp"
+#include "klbandits/simulation/rewards.hpp"
+
+namespace klbandits {
+
+struct Experiment {
+  /// Increasing rounds at which the regret is noted. The last is the horizon.
+  std::vector<std::int64_t> checkpoints;
+  std::size_t runs = 1;
+  /// A run's rewards depend on the seed and its number, so work can be split by first_run.
+  std::uint64_t first_run = 0;
+  std::uint64_t seed = 0;
+  /// Draw the total of a leap at once where the arm's law and the policy allow it.
+  bool aggregate = false;
+  /// Rewards arrive every so many rounds.
+  std::int64_t batch = 1;
+  std::size_t threads = 1;
+  /// Each reward misses as many decisions as one of these says, drawn uniformly, and then waits
+  /// for the end of a batch. They are whole numbers, or infinite for a reward that never comes.
+  std::vector<double> delays{};  // NOLINT(readability-redundant-member-init): may be left out
+
+  [[nodiscard]] std::int64_t horizon() const { return checkpoints.back(); }
+};
+
+/// The key that a policy gets for one run.
+inline Key run_key(std::uint64_t seed, std::uint64_t run) {
+  const auto words = philox({0, 0, 0, purpose::run_keys}, {seed, run});
+  return {words[0], words[1]};
+}
+
+namespace detail {
+
+inline void check_horizon(const Policy& policy, double horizon) {
+  if (horizon > most_rounds - policy.statistics().t()) {
+    refuse("horizon", "at most 2^53 less the rewards that the policy already has", horizon);
+  }
+}
+
+inline void check_laws(const Policy& policy, std::span<const ArmLaw> laws) {
+  check_arm_count(policy, laws.size(), "the bandit");
+  const Bounds bounds = policy.statistics().model().bounds;
+  for (std::size_t arm = 0; arm < laws.size(); ++arm) {
+    const Bounds paid{laws[arm].lowest(), laws[arm].highest()};
+    if (!bounds.contains(paid.low) || !bounds.contains(paid.high)) {
+      throw std::invalid_argument("arm " + std::to_string(arm) + " pays rewards in " + paid.text() +
+                                  ", but the policy takes only " + bounds.text());
+    }
+  }
+}
+
+inline void check_experiment(const Policy& policy, std::span<const Bandit> bandits,
+                             const Experiment& experiment) {
+  if (bandits.empty()) throw std::invalid_argument("there must be at least one bandit");
+  for (const Bandit& bandit : bandits) {
+    for (const Segment& segment : bandit.segments()) check_laws(policy, segment.laws);
+  }
+  const std::vector<std::int64_t>& rounds = experiment.checkpoints;
+  if (rounds.empty() || rounds.front() < 0 ||
+      std::ranges::adjacent_find(rounds, std::greater_equal()) != rounds.end()) {
+    throw std::invalid_argument("checkpoints must be one or more increasing rounds");
+  }
+  check_horizon(policy, static_cast<double>(experiment.horizon()));
+  if (experiment.batch < 1) refuse("batch", "1 or more", static_cast<double>(experiment.batch));
+  if (experiment.threads < 1) refuse("threads", "1 or more", 0);
+  for (const double delay : experiment.delays) {
+    if (!(delay >= 0 && delay == std::floor(delay))) {
+      refuse("delay", "a whole number, 0 or more, or infinite", delay);
+    }
+  }
+}
+
+}  // namespace detail
+
+}  // namespace klbandits

@@ -1,0 +1,188 @@
+// One run of a policy in its environment. It advances from event to event: a change of the laws, a
+// delivery of rewards, or a round that its caller asks for.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "klbandits/policy/policy.hpp"
+#include "klbandits/simulation/environment.hpp"
+#include "klbandits/simulation/event_loop.hpp"
+#include "klbandits/simulation/experiment.hpp"
+#include "klbandits/simulation/in_flight.hpp"
+#include "klbandits/simulation/regret.hpp"
+#include "klbandits/simulation/rewards.hpp"
+#include "klbandits/simulation/workers.hpp"
+
+namespace klbandits::detail {
+
+/// Asked after each delivery whether the run is over.
+template <class Rule>
+concept StoppingRule = std::predicate<Rule&, const Policy&>;
+
+class Run {
+ public:
+  /// Plays a copy of the policy, which has no pull pending.
+  Run(const Policy& policy, const Bandit& bandit, const Experiment& experiment,
+      std::uint64_t number, const Worker& worker)
+      : policy_(policy.clone()),
+        environment_(bandit, experiment, number),
+        rewards_(policy, experiment.aggregate, experiment.seed, number),
+        loop_(*policy_, rewards_, leap_generator(experiment.seed, number), worker),
+        regret_(bandit.arms()),
+        worker_(&worker) {
+    policy_->rekey(run_key(experiment.seed, number));
+  }
+  Run(const Run&) = delete;  // The loop points into it.
+  Run& operator=(const Run&) = delete;
+  ~Run() = default;
+
+  [[nodiscard]] const Policy& policy() const { return *policy_; }
+  [[nodiscard]] std::int64_t rounds() const { return round_; }
+  [[nodiscard]] std::span<const std::int64_t> pulls() const { return regret_.pulls(); }
+  [[nodiscard]] double regret() const { return regret_.total(); }
+
+  /// Plays until `end` rounds have been played, at most the horizon.
+  void play_to(std::int64_t end) {
+    while (round_ < end) advance(end);
+  }
+
+  /// Plays until the rule says to stop, or to the horizon. Returns whether the rule said so.
+  template <StoppingRule Rule>
+  bool play_until(Rule&& stops) {
+    while (round_ < environment_.horizon()) {
+      if (environment_.is_immediate()) {
+        follow_change();
+        regret_.count(loop_.play_one(), 1);
+        ++round_;
+      } else {
+        play_to(next_delivery());
+        deliver();
+      }
+      if (stops(policy())) return true;
+    }
+    return false;
+  }
+
+ private:
+  /// Pulls of the present batch. Their rewards are drawn when it ends, by the law of their time.
+  struct Owed {
+    std::size_t arm;
+    std::int64_t round;
+    const ArmLaw* law;
+    std::int64_t pulls;
+  };
+
+  /// Plays to the next event, or to `end` if that comes first.
+  void advance(std::int64_t end) {
+    follow_change();
+    end = std::min(end, next_change_);
+    if (environment_.is_immediate()) {
+      loop_.play(end - round_,
+                 [&](std::size_t arm, std::int64_t pulls) { regret_.count(arm, pulls); });
+      round_ = end;
+    } else if (environment_.is_delayed()) {
+      while (round_ < end) play_delayed_round();
+    } else {
+      if (round_ == next_delivery()) deliver();
+      reserve_to(std::min(end, next_delivery()));
+    }
+  }
+
+  void follow_change() {
+    if (round_ != next_change_) return;
+    laws_ = environment_.laws_at(round_);
+    next_change_ = environment_.next_change(round_);
+    regret_.follow(laws_);
+    for (std::size_t arm = 0; arm < laws_.size(); ++arm) rewards_.set_law(arm, laws_[arm]);
+  }
+
+  void reserve_to(std::int64_t end) {
+    loop_.reserve(end - round_, [&](std::size_t arm, std::int64_t pulls) {
+      regret_.count(arm, pulls);
+      owed_.push_back({arm, round_, &laws_[arm], pulls});
+    });
+    round_ = end;
+  }
+
+  void play_delayed_round() {
+    worker_->check();
+    if (round_ == next_delivery()) deliver();
+    const std::size_t arm = policy_->reserve();
+    regret_.count(arm, 1);
+    const double reward = rewards_.upcoming(arm).front();
+    rewards_.advance(arm, 1);
+    const std::int64_t delivery = environment_.arrival(round_);
+    if (delivery != never) in_flight_.add({delivery, arm, round_, reward});
+    ++round_;
+  }
+
+  [[nodiscard]] std::int64_t next_delivery() const {
+    return environment_.round_of(deliveries_ + 1);
+  }
+
+  /// Rewards that arrive together are recorded arm by arm, each arm's in the order of its pulls.
+  void deliver() {
+    ++deliveries_;
+    if (!environment_.is_delayed()) return deliver_owed();
+    for (const InFlight::Reward& reward : in_flight_.take(deliveries_)) {
+      policy_->update(reward.arm, reward.value);
+    }
+  }
+
+  void deliver_owed() {
+    std::ranges::sort(owed_, {}, [](const Owed& owed) { return std::pair(owed.arm, owed.round); });
+    for (std::size_t i = 0; i < owed_.size();) {
+      const Owed& first = owed_[i];
+      std::int64_t pulls = 0;
+      for (; i < owed_.size() && owed_[i].law == first.law; ++i) pulls += owed_[i].pulls;
+      rewards_.set_law(first.arm, *first.law);
+      loop_.deliver(first.arm, pulls);
+    }
+    owed_.clear();
+  }
+
+  std::unique_ptr<Policy> policy_;
+  Environment environment_;
+  StreamRewards rewards_;
+  EventLoop<StreamRewards> loop_;
+  Regret regret_;
+  const Worker* worker_;
+  std::span<const ArmLaw> laws_;
+  std::int64_t round_ = 0;
+  std::int64_t next_change_ = 0;
+  std::int64_t deliveries_ = 0;
+  std::vector<Owed> owed_;
+  InFlight in_flight_;
+};
+
+/// Calls play(run, row, report) for each run of the experiment, on its threads. The run with number
+/// r has bandit r, in rotation. report(part) tells `watch` what part of the run is done.
+template <class Play>
+void for_each_run(const Policy& policy, std::span<const Bandit> bandits,
+                  const Experiment& experiment, const Watch& watch, const Play& play) {
+  const std::unique_ptr<Policy> start = policy.clone();
+  // Caches shape the leaps, and so the aggregate draws. A saved policy has none, so drop them.
+  start->restore(policy.state());
+  start->cancel_all();
+  std::atomic<std::size_t> next_row = 0;
+  const auto work = [&](Worker& worker) {
+    double runs_done = 0;
+    for (std::size_t row = next_row++; row < experiment.runs; row = next_row++) {
+      const std::uint64_t number = experiment.first_run + row;
+      Run run(*start, bandits[number % bandits.size()], experiment, number, worker);
+      play(run, row, [&](double part) { worker.report(runs_done + part); });
+      worker.report(++runs_done);
+    }
+  };
+  run_workers(std::min(experiment.threads, experiment.runs), work, watch);
+}
+
+}  // namespace klbandits::detail
