@@ -144,18 +144,17 @@ def note_fork() -> None: ...
 
 # Simulation
 
+class Bandits(metaclass=_Pybind11Type):
+    def __init__(
+        self, segments: Sequence[Sequence[tuple[int, tuple[tuple[Any, ...], ...]]]], /
+    ) -> None: ...
+
 def play(policy: Policy, tapes: Sequence[ArrayLike], horizon: int, /) -> NDArray[np.int64]: ...
 def simulate(
     policy: Policy,
-    laws: Sequence[ArmLaw],
-    checkpoints: ArrayLike,
-    first_run: int,
-    runs: int,
-    seed: int,
-    aggregate: bool,
-    batch: int,
-    threads: int,
+    bandits: Bandits,
+    options: dict[str, Any],
     progress: Callable[[float], None] | None,
     /,
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]: ...
-def can_aggregate(policy: Policy, laws: Sequence[ArmLaw], /) -> bool: ...
+) -> dict[str, NDArray[Any]]: ...
+def can_aggregate(policy: Policy, bandits: Bandits, /) -> bool: ...

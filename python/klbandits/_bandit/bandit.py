@@ -20,6 +20,7 @@ from klbandits._bandit.laws import (
     mean_of,
     sample_law,
 )
+from klbandits._bandit.scenarios import SCENARIOS
 from klbandits._bandit.tables.makers import TableMakers
 from klbandits._util.checks import plain_label, real_array, require_all, vector
 
@@ -184,19 +185,16 @@ class Bandit(TableMakers):
         >>> Bandit.scenario("two-arms").means.tolist()
         [0.9, 0.8]
         """
-        from klbandits._bandit.scenarios import SCENARIOS
-
         if not isinstance(name, str):
             raise TypeError(f"name must be a str, got {reprlib.repr(name)}")
         if name not in SCENARIOS:
             raise ValueError(f"scenario must be one of {', '.join(SCENARIOS)}, got {name!r}")
-        return SCENARIOS[name].make()
+        scenario = SCENARIOS[name]
+        return Bandit._from_laws(scenario.laws(), bounds=scenario.bounds)
 
     @staticmethod
     def scenarios() -> dict[str, str]:
         """The names that `scenario` takes, each with a line that describes it."""
-        from klbandits._bandit.scenarios import SCENARIOS
-
         return {name: scenario.description for name, scenario in SCENARIOS.items()}
 
     @property

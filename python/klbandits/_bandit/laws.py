@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits import _core
 from klbandits._families.atoms import merged_atoms, sample_atoms
 from klbandits._util.checks import checked_bounds
 
@@ -32,6 +33,12 @@ def discrete_law(values: NDArray[np.float64], weights: NDArray[np.float64], name
 def sample_law(samples: Any, name: str) -> Law:
     """Return the empirical law of the samples."""
     return ("discrete", *sample_atoms(samples, name))
+
+
+def core_law(law: Law) -> _core.ArmLaw:
+    """Return the law as the core holds it."""
+    made: _core.ArmLaw = getattr(_core.ArmLaw, law[0])(*law[1:])
+    return made
 
 
 def mean_of(law: Law) -> float:

@@ -6,7 +6,9 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from klbandits._experiments.plots import plot_pulls, plot_regret
 from klbandits._experiments.result import Result
+from klbandits._experiments.saved_results import load, save
 from klbandits._experiments.summary import QUANTILES, Summary, cells, headings, summarise
 from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line, table
@@ -95,28 +97,20 @@ class Comparison(Mapping[str, Result]):
         lower_bound: bool = True,
     ) -> Axes:
         """Draw every policy as `Result.plot` draws one."""
-        from klbandits._experiments.plots import plot_regret
-
         return plot_regret(list(self.values()), ax, band, lower_bound)
 
     def plot_pulls(self, ax: Axes | None = None) -> Axes:
         """Draw every policy as `Result.plot_pulls` draws one."""
-        from klbandits._experiments.plots import plot_pulls
-
         return plot_pulls(list(self.values()), ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all the results to one file, as `Result.save` writes one."""
-        from klbandits._experiments.saved_results import save
-
         save(path, "Comparison", list(self.values()))
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Comparison:
         """Read what `save` wrote. A damaged, inconsistent or newer file raises `ValueError`."""
-        from klbandits._experiments.saved_results import load
-
-        return Comparison(load(path, "Comparison"))
+        return Comparison(Result(**fields) for fields in load(path, "Comparison"))
 
     def rerun(
         self,

@@ -1,7 +1,9 @@
-"""The simulation of one policy on one bandit, checked, and ready to run in any process."""
+"""One policy in one experiment, checked, and ready to run in any process."""
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import reprlib
 from collections.abc import Callable
 from typing import Any
@@ -11,96 +13,91 @@ from numpy.typing import NDArray
 
 from klbandits import _core
 from klbandits._bandit import Bandit
+from klbandits._bandit.laws import core_law
+from klbandits._experiments.experiment import Experiment
 from klbandits._experiments.python_policy import (
     check_policy,
     declared_arms,
     is_native,
-    positions_of,
     private_copy,
-    run_by_steps,
 )
+from klbandits._experiments.stepping import SteppedRun
 from klbandits._util.text import counted
 
-SAMPLINGS = ("auto", "stream", "aggregate")
-LONGEST_AUTOMATIC_STREAM = 10**7
-
-#: Regret (runs x checkpoints) and pulls (runs x arms).
-Outcome = tuple[NDArray[np.float64], NDArray[np.int64]]
+#: Arrays by name, each with a row per run.
+Outcome = dict[str, NDArray[Any]]
+#: Is told how many runs are done, which may end in a part of a run.
+Report = Callable[[float], None]
 
 
 class Job:
-    """Everything that fixes the outcome of a run, except the run's number."""
+    """Runs to the horizon. Their outcome is `regret` at each checkpoint, and `pulls`."""
 
-    def __init__(
-        self,
-        policy: Any,
-        bandit: Bandit,
-        checkpoints: NDArray[np.int64],
-        *,
-        seed: int,
-        sampling: str,
-        batch: int,
-    ) -> None:
+    def __init__(self, policy: Any, experiment: Experiment) -> None:
         check_policy(policy)
         self.policy = private_copy(policy)
-        self.bandit = bandit
-        self.checkpoints = checkpoints
-        self.seed = seed
-        self.batch = batch
-        self.arms = _matched_labels(self.policy, bandit)
-        laws = self._native_laws()
+        self.experiment = experiment
+        self.arms = _matched_labels(self.policy, experiment.bandit.labels)
+        self.is_native = is_native(self.policy)
         if hasattr(self.policy, "_reward_range"):
-            _check_range(self.policy, laws, self.arms)
-        wanted = sampling == "aggregate" or (
-            sampling == "auto" and checkpoints[-1] > LONGEST_AUTOMATIC_STREAM
-        )
-        self.aggregate = bool(
-            wanted and is_native(self.policy) and _core.can_aggregate(self.policy, laws)
+            _check_range(self.policy, experiment.bandit, self.arms)
+        self.aggregate = (
+            experiment.wants_aggregate
+            and self.is_native
+            and _core.can_aggregate(self.policy, self._core_bandits())
         )
 
-    def blank_outcome(self, runs: int) -> Outcome:
-        """Return arrays for so many runs, to be filled."""
-        regret = np.empty((runs, len(self.checkpoints)))
-        return regret, np.empty((runs, len(self.bandit)), dtype=np.int64)
+    def part(self, first_run: int, runs: int) -> Job:
+        """Return the job of some of the runs."""
+        part = copy.copy(self)
+        part.experiment = dataclasses.replace(self.experiment, first_run=first_run, runs=runs)
+        return part
 
-    def run(
-        self, first: int, runs: int, threads: int, report: Callable[[float], None] | None = None
-    ) -> Outcome:
-        """Do the runs numbered from `first`, and tell `report` how many are done."""
-        laws = self._native_laws()
-        if is_native(self.policy):
-            settings = self.seed, self.aggregate, self.batch, min(threads, runs)
-            return _core.simulate(
-                self.policy, laws, self.checkpoints, first, runs, *settings, report
-            )
+    def run(self, threads: int, report: Report | None = None) -> Outcome:
+        """Do the runs: in the core if the policy allows it, and otherwise step by step."""
+        experiment = self.experiment
+        if self.is_native:
+            options = experiment.for_core() | {"aggregate": self.aggregate, "threads": threads}
+            return self._run_in_core(options, report)
 
         def report_part(part: float) -> None:
             if report is not None:
                 report(row + part)
 
-        regret, pulls = self.blank_outcome(runs)
-        positions = positions_of(self.policy, self.bandit.labels)
-        for row in range(runs):
-            regret[row], pulls[row] = run_by_steps(
-                self.policy,
-                positions,
-                laws,
-                self.checkpoints.tolist(),
-                seed=self.seed,
-                run=first + row,
-                batch=self.batch,
-                report=report_part,
-            )
+        outcome: Outcome = {}
+        for row in range(experiment.runs):
+            run = SteppedRun(self.policy, experiment, experiment.first_run + row, report_part)
+            values = {name: np.array([value]) for name, value in self._step(run).items()}
+            fill_rows(outcome, experiment.runs, row, values)
             report_part(1)
-        return regret, pulls
+        return outcome
 
-    def _native_laws(self) -> list[_core.ArmLaw]:
-        return [getattr(_core.ArmLaw, kind)(*rest) for kind, *rest in self.bandit._laws]
+    def _run_in_core(self, options: dict[str, Any], report: Report | None) -> Outcome:
+        return _core.simulate(self.policy, self._core_bandits(), options, report)
+
+    def _step(self, run: SteppedRun) -> dict[str, Any]:
+        """Return one row of the outcome."""
+        regret = []
+        for checkpoint in self.experiment.checkpoints.tolist():
+            run.play_to(checkpoint)
+            regret.append(run.regret())
+        return {"regret": regret, "pulls": run.pulls}
+
+    def _core_bandits(self) -> _core.Bandits:
+        return _core.Bandits([[(0, self.experiment.bandit._laws)]])
 
 
-def _matched_labels(policy: Any, bandit: Bandit) -> tuple[str | int, ...]:
+def fill_rows(outcome: Outcome, runs: int, first: int, rows: Outcome) -> None:
+    """Copy rows into the outcome of so many runs, which may be empty at first."""
+    for name, array in rows.items():
+        if name not in outcome:
+            outcome[name] = np.empty((runs, *array.shape[1:]), array.dtype)
+        outcome[name][first : first + len(array)] = array
+
+
+def _matched_labels(policy: Any, labels: tuple[str | int, ...]) -> tuple[str | int, ...]:
     """Check that the arms can be paired by position, and return the labels to show."""
-    own, labels = declared_arms(policy), bandit.labels
+    own = declared_arms(policy)
     if own is None:
         return labels
     if len(own) != len(labels):
@@ -126,9 +123,11 @@ def _matched_labels(policy: Any, bandit: Bandit) -> tuple[str | int, ...]:
     return labels
 
 
-def _check_range(policy: Any, laws: list[_core.ArmLaw], labels: tuple[str | int, ...]) -> None:
+def _check_range(policy: Any, bandit: Bandit, labels: tuple[str | int, ...]) -> None:
     low, high = policy._reward_range
-    for label, law in zip(labels, laws, strict=True):
+    if low <= bandit.bounds[0] and bandit.bounds[1] <= high:
+        return
+    for label, law in zip(labels, map(core_law, bandit._laws), strict=True):
         if law.lowest < low or law.highest > high:
             raise ValueError(
                 f"arm {label!r} of the bandit pays rewards from {law.lowest!r} to "

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._experiments.record import RegretRecord
 from klbandits._experiments.summary import standard_error
 from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line
+from klbandits.theory import lower_bound as theory_bound
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from klbandits._experiments.result import Result
 
 _BOUND_LABEL = "lower bound (asymptotic)"
 _LONGEST_LABEL = 40
@@ -42,7 +42,7 @@ def plain_text(label: object) -> str:
 
 
 def plot_regret(
-    results: Sequence[Result], ax: Axes | None, band: str | float | None, lower_bound: bool
+    results: Sequence[RegretRecord], ax: Axes | None, band: str | float | None, lower_bound: bool
 ) -> Axes:
     """Draw mean regret against log time, for results on one bandit."""
     band_name = _band_name(band)
@@ -71,7 +71,7 @@ def plot_regret(
     return ax
 
 
-def plot_pulls(results: Sequence[Result], ax: Axes | None) -> Axes:
+def plot_pulls(results: Sequence[RegretRecord], ax: Axes | None) -> Axes:
     """Draw mean pulls per arm, best arm first: by name for a few arms, by rank for many."""
     order = np.argsort(-results[0].bandit.means, kind="stable")
     results = _in_legend_order(results)
@@ -103,7 +103,7 @@ def _axes(ax: Axes | None, results: int, height: float) -> Axes:
     return ax
 
 
-def _in_legend_order(results: Sequence[Result]) -> Sequence[Result]:
+def _in_legend_order(results: Sequence[RegretRecord]) -> Sequence[RegretRecord]:
     """Colours repeat in a long legend, so it follows the curves' ends from the top down."""
     if len(results) <= _MOST_ENTRIES_INSIDE:
         return results
@@ -133,17 +133,15 @@ def _band_name(band: str | float | None) -> str:
     raise ValueError(f"band must be 'stderr', a share in (0, 1] or None, got {band!r}")
 
 
-def _band(result: Result, band: str | float) -> NDArray[np.float64]:
+def _band(result: RegretRecord, band: str | float) -> NDArray[np.float64]:
     if isinstance(band, str):
         return np.maximum(result.mean + np.outer([-2, 2], result.stderr), 0)
     return np.asarray(np.quantile(result.regret, [(1 - band) / 2, (1 + band) / 2], axis=0))
 
 
-def _draw_lower_bound(ax: Axes, result: Result) -> None:
-    from klbandits.theory import lower_bound
-
+def _draw_lower_bound(ax: Axes, result: RegretRecord) -> None:
     try:
-        constant = lower_bound(result.bandit)
+        constant = theory_bound(result.bandit)
     except ValueError:  # Rewards with no known upper bound have no such line.
         return
     if not 0 < constant < math.inf:
@@ -162,7 +160,7 @@ def _draw_lower_bound(ax: Axes, result: Result) -> None:
         ax.dataLim.intervaly = lowest, highest
 
 
-def _draw_named_arms(ax: Axes, results: Sequence[Result], order: NDArray[np.intp]) -> None:
+def _draw_named_arms(ax: Axes, results: Sequence[RegretRecord], order: NDArray[np.intp]) -> None:
     rows = np.arange(len(order))
     for index, result in enumerate(results):
         means = result.pulls.mean(axis=0)[order]
@@ -185,7 +183,7 @@ def _draw_named_arms(ax: Axes, results: Sequence[Result], order: NDArray[np.intp
         ax.axhspan(row - 0.5, row + 0.5, color="0.95", linewidth=0, zorder=0)
 
 
-def _draw_ranked_arms(ax: Axes, results: Sequence[Result], order: NDArray[np.intp]) -> None:
+def _draw_ranked_arms(ax: Axes, results: Sequence[RegretRecord], order: NDArray[np.intp]) -> None:
     """Neighbours are averaged in groups of equal width on the log axis, so lines stay readable."""
     edges = np.unique(np.rint(np.geomspace(1, len(order) + 1, _MOST_POINTS)).astype(np.int64))
     ranks = (edges[:-1] + edges[1:] - 1) / 2
@@ -199,7 +197,7 @@ def _draw_ranked_arms(ax: Axes, results: Sequence[Result], order: NDArray[np.int
     ax.set_ylabel(f"mean pulls in {counted(results[0].horizon, 'round')}")
 
 
-def _scale_of_pulls(results: Sequence[Result]) -> str:
+def _scale_of_pulls(results: Sequence[RegretRecord]) -> str:
     """A log axis needs a decade or more to show, and has no place for an arm never pulled."""
     means = np.array([result.pulls.mean(axis=0) for result in results])
     if means.max() < 10 * max(means.min(), 1):

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import os
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._bandit import Bandit
-from klbandits._experiments.summary import QUANTILES, Summary, standard_error, summarise
+from klbandits._experiments.experiment import Experiment
+from klbandits._experiments.job import Job
+from klbandits._experiments.plots import plot_pulls, plot_regret
+from klbandits._experiments.record import RegretRecord
+from klbandits._experiments.running import Resources, run_jobs
+from klbandits._experiments.saved_results import load, save
+from klbandits._experiments.summary import QUANTILES, Summary, summarise
 from klbandits._util.checks import whole_number
+from klbandits._util.memory import require_room
 from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line
+from klbandits._version import __version__
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -25,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result:
+class Result(RegretRecord):
     """The runs of one policy on one bandit, and all that is needed to repeat them.
 
     Attributes
@@ -53,38 +60,6 @@ class Result:
     >>> result.summary().mean
     1.0
     """
-
-    name: str
-    checkpoints: NDArray[np.int64]
-    regret: NDArray[np.float64]
-    pulls: NDArray[np.int64]
-    arms: tuple[str | int, ...]
-    policy: Any
-    bandit: Bandit
-    seed: int
-    sampling: str
-    batch: int
-    version: str
-
-    @property
-    def horizon(self) -> int:
-        """The rounds in a run."""
-        return int(self.checkpoints[-1])
-
-    @property
-    def runs(self) -> int:
-        """The number of runs."""
-        return len(self.regret)
-
-    @property
-    def mean(self) -> NDArray[np.float64]:
-        """The mean regret at each checkpoint."""
-        return np.asarray(self.regret.mean(axis=0))
-
-    @property
-    def stderr(self) -> NDArray[np.float64]:
-        """The standard error of `mean`; NaN for a single run."""
-        return standard_error(self.regret)
 
     def summary(
         self, *, at: float | None = None, quantiles: Sequence[float] = QUANTILES
@@ -117,14 +92,10 @@ class Result:
         the central 90% of the runs, or None. `lower_bound` adds the asymptotic line C log t where
         the bandit has one.
         """
-        from klbandits._experiments.plots import plot_regret
-
         return plot_regret([self], ax, band, lower_bound)
 
     def plot_pulls(self, ax: Axes | None = None) -> Axes:
         """Draw the mean pulls of each arm, best arm first, on `ax` or on a new figure."""
-        from klbandits._experiments.plots import plot_pulls
-
         return plot_pulls([self], ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -132,16 +103,12 @@ class Result:
 
         A policy that is Python code, or has a callable exploration, is left out of the file.
         """
-        from klbandits._experiments.saved_results import save
-
         save(path, "Result", [self])
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Result:
         """Read what `save` wrote. A damaged, inconsistent or newer file raises `ValueError`."""
-        from klbandits._experiments.saved_results import load
-
-        return load(path, "Result")[0]
+        return Result(**load(path, "Result")[0])
 
     def rerun(
         self,
@@ -151,10 +118,7 @@ class Result:
         progress: bool | None = None,
     ) -> Result:
         """Run the same simulation again. Raises `ValueError` if the policy was not saved."""
-        from klbandits._experiments.simulation import compare
-
-        return compare(
-            {self.name: self._known_policy()},
+        experiment = Experiment.checked(
             self.bandit,
             self.horizon,
             runs=self.runs,
@@ -162,10 +126,9 @@ class Result:
             checkpoints=self.checkpoints,
             sampling=self.sampling,
             batch=self.batch,
-            threads=threads,
-            executor=executor,
-            progress=progress,
-        )[self.name]
+        )
+        resources = Resources(threads, executor, progress)
+        return results_of({self.name: self._known_policy()}, experiment, resources)[0]
 
     def __repr__(self) -> str:
         return (
@@ -194,3 +157,39 @@ class Result:
             near = reprlib.repr(self.checkpoints[max(column - 1, 0) : column + 1].tolist())
             raise ValueError(f"at must be one of the checkpoints, got {at!r}; the nearest: {near}")
         return self.regret[:, column]
+
+
+def results_of(
+    policies: Mapping[Any, Any], experiment: Experiment, resources: Resources
+) -> list[Result]:
+    """Check every policy, then run them. The name None stands for that of the policy's class."""
+    runs, columns, arms = experiment.runs, len(experiment.checkpoints), len(experiment.bandit)
+    require_room(
+        len(policies) * runs * (columns + arms),
+        f"{runs:,} runs x ({columns:,} checkpoints + {arms:,} arms)"
+        + (f" x {len(policies)} policies" if len(policies) > 1 else ""),
+    )
+    jobs = []
+    for name, policy in policies.items():
+        try:
+            jobs.append(Job(policy, experiment))
+        except (TypeError, ValueError) as error:
+            if name is None or type(error) not in (TypeError, ValueError):
+                raise
+            raise type(error)(f"{name!r}: {error}") from error
+    return [
+        Result(
+            name=type(job.policy).__name__ if name is None else name,
+            checkpoints=experiment.checkpoints.copy(),
+            regret=outcome["regret"],
+            pulls=outcome["pulls"],
+            arms=job.arms,
+            policy=job.policy,
+            bandit=experiment.bandit,
+            seed=experiment.seed,
+            sampling="aggregate" if job.aggregate else "stream",
+            batch=experiment.batch,
+            version=__version__,
+        )
+        for name, job, outcome in zip(policies, jobs, run_jobs(jobs, resources), strict=True)
+    ]

@@ -6,10 +6,9 @@ import contextlib
 import itertools
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from klbandits._experiments.job import Job, Outcome
-from klbandits._experiments.python_policy import is_native
+from klbandits._experiments.job import Job, Outcome, fill_rows
 from klbandits._util.checks import whole_number
 from klbandits._util.progress import Progress
 
@@ -24,24 +23,27 @@ _MOST_TASKS_PER_JOB = 256
 _ATOM_COST, _NATIVE_ROUND_COST, _PYTHON_ROUND_COST, _NEGLIGIBLE_COST = 1e-3, 1e-3, 0.02, 10_000
 
 
-def run_jobs(
-    jobs: Sequence[Job],
-    runs: int,
-    *,
-    threads: int | None,
-    executor: Executor | None,
-    progress: bool | None,
-) -> list[Outcome]:
-    """Do runs 0 to `runs` - 1 of each job. A run depends on its number alone, not on its place."""
+class Resources(NamedTuple):
+    """The options of a simulation that cannot change its outcome."""
+
+    threads: int | None
+    executor: Executor | None
+    progress: bool | None
+
+
+def run_jobs(jobs: Sequence[Job], resources: Resources) -> list[Outcome]:
+    """Return the outcome of each job of one experiment."""
+    threads, executor, progress = resources
     if threads is not None:
         threads = whole_number("threads", threads, 1, _MOST_THREADS)
+    runs = jobs[0].experiment.runs
     with contextlib.closing(Progress(progress, runs * len(jobs))) as bar:
         if executor is not None:
-            return _run_on(executor, jobs, runs, threads or 1, bar)
+            return _run_on(executor, jobs, threads or 1, bar)
         outcomes: list[Outcome] = []
         for job in jobs:
             outcomes.append(
-                job.run(0, runs, threads or _cores(), lambda n: bar.show(runs * len(outcomes) + n))
+                job.run(threads or _cores(), lambda done: bar.show(runs * len(outcomes) + done))
             )
         return outcomes
 
@@ -52,18 +54,17 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
-def _task_count(job: Job, runs: int) -> int:
+def _task_count(job: Job) -> int:
     """So few that sending the job stays a small part of the work, yet one for each local core."""
-    atoms = sum(len(law[1]) for law in job.bandit._laws if law[0] == "discrete")
-    round_cost = _NATIVE_ROUND_COST if is_native(job.policy) else _PYTHON_ROUND_COST
-    budget = _NEGLIGIBLE_COST + runs * int(job.checkpoints[-1]) * round_cost
-    affordable = int(budget / (len(job.bandit) + atoms * _ATOM_COST))
-    return min(runs, _MOST_TASKS_PER_JOB, max(affordable, _cores()))
+    experiment = job.experiment
+    atoms = sum(len(law[1]) for law in experiment.bandit._laws if law[0] == "discrete")
+    round_cost = _NATIVE_ROUND_COST if job.is_native else _PYTHON_ROUND_COST
+    budget = _NEGLIGIBLE_COST + experiment.runs * experiment.horizon * round_cost
+    affordable = int(budget / (len(job.arms) + atoms * _ATOM_COST))
+    return min(experiment.runs, _MOST_TASKS_PER_JOB, max(affordable, _cores()))
 
 
-def _run_on(
-    executor: Executor, jobs: Sequence[Job], runs: int, threads: int, bar: Progress
-) -> list[Outcome]:
+def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress) -> list[Outcome]:
     from concurrent import futures
 
     if not isinstance(executor, futures.Executor):
@@ -71,22 +72,24 @@ def _run_on(
             "executor must be a concurrent.futures.Executor (for a Dask client, "
             f"client.get_executor()), got {type(executor).__name__}"
         )
-    outcomes = [job.blank_outcome(runs) for job in jobs]
+    runs = jobs[0].experiment.runs
+    outcomes: list[Outcome] = [{} for _ in jobs]
     tasks: dict[futures.Future[Outcome], tuple[Outcome, int, int]] = {}
     try:
         for job, outcome in zip(jobs, outcomes, strict=True):
-            pieces = _task_count(job, runs)
+            pieces = _task_count(job)
             edges = [runs * piece // pieces for piece in range(pieces + 1)]
             for first, end in itertools.pairwise(edges):
-                tasks[executor.submit(job.run, first, end - first, threads)] = outcome, first, end
+                task = executor.submit(job.part(first, end - first).run, threads)
+                tasks[task] = outcome, first, end
         done = 0
         while tasks:
             # The time-out lets the bar appear, and Ctrl-C through on Windows.
             futures.wait(tasks, timeout=0.2, return_when=futures.FIRST_EXCEPTION)
             # Unlike wait's own answer, done() includes the tasks of an executor that shut down.
             for task in [task for task in tasks if task.done()]:
-                (regret, pulls), first, end = tasks.pop(task)
-                regret[first:end], pulls[first:end] = task.result()
+                outcome, first, end = tasks.pop(task)
+                fill_rows(outcome, runs, first, task.result())
                 done += end - first
             bar.show(done)
     finally:

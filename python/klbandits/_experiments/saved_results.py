@@ -18,7 +18,7 @@ from klbandits._bandit.bandit import Bandit, _checked_labels
 from klbandits._bandit.laws import RANGES, discrete_law, joined_atoms
 from klbandits._experiments.checkpoints import resolve
 from klbandits._experiments.python_policy import is_native
-from klbandits._experiments.result import Result
+from klbandits._experiments.record import RegretRecord
 from klbandits._policies.loading import from_json
 from klbandits._util.checks import LONGEST_HORIZON, vector, whole_number
 from klbandits._util.files import write_atomically
@@ -30,7 +30,7 @@ _LARGEST_HEADER = 2**28
 _DAMAGE = (zipfile.BadZipFile, EOFError, NotImplementedError, RecursionError, OverflowError)
 
 
-def save(path: str | os.PathLike[str], kind: str, results: Sequence[Result]) -> None:
+def save(path: str | os.PathLike[str], kind: str, results: Sequence[RegretRecord]) -> None:
     """Write results that share their setting. `kind` names the class that will load them."""
     first = results[0]
     bandit = first.bandit
@@ -70,8 +70,8 @@ def save(path: str | os.PathLike[str], kind: str, results: Sequence[Result]) -> 
     write_atomically(path, buffer.getvalue())
 
 
-def load(path: str | os.PathLike[str], kind: str) -> list[Result]:
-    """Read what `save` wrote for this `kind`."""
+def load(path: str | os.PathLike[str], kind: str) -> list[dict[str, Any]]:
+    """Read what `save` wrote for this `kind`: the fields of each result."""
     name = os.fsdecode(path)
     with open(name, "rb") as file:
         try:
@@ -124,7 +124,7 @@ class _Archive:
         return array.reshape(found, order="F" if by_column else "C").astype(dtype, order="C")
 
 
-def _read(archive: _Archive, kind: str) -> list[Result]:
+def _read(archive: _Archive, kind: str) -> list[dict[str, Any]]:
     header = _read_header(archive, kind)
     horizon = whole_number("horizon", header.get("horizon"), 1, LONGEST_HORIZON)
     runs = whole_number("runs", header.get("runs"), 1, 2**63 - 1)
@@ -149,19 +149,19 @@ def _read(archive: _Archive, kind: str) -> list[Result]:
             raise ValueError(f"sampling must be stream or aggregate, got {reprlib.repr(sampling)}")
         state = archive.array(f"policy_{index}", np.uint8, None).tobytes()
         results.append(
-            Result(
-                name=entry["name"],
-                checkpoints=checkpoints.copy(),
-                regret=regret,
-                pulls=pulls,
-                arms=_checked_labels(_field(entry, "arms", list), len(bandit)),
-                policy=from_json(state) if state else None,
-                bandit=bandit,
-                seed=whole_number("seed", header.get("seed"), 0, 2**64 - 1),
-                sampling=sampling,
-                batch=whole_number("batch", header.get("batch"), 1, LONGEST_HORIZON),
-                version=_field(entry, "version", str),
-            )
+            {
+                "name": entry["name"],
+                "checkpoints": checkpoints.copy(),
+                "regret": regret,
+                "pulls": pulls,
+                "arms": _checked_labels(_field(entry, "arms", list), len(bandit)),
+                "policy": from_json(state) if state else None,
+                "bandit": bandit,
+                "seed": whole_number("seed", header.get("seed"), 0, 2**64 - 1),
+                "sampling": sampling,
+                "batch": whole_number("batch", header.get("batch"), 1, LONGEST_HORIZON),
+                "version": _field(entry, "version", str),
+            }
         )
     return results
 

@@ -11,21 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from klbandits import _core
 from klbandits._bandit import Bandit
-from klbandits._experiments.checkpoints import resolve
 from klbandits._experiments.comparison import Comparison
-from klbandits._experiments.job import SAMPLINGS, Job
+from klbandits._experiments.experiment import Experiment
 from klbandits._experiments.python_policy import (
     PolicyLike,
     check_policy,
     declared_arms,
     is_native,
-    play_by_steps,
 )
-from klbandits._experiments.result import Result
-from klbandits._experiments.running import run_jobs
+from klbandits._experiments.result import Result, results_of
+from klbandits._experiments.running import Resources
+from klbandits._experiments.stepping import play_by_steps
 from klbandits._util.checks import LONGEST_HORIZON, real_array, require_all, whole_number
 from klbandits._util.memory import require_room
-from klbandits._version import __version__
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -113,8 +111,16 @@ def simulate(
     >>> result.pulls.shape, int(result.pulls.sum())
     ((20, 2), 20000)
     """
-    request = bandit, horizon, runs, seed, checkpoints, sampling, batch
-    return _simulate_all({None: policy}, *request, threads, executor, progress)[0]
+    experiment = Experiment.checked(
+        bandit,
+        horizon,
+        runs=runs,
+        seed=seed,
+        checkpoints=checkpoints,
+        sampling=sampling,
+        batch=batch,
+    )
+    return results_of({None: policy}, experiment, Resources(threads, executor, progress))[0]
 
 
 def compare(
@@ -149,63 +155,16 @@ def compare(
         )
     if not policies:
         raise ValueError("policies must hold at least one policy, got none")
-    request = bandit, horizon, runs, seed, checkpoints, sampling, batch
-    return Comparison(_simulate_all(policies, *request, threads, executor, progress))
-
-
-def _simulate_all(
-    policies: Mapping[Any, PolicyLike],
-    bandit: Bandit,
-    horizon: float,
-    runs: int,
-    seed: int,
-    checkpoints: ArrayLike | None,
-    sampling: str,
-    batch: int,
-    threads: int | None,
-    executor: Executor | None,
-    progress: bool | None,
-) -> list[Result]:
-    if not isinstance(bandit, Bandit):
-        raise TypeError(
-            f"bandit must be a Bandit, such as Bandit.bernoulli(means), got {reprlib.repr(bandit)}"
-        )
-    if not isinstance(sampling, str) or sampling not in SAMPLINGS:
-        raise ValueError(f"sampling must be one of {SAMPLINGS}, got {reprlib.repr(sampling)}")
-    rounds = resolve(checkpoints, horizon)
-    runs = whole_number("runs", runs, 1, 2**63 - 1)
-    seed = whole_number("seed", seed, 0, 2**64 - 1)
-    batch = whole_number("batch", batch, 1, LONGEST_HORIZON)
-    require_room(
-        len(policies) * runs * (len(rounds) + len(bandit)),
-        f"{runs:,} runs x ({len(rounds):,} checkpoints + {len(bandit):,} arms)"
-        + (f" x {len(policies)} policies" if len(policies) > 1 else ""),
+    experiment = Experiment.checked(
+        bandit,
+        horizon,
+        runs=runs,
+        seed=seed,
+        checkpoints=checkpoints,
+        sampling=sampling,
+        batch=batch,
     )
-    jobs = []
-    for name, policy in policies.items():
-        try:
-            jobs.append(Job(policy, bandit, rounds, seed=seed, sampling=sampling, batch=batch))
-        except (TypeError, ValueError) as error:
-            if name is None or type(error) not in (TypeError, ValueError):
-                raise
-            raise type(error)(f"{name!r}: {error}") from error
-    outcomes = run_jobs(jobs, runs, threads=threads, executor=executor, progress=progress)
-    return [
-        Result(
-            name=type(job.policy).__name__ if name is None else name,
-            checkpoints=rounds.copy(),
-            regret=regret,
-            pulls=pulls,
-            arms=job.arms,
-            policy=job.policy,
-            bandit=bandit,
-            seed=seed,
-            sampling="aggregate" if job.aggregate else "stream",
-            batch=batch,
-            version=__version__,
-        )
-        for name, job, (regret, pulls) in zip(policies, jobs, outcomes, strict=True)
-    ]
+    return Comparison(results_of(policies, experiment, Resources(threads, executor, progress)))
 
 
 def _tapes(rewards: Iterable[ArrayLike]) -> list[NDArray[np.float64]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from klbandits import theory
 from klbandits._experiments.comparison import Comparison
-from klbandits._experiments.job import SAMPLINGS
+from klbandits._experiments.experiment import SAMPLINGS
 from klbandits._experiments.plots import figure_size
 from klbandits._experiments.simulation import compare
 from klbandits._util.optional import require
