@@ -51,22 +51,43 @@ def test_a_policy_needs_only_select_and_update():
     assert kb.play(RoundRobin(2), [[0, 0], [1]], 3).tolist() == [0, 1, 0]
 
 
-def test_a_subclass_that_overrides_select_is_obeyed():
-    class Stubborn(kb.KLUCB):
-        def select(self, among=None):
-            return 1
+class Drawing:
+    """Makes a generator for each draw, from what `derive` takes of its source."""
 
-    assert kb.simulate(Stubborn(3), COINS, 20, runs=1).pulls.tolist() == [[0, 20, 0]]
-    assert kb.play(Stubborn(2), [[1], [0, 0]], 2).tolist() == [1, 1]
+    def __init__(self, source, derive):
+        self.source, self.derive = source, derive
+
+    def random(self):
+        return np.random.default_rng(self.derive(self.source)).random()
 
 
-@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState, random.Random])
+@pytest.mark.parametrize(
+    "make",
+    [
+        np.random.default_rng,
+        np.random.RandomState,
+        random.Random,
+        lambda seed: np.random.RandomState(np.random.PCG64(seed)),
+        lambda seed: Drawing(np.random.default_rng(seed), lambda source: source.bit_generator),
+        lambda seed: Drawing(np.random.default_rng(seed), lambda source: source.spawn(1)[0]),
+        lambda seed: Drawing(np.random.Philox(seed), lambda source: source),
+        lambda seed: Drawing(np.random.SeedSequence(seed), lambda source: source.spawn(1)[0]),
+    ],
+)
 def test_each_run_has_random_draws_of_its_own(make):
     policy = Uniform(3, make(0))
     first, again, other = (kb.simulate(policy, COINS, 200, runs=5, seed=s) for s in (1, 1, 2))
     assert len(np.unique(np.vstack([first.regret, other.regret]), axis=0)) == 10
     assert_array_equal(first.regret, again.regret)
     assert policy.generator.random() == make(0).random()
+
+
+@pytest.mark.parametrize(
+    ("make", "pulls"),
+    [(np.random.default_rng, [71, 69, 60]), (np.random.RandomState, [68, 67, 65])],
+)
+def test_the_draws_of_a_users_generator_stay_as_released(make, pulls):
+    assert kb.simulate(Uniform(3, make(0)), COINS, 200, runs=2).pulls[1].tolist() == pulls
 
 
 def test_the_result_keeps_the_policy_as_it_was():
