@@ -69,6 +69,17 @@ def test_only_like_results_make_a_comparison(results):
         kb.Comparison([first, first])
 
 
+def test_a_mapping_names_the_results_anew(results):
+    first, second = results.values()
+    renamed = kb.Comparison({"old": first, "new": second})
+    assert [result.name for result in renamed.values()] == list(renamed) == ["old", "new"]
+    assert renamed.difference("old", "new") == results.difference(*ODD_NAMES)
+    assert list(kb.Comparison(results)) == [first.name, second.name] == ODD_NAMES
+    for wrong in ({"a": 1}, {None: first}, first):
+        with pytest.raises(TypeError, match="must be"):
+            kb.Comparison(wrong)
+
+
 def test_repr(results):
     title, header, best, worst = repr(results).splitlines()
     assert title == "Comparison: 3 arms, 2,000 rounds, seed 0, 41 runs, stream sampling"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -23,8 +25,9 @@ if TYPE_CHECKING:
 class Comparison(Mapping[str, Result]):
     """A read-only mapping of names to results that share a bandit, checkpoints, runs and a seed.
 
-    `compare` makes one. So does `Comparison(results)`, from results that have distinct names and
-    the same setting; others raise `ValueError`.
+    `compare` makes one. So does `Comparison(results)`, from results that have the same setting:
+    a sequence of them with distinct names, or a mapping that names them anew. Others raise
+    `ValueError`.
 
     >>> import klbandits as kb
     >>> policies = {"kl-UCB": kb.KLUCB(2), "UCB": kb.UCB(2)}
@@ -33,11 +36,9 @@ class Comparison(Mapping[str, Result]):
     (['kl-UCB', 'UCB'], 1.0)
     """
 
-    def __init__(self, results: Iterable[Result]) -> None:
+    def __init__(self, results: Iterable[Result] | Mapping[str, Result]) -> None:
         self._results: dict[str, Result] = {}
-        for result in results:
-            if not isinstance(result, Result):
-                raise TypeError(f"results must be Result objects, got {type(result).__name__}")
+        for result in _named(results):
             if result.name in self._results:
                 raise ValueError(f"results must have distinct names, got {result.name!r} twice")
             self._results[result.name] = result
@@ -138,6 +139,21 @@ class Comparison(Mapping[str, Result]):
         sampling = " and ".join(sorted({result.sampling for result in self.values()}))
         runs = counted(best.runs, "run")
         return f"Comparison: {best._setting()}, {runs}, {sampling} sampling\n{table(rows)}"
+
+
+def _named(results: Iterable[Result] | Mapping[str, Result]) -> Iterator[Result]:
+    if isinstance(results, Result) or not isinstance(results, Iterable):
+        raise TypeError(f"results must be a sequence or a mapping, got {type(results).__name__}")
+    for key in results:
+        result = results[key] if isinstance(results, Mapping) else key  # type: ignore[index]
+        if not isinstance(result, Result):
+            raise TypeError(f"results must be Result objects, got {type(result).__name__}")
+        if not isinstance(results, Mapping):
+            yield result
+        elif isinstance(key, str):
+            yield dataclasses.replace(result, name=key)
+        else:
+            raise TypeError(f"the name of a result must be a str, got {reprlib.repr(key)}")
 
 
 def _setting(result: Result) -> tuple[object, ...]:
