@@ -1,9 +1,11 @@
 """The same bits on one thread, on many, on processes and on Dask."""
 
+import contextlib
 import multiprocessing
 import os
 import pickle
 import threading
+import warnings
 from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
@@ -11,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import klbandits as kb
-from klbandits._experiments import running
+from klbandits._experiments import cluster, running
 from support.handwritten import KillsItsWorker, RoundRobin, Uniform
 
 RATINGS = kb.Bandit.scenario("ratings")
@@ -36,11 +38,11 @@ def processes():
     return ProcessPoolExecutor(2, mp_context=multiprocessing.get_context("spawn"))
 
 
-@pytest.fixture(scope="module")
-def dask_client(tmp_path_factory):
+@contextlib.contextmanager
+def local_client(directory, workers):
     distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(
-        n_workers=2,
+    local = distributed.LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         processes=True,
         host="127.0.0.1",
@@ -48,9 +50,15 @@ def dask_client(tmp_path_factory):
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-        local_directory=tmp_path_factory.mktemp("dask"),
+        local_directory=directory,
     )
-    with cluster, distributed.Client(cluster) as client:
+    with local, distributed.Client(local) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def dask_client(tmp_path_factory):
+    with local_client(tmp_path_factory.mktemp("dask"), workers=2) as client:
         yield client
 
 
@@ -115,6 +123,25 @@ def test_dask_when_a_worker_is_killed_in_a_run(dask_client, tmp_path):
     assert len(workers) == 2
     assert int((tmp_path / "killed").read_text()) in workers
     assert_same(found, kb.simulate(kb.KLUCB(5), RATINGS, 300, threads=1, **OPTIONS))
+
+
+def test_dask_with_no_worker_warns_and_with_no_scheduler_raises(tmp_path, monkeypatch):
+    def stop_the_scheduler(message, *_):
+        warned.append(str(message))
+        client.sync(client.cluster.scheduler.close)
+
+    warned = []
+    monkeypatch.setattr(cluster, "QUIET_SECONDS", 0)
+    # Closing the cluster tries to reach the scheduler for this long.
+    brief = pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "2s"})
+    with brief, local_client(tmp_path, workers=0) as client, warnings.catch_warnings():
+        warnings.filterwarnings("always", "the Dask scheduler")
+        warnings.showwarning = stop_the_scheduler
+        executor = client.get_executor()
+        for _ in range(2):  # The scheduler goes during the first, and is gone before the second.
+            with pytest.raises(ConnectionError, match="no longer connected to its scheduler"):
+                kb.simulate(kb.KLUCB(5), RATINGS, 10, runs=2, executor=executor)
+    assert "has no worker" in warned[0]
 
 
 class Idle(Executor):

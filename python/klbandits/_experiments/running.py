@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from klbandits._experiments.cluster import ClusterWatch
 from klbandits._experiments.job import Job, Outcome, fill_rows
 from klbandits._util.checks import whole_number
 from klbandits._util.progress import Progress
@@ -75,6 +76,8 @@ def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
     runs = jobs[0].experiment.runs
     outcomes: list[Outcome] = [{} for _ in jobs]
     tasks: dict[futures.Future[Outcome], tuple[Outcome, int, int]] = {}
+    cluster = ClusterWatch(executor)
+    cluster.check_scheduler()
     try:
         for job, outcome in zip(jobs, outcomes, strict=True):
             pieces = _task_count(job)
@@ -84,6 +87,8 @@ def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
                 tasks[task] = outcome, first, end
         done = 0
         while tasks:
+            cluster.check_scheduler()
+            cluster.check_workers(done)
             # The time-out lets the bar appear, and Ctrl-C through on Windows.
             futures.wait(tasks, timeout=0.2, return_when=futures.FIRST_EXCEPTION)
             # Unlike wait's own answer, done() includes the tasks of an executor that shut down.
@@ -92,6 +97,9 @@ def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
                 fill_rows(outcome, runs, first, task.result())
                 done += end - first
             bar.show(done)
+    except futures.CancelledError:
+        cluster.check_scheduler()  # Dask's own error would only say that a task was cancelled.
+        raise
     finally:
         for task in tasks:
             task.cancel()
