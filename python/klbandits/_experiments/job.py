@@ -15,10 +15,10 @@ from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import core_law
 from klbandits._experiments.experiment import Experiment
+from klbandits._experiments.overrides import is_native
 from klbandits._experiments.python_policy import (
     check_policy,
     declared_arms,
-    is_native,
     private_copy,
 )
 from klbandits._experiments.stepping import SteppedRun

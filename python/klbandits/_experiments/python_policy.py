@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 import numbers
 import reprlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from klbandits import _core
+from klbandits._experiments.overrides import check_copies_are_free, is_native
 from klbandits._util.checks import plain_label
 
 
@@ -21,25 +22,12 @@ class PolicyLike(Protocol):
 
 
 def check_policy(policy: object) -> None:
-    """Raise a TypeError unless `policy` is an object with `select` and `update`."""
+    """Raise a TypeError unless `policy` has `select` and `update`, and its copies can play."""
     if isinstance(policy, type):
         raise TypeError(f"policy must be an instance, such as {policy.__name__}(3), got the class")
     if not all(callable(getattr(policy, name, None)) for name in ("select", "update")):
         raise TypeError(f"policy must have select and update methods, got {reprlib.repr(policy)}")
-
-
-def is_native(policy: object) -> bool:
-    """Whether the C++ loop may stand in for the policy's methods: not if a user overrides one."""
-    if not isinstance(policy, _core.Policy):
-        return False
-    methods = ("select", "update", "reserve")
-    return all(getattr(type(policy), name) is getattr(_core.Policy, name) for name in methods)
-
-
-def chooser(policy: Any, *, is_immediate: bool) -> Callable[[], Any]:
-    """Return what makes the policy's decisions, when rewards come at once or later."""
-    choose: Callable[[], Any] = policy.select
-    return choose if is_immediate else getattr(policy, "reserve", choose)
+    check_copies_are_free(policy)
 
 
 def private_copy(policy: Any) -> Any:

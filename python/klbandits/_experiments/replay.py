@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from klbandits._experiments.overrides import overridden
 from klbandits._experiments.python_policy import (
     PolicyLike,
     check_policy,
@@ -51,6 +52,11 @@ def replay(policy: PolicyLike, arms: Iterable[str | int], rewards: ArrayLike) ->
     Replay(mean=0.998003992015968, used=501)
     """
     check_policy(policy)
+    if overridden(policy, ("select", "reserve")) == {"reserve"}:
+        raise TypeError(
+            f"this {type(policy).__name__} overrides reserve, but replay decides with select, "
+            "since most of its choices get no reward; override select too"
+        )
     player = private_copy(policy)
     require_same_index(arms=arms, rewards=rewards)
     values = vector("rewards", rewards)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from klbandits._bandit.bandit import Bandit, _checked_labels
 from klbandits._bandit.laws import RANGES, discrete_law, joined_atoms
 from klbandits._experiments.checkpoints import resolve
-from klbandits._experiments.python_policy import is_native
+from klbandits._experiments.overrides import is_native
 from klbandits._experiments.record import RegretRecord
 from klbandits._policies.loading import from_json
 from klbandits._util.checks import LONGEST_HORIZON, vector, whole_number

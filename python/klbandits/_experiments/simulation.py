@@ -13,11 +13,11 @@ from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._experiments.comparison import Comparison
 from klbandits._experiments.experiment import Experiment
+from klbandits._experiments.overrides import is_native
 from klbandits._experiments.python_policy import (
     PolicyLike,
     check_policy,
     declared_arms,
-    is_native,
 )
 from klbandits._experiments.result import Result, results_of
 from klbandits._experiments.running import Resources

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from klbandits import _core
 from klbandits._bandit.laws import core_law
 from klbandits._experiments.experiment import Experiment
-from klbandits._experiments.python_policy import chooser, position_of, positions_of
+from klbandits._experiments.overrides import chooser
+from klbandits._experiments.python_policy import position_of, positions_of
 from klbandits._experiments.reseeding import copy_for_run
 
 _LARGEST_BLOCK = 1024

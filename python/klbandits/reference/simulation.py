@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klbandits._experiments.checkpoints import resolve
+from klbandits._experiments.overrides import check_copies_are_free, chooser
 
 from . import checks
 from .policy import Policy
@@ -36,6 +37,7 @@ def _copy_for(policy: Policy, name: str, arms: int) -> Policy:
         raise TypeError(f"policy must be a reference policy, not {policy!r}")
     if arms != len(policy.arms):
         raise ValueError(f"{name} must have the policy's {len(policy.arms)} arms, not {arms}")
+    check_copies_are_free(policy)
     return copy.copy(policy)
 
 
@@ -44,8 +46,9 @@ def play(policy: Policy, rewards: Iterable[Iterable[float]], horizon: int) -> ND
     tapes = [checks.column("each row of rewards", r) for r in checks.column("rewards", rewards)]
     policy = _copy_for(policy, "rewards", len(tapes))
     pulls, path = [0] * len(tapes), []
+    choose = chooser(policy, is_immediate=True)
     for _ in range(checks.whole("horizon", horizon)):
-        label = policy.select()
+        label = choose()
         arm = policy.arms.index(label)
         if pulls[arm] == len(tapes[arm]):
             raise ValueError(f"rewards of arm {label!r} run out after {pulls[arm]} pulls")
@@ -62,7 +65,7 @@ def _pulls_at_checkpoints(
     labels = policy.arms
     pulls, delivered = [0] * len(labels), [0] * len(labels)
     history: list[list[int]] = []
-    choose = policy.select if batch == 1 else policy.reserve
+    choose = chooser(policy, is_immediate=batch == 1)
     for t in range(1, checkpoints[-1] + 1):
         pulls[labels.index(choose())] += 1
         if t % batch == 0:
