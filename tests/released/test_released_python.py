@@ -1,0 +1,115 @@
+"""Programs written against a release keep working, and what they stored opens whole.
+
+Policies' JSON is in tests/state/fixtures.
+"""
+
+import inspect
+import json
+import pickle
+
+import pytest
+
+import observations
+from observations import ARCHIVES, HERE, OBJECTS, RELEASES, observe
+
+pytestmark = pytest.mark.filterwarnings("ignore:replay could use only")
+
+
+def recorded(release, file):
+    return json.loads((HERE / release / file).read_text())
+
+
+def each_entry(file):
+    """Runs a test for every release, and every name and value in its `file`."""
+    cases = [
+        pytest.param(HERE / release, name, old, id=f"{release}-{name}")
+        for release in RELEASES
+        for name, old in recorded(release, file).items()
+    ]
+    return pytest.mark.parametrize(("folder", "name", "old"), cases)
+
+
+def flattened(value, path=()):
+    if isinstance(value, list):
+        yield (*path, "len"), len(value)
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        for key, entry in value.items():
+            yield from flattened(entry, (*path, key))
+    else:
+        yield path, value
+
+
+def assert_kept(new, old, may_change=()):
+    """Fields may be added. The tolerance is for the C library's last bits."""
+    new, old = dict(flattened(new)), dict(flattened(old))
+    assert not old.keys() - new.keys()
+    for path, value in old.items():
+        if isinstance(value, float):
+            value = pytest.approx(value, rel=1e-10, nan_ok=True)
+        assert path[-1] in may_change or new[path] == value, path
+
+
+def calls(signature):
+    """The shortest and the longest call, each with as many positions and as many names as it can.
+
+    An argument's value is its name.
+    """
+    named = [p for p in signature.parameters.values() if not p.kind.name.startswith("VAR")]
+    for given in (named, [p for p in named if p.default is p.empty]):
+        for last in (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD):
+            positions = [p.name for p in given if p.kind <= last]
+            yield positions, {p.name: p.name for p in given if p.kind > last}
+
+
+def accepts(new, old):
+    for positions, keywords in calls(old):
+        try:
+            bound = new.bind(*positions, **keywords).arguments
+        except TypeError:
+            return False
+        if any(bound.get(name, name) != name for name in positions):
+            return False
+    return True
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_name_exists_and_takes_the_same_arguments(release):
+    now, then = dict(observations.public_names()), recorded(release, "names.json")
+    assert not then.keys() - now.keys()
+    for path, text in then.items():
+        if text is not None:
+            old = inspect.signature(eval(f"lambda {text[1:-1]}: None"))
+            new = observations.signature_of(now[path])
+            assert callable(now[path]), path
+            # A method that has moved into the core may have no signature to read.
+            assert new is None or accepts(new, old), f"{path}{old} is now {new}"
+
+
+@each_entry("objects.json")
+def test_a_pickle_opens_whole(folder, name, old):
+    thing = pickle.loads((folder / "pickles" / f"{name}.pickle").read_bytes())
+    assert_kept(observe(name, thing), old)
+
+
+@each_entry("objects.json")
+def test_the_same_calls_make_the_same_object(folder, name, old):
+    assert_kept(observe(name, OBJECTS[name][0]()), old)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_opens_whole_and_reruns(release, name):
+    thing = ARCHIVES[name].load(HERE / release / f"{name}.npz")
+    assert_kept(observe(name, thing), recorded(release, "objects.json")[name])
+
+
+@each_entry("commands.json")
+def test_a_command_prints_the_same_fields(folder, name, old):
+    """How `advise` shares out a batch may be improved."""
+    assert_kept(observations.json_of(name), old, may_change={"version", "next", "share"})
+
+
+@each_entry("flags.json")
+def test_a_command_keeps_its_flags(folder, name, old):
+    assert set(old) <= set(observations.flags_of(name))
