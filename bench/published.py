@@ -23,7 +23,6 @@ from .measure import print_cells, print_header
 from .simulation_rows import CAPTION_VOTES
 
 GARIVIER, HONDA = "Garivier and Cappé 2011", "Honda and Takemura 2015"
-PROTOTYPE = "A prototype of this library"
 LOWER_BOUND = "Lower bound x log T"
 DISCUSSED = ("Two arms, pulls of the worse", "MOSS (with t)")
 POLICIES = {
@@ -52,6 +51,9 @@ class Experiment(NamedTuple):
     reserves: bool = True
     counts_pulls: bool = False  # The figure is the last arm's pulls, and not the regret.
     run_cost: int = 1  # --runs is divided by this.
+
+    def share_of(self, runs: int) -> int:
+        return max(runs // self.run_cost, 5)
 
 
 class Unreserved:
@@ -94,20 +96,21 @@ def published_claims() -> Iterator[Claim]:
     yield normals, f"{HONDA}, figure 3", _figures(names, 108.2, 67.6, 70.7, 77.5, 219.3)
 
 
-def prototype_claims(corn: str | None, captions: str | None) -> Iterator[Claim]:
-    """Figures that no paper gives. They come from short trials, and are rough."""
+def unpublished_experiments(
+    corn: str | None, captions: str | None
+) -> Iterator[tuple[Experiment, tuple[str, ...]]]:
+    """Each with the policies to run on it."""
     ten = kb.Bandit.scenario("ten-arms")
     late = Experiment("Ten arms, T = 10,000, rewards every 1,000 rounds", ten, 10_000, batch=1_000)
-    yield late, PROTOTYPE, {"kl-UCB": 123, "kl-UCB+": 95, "IMED": 97, "Thompson": 104}
+    yield late, ("kl-UCB", "kl-UCB+", "IMED", "Thompson")
     unaware = late._replace(title=f"{late.title}, without `reserve`", reserves=False, run_cost=100)
-    yield unaware, PROTOTYPE, dict.fromkeys(("kl-UCB", "kl-UCB+", "IMED"), 660)
+    yield unaware, ("kl-UCB", "kl-UCB+", "IMED")
     if corn:
         bandit = kb.Bandit.read_csv(corn, arm="nf", reward="yield", bounds=(0, 120))
-        yield Experiment("Corn yields", bandit), PROTOTYPE, _figures(REAL, 7_200, 23_200, 23_600)
+        yield Experiment("Corn yields", bandit), REAL
     if captions:
         bandit = kb.Bandit.read_csv(captions, arm="arm", counts=CAPTION_VOTES)
-        votes = Experiment("Captions, T = 10^6", bandit, 10**6, run_cost=200)
-        yield votes, PROTOTYPE, _figures(REAL, 72_000, 97_000, 131_000)
+        yield Experiment("Captions, T = 10^6", bandit, 10**6, run_cost=200), REAL
 
 
 @functools.cache
@@ -124,6 +127,10 @@ def reproduce(experiment: Experiment, name: str, runs: int, seed: int) -> tuple[
     return float(np.mean(sample)), float(np.std(sample, ddof=1)) / math.sqrt(runs)
 
 
+def with_error(figure: float, error: float) -> str:
+    return f"{figure:,.1f} ± {error:,.1f}" if error else f"{figure:,.1f}"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.published", description=__doc__)
     parser.add_argument("--runs", type=int, default=2_000, help="runs a row (default: 2000)")
@@ -134,20 +141,19 @@ def main() -> int:
     if options.runs < 2:
         parser.error("--runs must be at least 2, for a standard error")
     try:
-        claims = [*published_claims(), *prototype_claims(options.corn, options.captions)]
+        unpublished = list(unpublished_experiments(options.corn, options.captions))
     except (OSError, ValueError) as error:
         parser.error(str(error))
 
     print(f"Mean regret at T = 20,000 unless stated; seed {options.seed}.\n")
     print_header("Problem", "Source", "Policy", "Theirs", "Runs", "Ours", "Difference", "Verdict")
     all_agree = True
-    for experiment, source, figures in claims:
+    for experiment, source, figures in published_claims():
         for name, theirs in figures.items():
-            runs = 0 if name == LOWER_BOUND else max(options.runs // experiment.run_cost, 5)
+            runs = 0 if name == LOWER_BOUND else experiment.share_of(options.runs)
             ours, error = reproduce(experiment, name, runs, options.seed)
             agrees = abs(ours - theirs) <= max(0.03 * theirs, 4 * error)
             all_agree &= agrees or (experiment.title, name) == DISCUSSED
-            shown = f"{ours:,.1f} ± {error:,.1f}" if error else f"{ours:,.1f}"
             outcome = f"{ours / theirs - 1:+.1%}", "agrees" if agrees else "**differs**"
             print_cells(
                 experiment.title,
@@ -155,9 +161,17 @@ def main() -> int:
                 name,
                 f"{theirs:,}",
                 f"{runs:,}" if runs else "",
-                shown,
+                with_error(ours, error),
                 *outcome,
             )
+
+    print("\nNo paper gives these.\n")
+    print_header("Problem", "Policy", "Runs", "Regret")
+    for experiment, names in unpublished:
+        runs = experiment.share_of(options.runs)
+        for name in names:
+            shown = with_error(*reproduce(experiment, name, runs, options.seed))
+            print_cells(experiment.title, name, f"{runs:,}", shown)
     return 0 if all_agree else 1
 
 
