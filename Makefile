@@ -4,6 +4,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
+# pip compiles nothing ahead, so each module must be cached when it is first imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 # WERROR=ON makes every compiler warning an error.
 WERROR ?= OFF
@@ -14,6 +16,7 @@ PYTHONS ?= 3.10 3.11 3.12 3.13 3.14 3.14t
 # Holds a Redis server and nlohmann/json. With `TOOLS=`, the system's own are used.
 TOOLS ?= build/tools
 JSON_FLAGS = $(TOOLS:%=-isystem %/include)
+PYTEST_OPTIONS := -p support.no_skips --numprocesses=logical --maxprocesses=4 --dist=loadfile
 CPP_SOURCES = $(shell find cpp tests bench -name '*.hpp' -o -name '*.cpp')
 
 .PHONY: test demo develop bench fuzz clean
@@ -24,7 +27,7 @@ CPP_SOURCES = $(shell find cpp tests bench -name '*.hpp' -o -name '*.cpp')
 .NOTPARALLEL:
 
 test: develop $(VENV)/.test $(TOOLS)
-	"$(BIN)/python" -m pytest -p support.no_skips $(ARGS)
+	"$(BIN)/python" -m pytest $(PYTEST_OPTIONS) $(ARGS)
 
 demo: develop $(VENV)/.demo
 	"$(BIN)/klbandits" compare --scenario ten-arms --plot demo.png
@@ -60,7 +63,7 @@ test-wheel: local-wheel
 test-minimums: local-wheel $(VENV)/.minimums $(TOOLS)
 	bash scripts/install_minimums.sh build/minimums
 	"$(BIN)/uv" pip install --quiet --python build/minimums --no-deps build/local-wheel/*.whl
-	build/minimums/bin/python -m pytest -p support.no_skips $(ARGS)
+	build/minimums/bin/python -m pytest $(PYTEST_OPTIONS) $(ARGS)
 
 wheels: $(VENV)/.wheels $(VENV)/.conda
 	bash scripts/build_wheels.sh $(PYTHONS)
