@@ -10,7 +10,7 @@ target_compile_options(_core PRIVATE
 target_precompile_headers(_core PRIVATE <pybind11/pybind11.h> <pybind11/numpy.h>)
 # In files this large GCC uses up its inlining budget before it reaches the engine's inner loop.
 # A precompiled header would bring its own optimisation settings with it.
-set_source_files_properties(index_policies.cpp make_policy.cpp simulation.cpp PROPERTIES
+set_source_files_properties(make_policy.cpp simulation.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS
   "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200;--param=max-inline-insns-single=200>")

@@ -34,6 +34,15 @@ inline double real(const char* name, py::handle value) {
   return PyFloat_CheckExact(value.ptr()) ? PyFloat_AS_DOUBLE(value.ptr()) : other_real(name, value);
 }
 
+/// A number of pulls or rewards. The core checks it, but would see 2^53 + 1 rounded to the limit.
+inline double count_from(const char* name, py::handle value) {
+  const double number = real(name, value);
+  if (number == most_rounds && !value.equal(py::int_(std::int64_t{1} << 53))) {
+    throw py::value_error(std::string(name) + " must be at most 2^53, not " + shown(value));
+  }
+  return number;
+}
+
 /// No labels for None.
 inline std::vector<py::object> among_labels(py::handle among) {
   if (!among || among.is_none()) return {};
@@ -55,11 +64,6 @@ inline py::tuple to_tuple(const std::vector<py::object>& objects) {
   py::tuple tuple(objects.size());
   for (std::size_t i = 0; i < objects.size(); ++i) tuple[i] = objects[i];
   return tuple;
-}
-
-/// Lets Ctrl-C through. Needs the GIL.
-inline void check_signals() {
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
 }  // namespace klbandits::bindings

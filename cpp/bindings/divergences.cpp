@@ -61,6 +61,20 @@ Domain means(const Family& family, const char* name) {
 Domain mean(const Family& family) { return means(family, "mean"); }
 Domain level(const Family&) { return {"level", 0}; }
 
+/// Whether a call on floats costs far more than giving up the GIL does.
+bool is_slow(const Family& family) {
+  const auto* tilted = family.as<TiltedFamily>();
+  return tilted != nullptr && tilted->weights().size() > 100;
+}
+
+/// work(), during which a slow family lets other threads run and answers Ctrl-C.
+template <class Work>
+auto at_its_pace(const Family& family, Work&& work) {
+  if (!is_slow(family)) return work();
+  const Unhurried unhurried(true);
+  return work();
+}
+
 template <class, class Type>
 using Each = Type;
 
@@ -73,10 +87,13 @@ void define(py::class_<Family>& family_class, const std::string& name, Function 
     return (std::isnan(arguments) || ...) ? not_a_number
                                           : std::invoke(function, family, arguments...);
   };
-  family_class.def(name.c_str(), checked);
+  family_class.def(name.c_str(), [=](const Family& family, Each<Domains, double>... arguments) {
+    return at_its_pace(family, [&] { return checked(family, arguments...); });
+  });
   family_class.def((name + "_many").c_str(),
                    [=](const Family& family, const Each<Domains, Doubles>&... arrays) {
                      return map_pieces(
+                         is_slow(family),
                          [&](std::span<double> results, auto... inputs) {
                            for (std::size_t i = 0; i < results.size(); ++i)
                              results[i] = checked(family, inputs[i]...);
@@ -94,6 +111,11 @@ double invert_one(const Family& family, double centre, double radius) {
 }
 
 template <Side side>
+double invert_floats(const Family& family, double centre, double radius) {
+  return at_its_pace(family, [&] { return invert_one<side>(family, centre, radius); });
+}
+
+template <Side side>
 Doubles invert_arrays(const Family& family, const Doubles& all_centres, const Doubles& all_radii) {
   const auto fill = [&](std::span<double> ends, auto centres, auto radii) {
     if (mean(family).check_all(centres) || level(family).check_all(radii)) {
@@ -104,7 +126,7 @@ Doubles invert_arrays(const Family& family, const Doubles& all_centres, const Do
       invert_many<side>(family, centres, radii, ends);
     }
   };
-  return map_pieces(fill, all_centres, all_radii);
+  return map_pieces(is_slow(family), fill, all_centres, all_radii);
 }
 
 std::vector<double> vector_of(const Doubles& array) {
@@ -146,7 +168,7 @@ void bind_tilted_only(py::class_<Family>& family) {
     return *self.as<TiltedFamily>();
   };
   family.def("divergence_to_measure", [](const Family& self, double centre) {
-    return tilted(self).divergence_to_measure(centre);
+    return at_its_pace(self, [&] { return tilted(self).divergence_to_measure(centre); });
   });
   family.def("probabilities", [](const Family& self, double natural) {
     const std::vector<double> shares = tilted(self).probabilities(natural);
@@ -174,8 +196,8 @@ void bind_divergences(py::module_& module) {
   bind_makers(family);
   family.def_property_readonly("lowest", &Family::lowest)
       .def_property_readonly("highest", &Family::highest)
-      .def("upper", invert_one<Side::upper>)
-      .def("lower", invert_one<Side::lower>)
+      .def("upper", invert_floats<Side::upper>)
+      .def("lower", invert_floats<Side::lower>)
       .def("upper_many", invert_arrays<Side::upper>)
       .def("lower_many", invert_arrays<Side::lower>);
   const DomainOf p = [](const Family& f) { return means(f, "p"); };

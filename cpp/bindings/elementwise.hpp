@@ -22,20 +22,21 @@ inline std::span<const double> span_of(const Doubles& array) {
 /// Calls `fill(results, inputs...)` on successive pieces of flat arrays of one size.
 ///
 /// A piece stays in the cache from its check to its results. Other threads run meanwhile, unless
-/// the arrays are so short that handing over would cost more than the work. Ctrl-C is answered.
+/// the arrays are so short that handing over would cost more than the work, as it never does if one
+/// element `is_slow`. Ctrl-C is answered.
 template <class Fill, class... Rest>
-Doubles map_pieces(Fill fill, const Doubles& first, const Rest&... rest) {
-  constexpr std::size_t piece = 512, between_signals = 128 * piece;
+Doubles map_pieces(bool is_slow, Fill fill, const Doubles& first, const Rest&... rest) {
+  constexpr std::size_t piece = 512;
   if (((rest.size() != first.size()) || ...)) throw std::invalid_argument("sizes must agree");
   Doubles results(first.size());
   const std::span<double> all(results.mutable_data(), span_of(first).size());
-  for (std::size_t start = 0; start < all.size(); start += between_signals) {
-    if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
-    const ReleasedGil released(all.size() > piece);
-    for (std::size_t i = start; i < std::min(all.size(), start + between_signals); i += piece) {
+  {
+    const Unhurried unhurried(all.size() > piece || is_slow);
+    for (std::size_t i = 0; i < all.size(); i += piece) {
       const std::size_t size = std::min(piece, all.size() - i);
       fill(all.subspan(i, size), span_of(first).subspan(i, size),
            span_of(rest).subspan(i, size)...);
+      note_work(size);
     }
   }
   return results;

@@ -10,6 +10,8 @@
 #include <chrono>
 #include <thread>
 
+#include "klbandits/interruption.hpp"
+
 namespace klbandits::bindings {
 
 [[noreturn]] inline void wait_for_exit() {
@@ -74,6 +76,34 @@ class ReleasedGil : Scoped {
   }
 
   PyThreadState* state_ = nullptr;
+};
+
+/// A poll that calls `act` if it is a while since it last did. The pause is longer than Python's
+/// switch interval, without which a thread that waits for the GIL never claims it.
+template <class Act>
+Poll now_and_then(Act act) {
+  using Clock = std::chrono::steady_clock;
+  return [act, last = Clock::time_point()]() mutable {
+    if (last == Clock::time_point()) last = Clock::now();
+    if (Clock::now() - last < std::chrono::milliseconds(10)) return;
+    act();
+    last = Clock::now();
+  };
+}
+
+/// For work on private data. If `is_long`, other threads run meanwhile. Ctrl-C is answered.
+class Unhurried : Scoped {
+ public:
+  explicit Unhurried(bool is_long)
+      : released_(is_long), polling_(now_and_then([this] {
+          released_.interrupt_for([] {
+            if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
+          });
+        })) {}
+
+ private:
+  ReleasedGil released_;
+  Polling polling_;
 };
 
 /// Holds the GIL while it lives, on any thread.

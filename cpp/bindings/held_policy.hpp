@@ -2,8 +2,8 @@
 //
 // A method first turns its arguments into plain values, which may run any Python code. Then it
 // takes an Access and runs none, so the GIL, or without one the object's critical section, covers
-// the rest, and a fork finds no lock held. An exploration callable is the exception, as it may let
-// other threads in: the threads that use such a policy queue for it.
+// the rest, and a fork finds no lock held. There are two exceptions, which let other threads in: a
+// callable option, and a call that lasts long. The threads that use the policy then queue for it.
 #pragma once
 
 #include <pybind11/critical_section.h>
@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -38,6 +39,9 @@ struct HeldPolicy {
     std::thread::id served;
   } queue{};
 };
+
+HeldPolicy make_held_policy(const std::string& kind, const py::object& arms,
+                            const py::dict& options, std::uint64_t seed);
 
 /// `self` is an instance of the bound class. pybind11 would hand out raw memory if it has not been
 /// initialised.
@@ -64,45 +68,81 @@ struct PolicyObject : py::object {
   }
 };
 
-class Access {
+class Access : Scoped {
  public:
-  explicit Access(py::handle self) : held_(&held_by(self)), section_(self) {
-    if (held_->calls_python) wait_for_turn();
+  /// A signal handler may read the statistics of the policy whose call it has interrupted.
+  enum class Use : std::uint8_t { any, reads_statistics };
+
+  explicit Access(py::handle self, Use use = Use::any) : held_(&held_by(self)), section_(self) {
+    const HeldPolicy::Queue& queue = held_->queue;
+    if (held_->calls_python || queue.serving != queue.next_ticket) wait_for_turn(use);
   }
 
   ~Access() {
-    if (!held_->calls_python || held_->queue.forks != forks_at_entry_) return;
+    if (!has_ticket_ || held_->queue.forks != forks_at_entry_) return;
     held_->queue.served = {};
     ++held_->queue.serving;
   }
-
-  Access(const Access&) = delete;
-  Access(Access&&) = delete;
-  Access& operator=(const Access&) = delete;
-  Access& operator=(Access&&) = delete;
 
   [[nodiscard]] HeldPolicy& held() const { return *held_; }
   [[nodiscard]] Policy& policy() const { return *held_->policy; }
   [[nodiscard]] Labels& labels() const { return held_->labels; }
 
+  /// Returns work(policy), which may last long. Other threads get their turns and Ctrl-C is
+  /// answered, which leaves the policy as it was if `work` changes statistics only at its end.
+  template <class Work>
+  auto long_call(Work&& work) const {
+    const std::uint64_t position = policy().position();
+    const Polling polling(now_and_then([this] { let_others_in(); }));
+    try {
+      return work(policy());
+    } catch (const py::error_already_set&) {
+      policy().rekey(policy().order().key(), position);  // which drops the caches
+      throw;
+    }
+  }
+
+  /// Whether one decision could take a noticeable time.
+  [[nodiscard]] bool is_large() const {
+    const ArmStatistics& statistics = policy().statistics();
+    const RewardModel& model = statistics.model();
+    return statistics.size() > 10'000 || model.keeps == Keeps::law ||
+           (model.family && model.family->as<TiltedFamily>() != nullptr);
+  }
+
  private:
-  void wait_for_turn() {
+  void let_others_in() const {
+    if (!has_ticket_) wait_for_turn(Use::any);
+    {
+      const ReleasedGil released;
+    }
+    check_signals();
+  }
+
+  void wait_for_turn(Use use) const {
     HeldPolicy::Queue& queue = held_->queue;
     forks_at_entry_ = forks_so_far;
-    if (queue.forks != forks_at_entry_) queue = {0, 0, forks_at_entry_, {}};
+    if (queue.forks != forks_at_entry_) {
+      if (queue.serving != queue.next_ticket) policy().drop_caches();
+      queue = {0, 0, forks_at_entry_, {}};
+    }
     if (queue.served == std::this_thread::get_id()) {
-      throw std::runtime_error("an exploration function must not use its own policy");
+      if (use == Use::reads_statistics && !held_->calls_python) return;
+      throw std::runtime_error(
+          "a function that a policy calls, or that interrupts it, must not use its own policy");
     }
     for (const std::uint64_t ticket = queue.next_ticket++; queue.serving != ticket;) {
       const ReleasedGil released;
       std::this_thread::sleep_for(std::chrono::microseconds(20));
     }
     queue.served = std::this_thread::get_id();
+    has_ticket_ = true;
   }
 
   HeldPolicy* held_;
   py::scoped_critical_section section_;
-  std::uint64_t forks_at_entry_ = 0;
+  mutable std::uint64_t forks_at_entry_ = 0;
+  mutable bool has_ticket_ = false;
 };
 
 /// A private copy, to work on at leisure.

@@ -13,14 +13,14 @@ namespace py = pybind11;
 namespace klbandits::bindings {
 namespace {
 
-/// Calls `solve` on atoms that klbandits._kinf has checked. Other threads run during a long solve.
+/// Calls `solve` on atoms that the Python side has checked. Other threads run during a long solve.
 template <class Solve>
 auto solve_on(const Doubles& values, const Doubles& weights, Solve solve) {
   if (values.size() == 0 || values.size() != weights.size()) {
     throw std::invalid_argument("values and weights must have one size, at least 1");
   }
   const Atoms atoms{span_of(values), span_of(weights)};
-  const ReleasedGil released(atoms.values.size() > 1000);
+  const Unhurried unhurried(atoms.values.size() > 1000);
   return solve(atoms);
 }
 

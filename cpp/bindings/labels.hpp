@@ -3,9 +3,13 @@
 
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "klbandits/statistics/reward_model.hpp"
 
 namespace klbandits::bindings {
 
@@ -32,16 +36,34 @@ inline py::object plain_label(py::handle label) {
   throw py::type_error("an arm must be a str or an int, not " + shown(label));
 }
 
-inline std::vector<py::object> plain_labels(const char* name, py::handle labels) {
+/// Lets Ctrl-C through. Needs the GIL.
+inline void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+/// More than `most` are refused before they fill the memory.
+inline std::vector<py::object> plain_labels(const char* name, py::handle labels,
+                                            std::size_t most = most_arms) {
   PyObject* object = labels.ptr();
   const bool is_list = PyList_CheckExact(object) || PyTuple_CheckExact(object);
   if (!is_list &&
       (PyUnicode_Check(object) || PyBytes_Check(object) || !py::isinstance<py::iterable>(labels))) {
     throw py::type_error(std::string(name) + " must be a sequence of arms, not " + shown(labels));
   }
+  const auto refuse_length = [&] {
+    throw py::value_error(std::string(name) + " must have a length of at most " +
+                          std::to_string(most) + ", not that of " + shown(labels));
+  };
+  const Py_ssize_t length = PyObject_LengthHint(object, 0);
+  if (length < 0) PyErr_Clear();  // as for a range that is too long to have one
+  if (std::cmp_greater(length, most)) refuse_length();
   std::vector<py::object> plain;
-  plain.reserve(py::len_hint(labels));
-  for (const py::handle label : labels) plain.push_back(plain_label(label));
+  plain.reserve(static_cast<std::size_t>(std::max<Py_ssize_t>(length, 0)));
+  for (const py::handle label : labels) {
+    if (plain.size() == most) refuse_length();
+    plain.push_back(plain_label(label));
+    if (plain.size() % 65536 == 0) check_signals();
+  }
   return plain;
 }
 

@@ -3,10 +3,10 @@
 
 #include <pybind11/pybind11.h>
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,7 +14,6 @@
 #include "arguments.hpp"
 #include "gil.hpp"
 #include "held_policy.hpp"
-#include "policy_kinds.hpp"
 #include "topics.hpp"
 
 namespace klbandits::bindings {
@@ -23,13 +22,7 @@ namespace {
 using Self = const PolicyObject&;
 using PolicyClass = py::class_<HeldPolicy>;
 
-HeldPolicy make_policy(const std::string& kind, const py::object& arms, const py::dict& options,
-                       std::uint64_t seed) {
-  Labels labels = py::isinstance<py::int_>(arms) ? Labels(arms.cast<std::size_t>())
-                                                 : Labels(plain_labels("arms", arms));
-  const Settings settings(labels.size(), options, seed);
-  return {policy_kinds().at(kind)(settings), std::move(labels), settings.calls_python()};
-}
+constexpr Access::Use reading = Access::Use::reads_statistics;
 
 /// Runs use(access, positions) on the arms that `among` names.
 template <class Use>
@@ -43,42 +36,36 @@ template <class Element, class Read>
 py::array_t<Element> per_arm(Self self, Read&& read) {
   std::vector<double> values;
   {
-    const Access access(self);
+    const Access access(self, reading);
     const ArmStatistics& statistics = access.policy().statistics();
-    for (std::size_t arm = 0; arm < statistics.size(); ++arm)
-      values.push_back(read(statistics, arm));
+    values.resize(statistics.size());
+    for (std::size_t arm = 0; arm < values.size(); ++arm) values[arm] = read(statistics, arm);
   }
   return to_array<Element>(values);
 }
 
-/// On a private copy. Other threads run during a large allocation, and Ctrl-C is answered.
-std::vector<double> reserve_at_leisure(Policy& copy, double count, Among arms) {
-  using Clock = std::chrono::steady_clock;
-  ReleasedGil released(count > 1000);
-  Clock::time_point last = Clock::now();
-  return copy.reserve_many(count, arms, [&] {
-    if (Clock::now() - last < std::chrono::milliseconds(50)) return;
-    released.interrupt_for(check_signals);
-    last = Clock::now();
-  });
+/// On a private copy.
+std::vector<double> reserve_unhurried(Policy& copy, double count, Among arms) {
+  const Unhurried unhurried(count * static_cast<double>(copy.statistics().size()) > 10'000);
+  return copy.reserve_many(count, arms, [] { note_work(1024); });
 }
 
 void bind_views(PolicyClass& policy) {
   policy.def_property_readonly(
       "arms",
       [](Self self) {
-        const std::vector<py::object> labels = Access(self).labels().all();
+        const std::vector<py::object> labels = Access(self, reading).labels().all();
         return to_tuple(labels);
       },
       "The labels of the arms, in order.");
   policy.def_property_readonly(
-      "t", [](Self self) { return Access(self).policy().statistics().t(); },
+      "t", [](Self self) { return Access(self, reading).policy().statistics().t(); },
       "The number of rewards recorded so far.");
   policy.def_property_readonly(
       "counts",
       [](Self self) {
         return per_arm<double>(
-            self, [](const ArmStatistics& all, std::size_t i) { return all[i].count; });
+            self, [](const ArmStatistics& all, std::size_t i) { return all.count(i); });
       },
       "Per arm, the number of its rewards.");
   policy.def_property_readonly(
@@ -92,15 +79,15 @@ void bind_views(PolicyClass& policy) {
       "pending",
       [](Self self) {
         return per_arm<std::int64_t>(
-            self, [](const ArmStatistics& all, std::size_t i) { return all[i].pending; });
+            self, [](const ArmStatistics& all, std::size_t i) { return all.pending(i); });
       },
       "Per arm, the pulls that are reserved and not yet settled.");
   policy.def_property_readonly("_reward_range", [](Self self) {
-    const Bounds bounds = Access(self).policy().statistics().model().bounds;
+    const Bounds bounds = Access(self, reading).policy().statistics().model().bounds;
     return std::pair(bounds.low, bounds.high);
   });
   policy.def_property_readonly("_keeps", [](Self self) {
-    const Keeps keeps = Access(self).policy().statistics().model().keeps;
+    const Keeps keeps = Access(self, reading).policy().statistics().model().keeps;
     if (keeps == Keeps::mean) return "mean";
     return keeps == Keeps::law ? "law" : "variance";
   });
@@ -108,48 +95,63 @@ void bind_views(PolicyClass& policy) {
 
 void bind_decisions(PolicyClass& policy) {
   policy.def("_indices", [](Self self) {
-    const std::vector<double> indices = Access(self).policy().indices();
+    const std::vector<double> indices = Access(self).long_call(std::mem_fn(&Policy::indices));
     return to_array(indices);
+  });
+  policy.def("_intervals", [](Self self, double confidence) {
+    std::vector<double> lower;
+    std::vector<double> upper;
+    for (const Interval& interval :
+         Access(self).long_call([&](const Policy& own) { return own.intervals(confidence); })) {
+      lower.push_back(interval.lower);
+      upper.push_back(interval.upper);
+    }
+    return std::pair(to_array(lower), to_array(upper));
   });
   policy.def("_probabilities", [](Self self, py::handle among) {
     return to_array(with_offer(self, among, [](const Access& access, Among arms) {
-      return access.policy().probabilities(arms);
+      return access.long_call([&](Policy& own) { return own.probabilities(arms); });
     }));
   });
   policy.def("_choose_with_probability", [](Self self, py::handle among, bool reserve) {
     return with_offer(self, among, [&](const Access& access, Among arms) {
-      const Choice choice = reserve ? access.policy().reserve_with_probability(arms)
-                                    : access.policy().select_with_probability(arms);
+      const Choice choice = access.long_call([&](Policy& own) {
+        return reserve ? own.reserve_with_probability(arms) : own.select_with_probability(arms);
+      });
       return std::pair(access.labels()[choice.arm], choice.probability);
     });
   });
   policy.def("_top", [](Self self, std::size_t count, py::handle among) {
     return to_tuple(with_offer(self, among, [&](const Access& access, Among arms) {
       std::vector<py::object> best;
-      for (const std::size_t arm : access.policy().top(count, arms)) {
+      for (const std::size_t arm :
+           access.long_call([&](Policy& own) { return own.top(count, arms); })) {
         best.push_back(access.labels()[arm]);
       }
       return best;
     }));
   });
-  policy.def("_allocate", [](Self self, double count, py::handle among) {
+  policy.def("_allocate", [](Self self, py::handle n, py::handle among) {
+    const double count = count_from("n", n);
     const auto [copy, arms] =
         with_offer(self, among, [](const Access& access, std::vector<std::size_t> positions) {
           return std::pair(access.policy().clone(), std::move(positions));
         });
-    return to_array<std::int64_t>(reserve_at_leisure(*copy, count, arms));
+    return to_array<std::int64_t>(reserve_unhurried(*copy, count, arms));
   });
 }
 
 void bind_changes(PolicyClass& policy) {
   policy.def("_update_many", [](Self self, py::handle arms, const Floats& rewards) {
-    const std::vector<py::object> labels = plain_labels("arms", arms);
     // Another thread could write to the array between the check and the use.
     const std::vector<double> values(rewards.data(), rewards.data() + rewards.size());
+    const std::vector<py::object> labels =
+        plain_labels("arms", arms, std::max(values.size(), most_arms));
     const Access access(self);
     access.policy().update_many(access.labels().positions(labels), values);
   });
-  policy.def("_cancel", [](Self self, py::handle arm, double count) {
+  policy.def("_cancel", [](Self self, py::handle arm, py::handle pulls) {
+    const double count = count_from("count", pulls);
     const py::object label = plain_label(arm);
     const Access access(self);
     access.policy().cancel(access.labels().position(label), count);
@@ -189,13 +191,11 @@ void translate_unsupported(std::exception_ptr error) {
 }  // namespace
 
 void bind_policy(py::module_& module) {
-  register_index_policies();
-  register_randomised_policies();
   py::register_local_exception_translator(translate_unsupported);
   module.def("note_fork", [] { ++forks_so_far; });
 
   PolicyClass policy(module, "Policy");
-  policy.def(py::init(&make_policy));
+  policy.def(py::init(&make_held_policy));
   policy.def(py::init([](Self other) { return copy_of(other); }));
   bind_views(policy);
   bind_decisions(policy);

@@ -48,15 +48,18 @@ struct Call {
 };
 
 template <class Decide>
+py::object decide_with(const Access& access, Among among, Decide&& decision) {
+  const auto work = [&](Policy& policy) { return decision(policy, among); };
+  return access.labels()[access.is_large() ? access.long_call(work) : work(access.policy())];
+}
+
+template <class Decide>
 py::object decide(const char* method, const Call& call, Decide&& decision) {
   const auto [among] = call.bind<1>(method, {"among"}, 0);
-  if (!among) {
-    const Access access(call.self);
-    return access.labels()[decision(access.policy(), Among{})];
-  }
+  if (!among) return decide_with(Access(call.self), {}, decision);
   const std::vector<py::object> labels = among_labels(among);
   const Access access(call.self);
-  return access.labels()[decision(access.policy(), access.labels().positions(labels))];
+  return decide_with(access, access.labels().positions(labels), decision);
 }
 
 py::object select(const Call& call) {
@@ -71,7 +74,7 @@ py::object update(const Call& call) {
   const auto [arm, reward, count] = call.bind<3>("update", {"arm", "reward", "count"}, 2);
   const py::object label = plain_label(arm);
   const double value = real("reward", reward);
-  const double times = count ? real("count", count) : 1;
+  const double times = count ? count_from("count", count) : 1;
   const Access access(call.self);
   access.policy().update(access.labels().position(label), value, times);
   return py::none();

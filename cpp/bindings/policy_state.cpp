@@ -2,6 +2,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -21,11 +23,10 @@ using Self = const PolicyObject&;
 /// An array with a row of numbers for each item.
 template <class Item, class RowOf>
 py::array to_rows(const std::vector<Item>& items, RowOf&& row_of) {
-  std::vector<double> numbers;
-  for (const Item& item : items) {
-    for (const double number : row_of(item)) numbers.push_back(number);
-  }
-  return to_array(numbers).reshape({items.size(), row_of(Item{}).size()});
+  Floats rows({items.size(), row_of(Item{}).size()});
+  double* next = rows.mutable_data();
+  for (const Item& item : items) next = std::ranges::copy(row_of(item), next).out;
+  return rows;
 }
 
 template <class Item, std::size_t Columns, class ItemOf>
@@ -47,7 +48,7 @@ std::array<double, 2> both_parts(DoubleDouble x) { return {x.head, x.tail}; }
 
 py::dict snapshot(Self self) {
   const auto [state, labels] = [&] {
-    const Access access(self);
+    const Access access(self, Access::Use::reads_statistics);
     return std::pair(access.policy().state(), access.labels().all());
   }();
   std::vector<double> counts;
@@ -73,6 +74,7 @@ py::dict snapshot(Self self) {
   fields["key"] = py::make_tuple(state.key[0], state.key[1]);
   fields["position"] = state.position;
   fields["schedule"] = to_array(state.schedule);
+  if (state.centre != 0) fields["centre"] = state.centre;
   return fields;
 }
 
@@ -102,6 +104,7 @@ State to_state(const py::dict& fields, std::size_t arms) {
   state.key = fields["key"].cast<Key>();
   state.position = fields["position"].cast<std::uint64_t>();
   state.schedule = numbers("schedule");
+  if (fields.contains("centre")) state.centre = real("centre", fields["centre"]);
   return state;
 }
 

@@ -40,6 +40,15 @@ inline DoubleDouble operator*(DoubleDouble a, double b) {
   return exact_product(a.head, b) + exact_product(a.tail, b);
 }
 
+inline DoubleDouble operator*(DoubleDouble a, DoubleDouble b) {
+  return b.tail == 0 ? a * b.head : a * b.head + a.head * b.tail;
+}
+
+inline DoubleDouble reciprocal(double a) {
+  const double rough = 1 / a;
+  return exact_sum(rough, std::fma(-rough, a, 1) / a);
+}
+
 /// a / b rounded to a double, so that the mean of equal rewards is that reward.
 inline double quotient(DoubleDouble a, double b) {
   const double rough = a.head / b;

@@ -9,6 +9,11 @@
 
 namespace klbandits {
 
+/// The policy has no such notion.
+struct Unsupported : std::logic_error {
+  using std::logic_error::logic_error;
+};
+
 /// The shortest text that reads back as `value`.
 inline std::string to_text(double value) {
   std::array<char, 32> text{};

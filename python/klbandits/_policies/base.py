@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from klbandits import _core
-from klbandits._policies.intervals import intervals
 from klbandits._policies.options import (
     Arms,
     Label,
@@ -21,8 +20,10 @@ from klbandits._policies.options import (
     checked_seed,
 )
 from klbandits._state import reduce, saving
+from klbandits._state.attributes import get_attributes, set_attributes
 from klbandits._state.kinds import library_class
-from klbandits._util.checks import real
+from klbandits._state.options import check_keywords
+from klbandits._util.checks import real, real_number
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -60,6 +61,7 @@ class Policy(_core.Policy):
         kind = library_class(type(self))
         if hasattr(self, "_options"):
             raise TypeError("a policy cannot be initialised twice: make a new one")
+        check_keywords(kind, options)
         checked = checked_options(options)
         super().__init__(kind.__name__, checked_arms(arms), checked, checked_seed(seed))
         self._options = checked
@@ -83,7 +85,7 @@ class Policy(_core.Policy):
 
         Each arm's interval holds at all times at once with probability `confidence` or more.
         """
-        return intervals(self, confidence)
+        return self._intervals(real_number("confidence", confidence))
 
     def top(self, k: int, among: Among = None) -> list[Label]:
         """Return the `k` best arms, best first; fewer if there are fewer."""
@@ -94,7 +96,7 @@ class Policy(_core.Policy):
 
     def cancel(self, arm: Label, count: int = 1) -> None:
         """Drop `count` of the arm's pending pulls. More than it has raise ValueError."""
-        self._cancel(arm, real("count", count))
+        self._cancel(arm, count)
 
     def cancel_all(self) -> None:
         """Drop every pending pull."""
@@ -102,7 +104,7 @@ class Policy(_core.Policy):
 
     def allocate(self, n: int, among: Among = None) -> NDArray[np.int64]:
         """Return the pulls per arm that `n` calls of `reserve` would give. Changes nothing."""
-        return self._allocate(real("n", n), among)
+        return self._allocate(n, among)
 
     def probabilities(self, among: Among = None) -> NDArray[np.float64]:
         """Return, for each arm, the probability that `select` chooses it."""
@@ -154,17 +156,26 @@ class Policy(_core.Policy):
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce(self)
 
-    def __copy__(self: SomePolicy) -> SomePolicy:
+    def __getstate__(self) -> Any:
+        """The attributes of a subclass. The policy's own state is saved besides."""
+        return get_attributes(self)
+
+    def _without_attributes(self: SomePolicy) -> SomePolicy:
         twin = type(self).__new__(type(self))
         _core.Policy.__init__(twin, self)
-        vars(twin).update(vars(self))
+        twin._options = self._options
+        return twin
+
+    def __copy__(self: SomePolicy) -> SomePolicy:
+        twin = self._without_attributes()
+        set_attributes(twin, self.__getstate__())
         return twin
 
     def __deepcopy__(self: SomePolicy, memo: dict[int, Any]) -> SomePolicy:
-        twin = memo[id(self)] = copy.copy(self)
+        twin = memo[id(self)] = self._without_attributes()
         # The core keeps the very exploration function that the options name.
         memo[id(self._options)] = self._options
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        set_attributes(twin, copy.deepcopy(self.__getstate__(), memo))
         return twin
 
     def __repr__(self) -> str:

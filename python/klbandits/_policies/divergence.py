@@ -6,10 +6,17 @@ N is an arm's pulls, m its mean, t the rewards so far, K the number of arms and 
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from klbandits._families import Family
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds
 from klbandits._state.kinds import policy_kind
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
 
 
 @policy_kind
@@ -31,10 +38,9 @@ class IMED(Policy):
         *,
         family: Family = BERNOULLI,
         bounds: Bounds | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, family=family, bounds=bounds, **common)
 
 
 @policy_kind
@@ -56,10 +62,9 @@ class EmpiricalIMED(Policy):
         *,
         bounds: Bounds = (0, 1),
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, ties=ties, seed=seed)
+        super().__init__(arms, bounds=bounds, bins=bins, **common)
 
 
 @policy_kind
@@ -82,10 +87,9 @@ class DMED(Policy):
         *,
         family: Family = BERNOULLI,
         bounds: Bounds | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, family=family, bounds=bounds, **common)
 
 
 @policy_kind
@@ -107,7 +111,6 @@ class EmpiricalDMED(Policy):
         *,
         bounds: Bounds = (0, 1),
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, ties=ties, seed=seed)
+        super().__init__(arms, bounds=bounds, bins=bins, **common)

@@ -6,10 +6,17 @@ N is an arm's pulls, m its mean, t the rewards so far, K the number of arms and 
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from klbandits._families import Family
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds, Exploration, required_horizon
 from klbandits._state.kinds import policy_kind
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
 
 
 @policy_kind
@@ -39,17 +46,10 @@ class KLUCB(Policy):
         bounds: Bounds | None = None,
         exploration: Exploration = "log",
         horizon: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         super().__init__(
-            arms,
-            family=family,
-            bounds=bounds,
-            exploration=exploration,
-            horizon=horizon,
-            ties=ties,
-            seed=seed,
+            arms, family=family, bounds=bounds, exploration=exploration, horizon=horizon, **common
         )
 
 
@@ -78,17 +78,10 @@ class EmpiricalKLUCB(Policy):
         exploration: Exploration = "log",
         horizon: int | None = None,
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         super().__init__(
-            arms,
-            bounds=bounds,
-            exploration=exploration,
-            horizon=horizon,
-            bins=bins,
-            ties=ties,
-            seed=seed,
+            arms, bounds=bounds, exploration=exploration, horizon=horizon, bins=bins, **common
         )
 
 
@@ -112,12 +105,9 @@ class UCB(Policy):
         bounds: Bounds = (0, 1),
         exploration: Exploration = "log",
         horizon: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(
-            arms, bounds=bounds, exploration=exploration, horizon=horizon, ties=ties, seed=seed
-        )
+        super().__init__(arms, bounds=bounds, exploration=exploration, horizon=horizon, **common)
 
 
 @policy_kind
@@ -132,9 +122,9 @@ class UCB1(Policy):
     """
 
     def __init__(
-        self, arms: Arms, *, bounds: Bounds = (0, 1), ties: str = "first", seed: int | None = None
+        self, arms: Arms, *, bounds: Bounds = (0, 1), **common: Unpack[CommonOptions]
     ) -> None:
-        super().__init__(arms, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, bounds=bounds, **common)
 
 
 @policy_kind
@@ -151,9 +141,9 @@ class UCBV(Policy):
     """
 
     def __init__(
-        self, arms: Arms, *, bounds: Bounds = (0, 1), ties: str = "first", seed: int | None = None
+        self, arms: Arms, *, bounds: Bounds = (0, 1), **common: Unpack[CommonOptions]
     ) -> None:
-        super().__init__(arms, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, bounds=bounds, **common)
 
 
 @policy_kind
@@ -175,10 +165,9 @@ class MOSS(Policy):
         *,
         horizon: int | None = None,
         bounds: Bounds = (0, 1),
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, horizon=horizon, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, horizon=horizon, bounds=bounds, **common)
 
 
 @policy_kind
@@ -201,11 +190,10 @@ class KLUCBSwitch(Policy):
         horizon: int,
         bounds: Bounds = (0, 1),
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         super().__init__(
-            arms, horizon=required_horizon(horizon), bounds=bounds, bins=bins, ties=ties, seed=seed
+            arms, horizon=required_horizon(horizon), bounds=bounds, bins=bins, **common
         )
 
 
@@ -230,9 +218,6 @@ class ImprovedUCB(Policy):
         *,
         horizon: int,
         bounds: Bounds = (0, 1),
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(
-            arms, horizon=required_horizon(horizon), bounds=bounds, ties=ties, seed=seed
-        )
+        super().__init__(arms, horizon=required_horizon(horizon), bounds=bounds, **common)

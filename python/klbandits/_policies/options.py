@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._families import Bernoulli, Family
+from klbandits._state.options import without_later_defaults
 from klbandits._util.checks import (
     LONGEST_HORIZON,
     real,
@@ -70,6 +71,7 @@ def required_horizon(horizon: Any) -> int:
 def checked_options(given: dict[str, Any]) -> dict[str, Any]:
     """The keywords in one spelling, so that equal settings compare equal."""
     options = {name: _CHECKS[name](value) for name, value in given.items()}
+    options.setdefault("ties", "first")
     if options["bounds"] is None:
         if "family" not in options:
             raise TypeError("bounds must be (low, high), not None")
@@ -82,7 +84,7 @@ def checked_options(given: dict[str, Any]) -> dict[str, Any]:
                 "horizon must be given with exploration='plusplus', and only with it, "
                 f"not horizon={horizon!r} with exploration={exploration!r}"
             )
-    return options
+    return without_later_defaults(options)
 
 
 def _bounds(bounds: Any) -> Bounds | None:

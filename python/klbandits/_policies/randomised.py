@@ -7,10 +7,17 @@ N is an arm's pulls, S the sum of its rewards, m their mean and m* the best mean
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from klbandits._families import Bernoulli, Exponential, Family, Gaussian, Poisson
 from klbandits._policies.base import Policy
 from klbandits._policies.options import BERNOULLI, Arms, Bounds
 from klbandits._state.kinds import policy_kind
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
 
 
 @policy_kind
@@ -40,15 +47,14 @@ class Thompson(Policy):
         *,
         family: Family = BERNOULLI,
         bounds: Bounds | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         kinds = Bernoulli | Gaussian | Poisson | Exponential
         if isinstance(family, Family) and not isinstance(family, kinds):
             raise ValueError(
                 f"family must be Bernoulli, Gaussian, Poisson or Exponential, not {family!r}"
             )
-        super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, family=family, bounds=bounds, **common)
 
 
 @policy_kind
@@ -73,10 +79,9 @@ class NPTS(Policy):
         *,
         bounds: Bounds = (0, 1),
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, ties=ties, seed=seed)
+        super().__init__(arms, bounds=bounds, bins=bins, **common)
 
 
 @policy_kind
@@ -99,10 +104,9 @@ class KLMS(Policy):
         *,
         family: Family = BERNOULLI,
         bounds: Bounds | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, family=family, bounds=bounds, **common)
 
 
 @policy_kind
@@ -125,7 +129,6 @@ class MED(Policy):
         *,
         bounds: Bounds = (0, 1),
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, ties=ties, seed=seed)
+        super().__init__(arms, bounds=bounds, bins=bins, **common)

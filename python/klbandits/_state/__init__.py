@@ -6,18 +6,16 @@ from typing import Any
 
 from klbandits._state.document import describe, rebuild
 from klbandits._state.kinds import POLICIES, library_class
-from klbandits._state.saving import blank
 
 
 def reduce(policy: Any) -> tuple[Any, ...]:
     """`policy.__reduce__()`. A pickle names our classes by their tag, so that they can move."""
     kind = type(policy)
-    subclass = None if library_class(kind) is kind else kind
-    attributes = None
-    if subclass:
-        ours = vars(blank(policy))
-        attributes = {name: value for name, value in vars(policy).items() if name not in ours}
-    return unpickle, (describe(policy), subclass), attributes or None
+    if library_class(kind) is not kind:
+        return unpickle, (describe(policy), kind), policy.__getstate__()
+    # Of what is set on one of our own policies, only a replaced method changes what it does.
+    methods = {name: value for name, value in vars(policy).items() if hasattr(kind, name)}
+    return unpickle, (describe(policy), None), methods or None
 
 
 def unpickle(document: dict[str, Any], subclass: type | None) -> Any:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from klbandits._families import from_description
 from klbandits._state.kinds import Kinds, library_class
+from klbandits._state.options import LATER_DEFAULTS
 
 FORMAT = 1
 
@@ -24,6 +25,8 @@ _FIELDS = (
     *("type", "format", "options", "arms", "t", "counts", "sums", "pending"),
     *("squares", "laws", "key", "position", "schedule"),
 )
+# Written only where they are needed, so that the first release can read all other state.
+_LATER_FIELDS = ("centre",)
 _SUM_COLUMNS = ("heads", "tails")
 _LAW_COLUMNS = ("values", "heads", "tails")
 # Many JSON tools read every number as a double, which is exact for integers up to here.
@@ -37,11 +40,11 @@ def describe_settings(policy: Any) -> dict[str, Any]:
     return {"type": tag, "format": FORMAT, "options": options}
 
 
-def describe(policy: Any) -> dict[str, Any]:
-    """The whole document."""
-    settings, state = describe_settings(policy), policy._snapshot()
+def describe(policy: Any, state: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The whole document, from `state` if the caller has taken the snapshot already."""
+    state = state or policy._snapshot()
     return {
-        **settings,
+        **describe_settings(policy),
         "arms": [arm if isinstance(arm, str) else _spell(arm) for arm in state["arms"]],
         "t": float(state["t"]),
         "counts": state["counts"].tolist(),
@@ -52,21 +55,22 @@ def describe(policy: Any) -> dict[str, Any]:
         "key": [str(word) for word in state["key"]],
         "position": str(state["position"]),
         "schedule": state["schedule"].tolist(),
+        **{name: state[name] for name in _LATER_FIELDS if name in state},
     }
 
 
 def rebuild(document: Any, classes: Kinds, subclass: type | None = None) -> Any:
     """The policy among `classes` (the policies or their twins) that `document` describes."""
     kind = _named_class(document, classes)
-    _check_fields("the document", document, _FIELDS)
+    _check_fields("the document", document, _FIELDS, _LATER_FIELDS)
     state = _read_state(document)
     options = _object("options", document["options"])
     policy: Any = kind.__new__(subclass or kind)
     try:
         keywords = {name: _read_option(name, value) for name, value in options.items()}
-        # One arm will do: `_restore` replaces the arms.
+        # One arm will do: `_restore` replaces the arms. A missing option has its default.
         kind.__init__(policy, 1, **keywords)
-        _check_fields("options", options, policy._options)
+        _check_fields("options", options, (), [*policy._options, *LATER_DEFAULTS])
         policy._restore(state)
     except (TypeError, OverflowError) as error:
         raise ValueError(str(error)) from error
@@ -120,7 +124,7 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
     pending = [_integer("pending", pulls) for pulls in _list("pending", document["pending"])]
     if not all(0 <= pulls < 2**63 for pulls in pending):
         raise _wrong("pending", "counts from 0 to 2^63 - 1", pending)
-    return {
+    state = {
         "arms": tuple(
             arm if type(arm) is str else _integer("arms", arm, "text or whole numbers")
             for arm in arms
@@ -135,6 +139,9 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
         "position": _word("position", document["position"]),
         "schedule": _numbers("schedule", document["schedule"]),
     }
+    if "centre" in document:
+        state["centre"] = float(_numbers("centre", [document["centre"]])[0])
+    return state
 
 
 def _read_option(name: str, value: Any) -> Any:
@@ -165,12 +172,14 @@ def _list(name: str, value: Any) -> list[Any]:
     return value
 
 
-def _check_fields(name: str, value: Any, expected: Collection[str]) -> None:
+def _check_fields(
+    name: str, value: Any, expected: Collection[str], optional: Collection[str] = ()
+) -> None:
     for field in expected:
         if field not in value:
             raise ValueError(f"the field {field!r} is missing from {name}")
     for field in value:
-        if field not in expected:
+        if field not in expected and field not in optional:
             raise ValueError(f"the field {reprlib.repr(field)} does not belong in {name}")
 
 

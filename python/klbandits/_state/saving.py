@@ -6,6 +6,8 @@ import os
 import reprlib
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from klbandits._state.document import describe, describe_settings, rebuild
 from klbandits._state.kinds import Kinds, library_class
 from klbandits._util.files import write_atomically
@@ -18,8 +20,13 @@ LARGEST_STATE_BYTES = 2**28
 
 def to_json(policy: Any) -> str:
     """The whole state of a policy or of its reference twin, as ASCII JSON."""
-    text = _dump(describe(policy))
-    _check_size(len(text), "; bins= bounds an empirical policy's size, and pickle has no limit")
+    advice = "; bins= bounds an empirical policy's size, and pickle has no limit"
+    state = policy._snapshot()
+    # Spelling out a state that is far too large would take many seconds and gigabytes.
+    if (estimate := _estimated_size(state)) > 1.05 * LARGEST_STATE_BYTES:
+        _check_size(estimate, advice, "about ")
+    text = _dump(describe(policy, state))
+    _check_size(len(text), advice)
     return text
 
 
@@ -66,10 +73,27 @@ def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy
     return cast("SomePolicy", kind(arms or source.arms, **source._options))
 
 
-def _check_size(size: int, advice: str = "") -> None:
+def _estimated_size(state: dict[str, Any]) -> int:
+    """Of the JSON, from 1,000 evenly spaced entries of each list. A small state counts as 0."""
+    atoms = sum(map(len, state["laws"]))
+    if atoms + len(state["arms"]) < 10_000:
+        return 0
+    tables = [state[name] for name in ("counts", "sums", "pending", "squares", "schedule")]
+    size = _spelled_size(state["arms"])
+    for table in [*tables, *([np.concatenate(state["laws"])] if atoms else [])]:
+        size += sum(map(_spelled_size, np.atleast_2d(table.T)))
+    return size + len(state["laws"]) * len('{"values":[],"heads":[],"tails":[]}')
+
+
+def _spelled_size(entries: Any) -> int:
+    sample = entries[:: 1 + len(entries) // 1000]
+    return sum(len(str(entry)) + 1 for entry in sample) * len(entries) // max(len(sample), 1)
+
+
+def _check_size(size: int, advice: str = "", about: str = "") -> None:
     if size > LARGEST_STATE_BYTES:
         raise ValueError(
-            f"the state is too large: {size:,} bytes, "
+            f"the state is too large: {about}{size:,} bytes, "
             f"and the limit is {LARGEST_STATE_BYTES:,}{advice}"
         )
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import numbers
 import secrets
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, MappingView, Set
 from typing import Any
@@ -60,10 +62,13 @@ def label(value: object) -> Label:
     raise TypeError(f"an arm must be a str or an int, not {value!r}")
 
 
-def sequence(name: str, values: object) -> list[Any]:
+def sequence(name: str, values: object, most: int = sys.maxsize - 1) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a sequence, not {values!r}")
-    return list(values)
+    entries = list(itertools.islice(values, most + 1))
+    if len(entries) > most:
+        raise ValueError(f"{name} must have a length of at most {most}")
+    return entries
 
 
 def column(name: str, values: object) -> list[Any]:
@@ -93,7 +98,7 @@ def labels(arms: object) -> list[Label]:
         return list(range(whole("arms", arms, 1, MOST_ARMS)))
     if isinstance(arms, set | frozenset):
         raise TypeError(f"arms must be a count or a sequence, which has an order, not {arms!r}")
-    found = [label(value) for value in sequence("arms", arms)]
+    found = [label(value) for value in sequence("arms", arms, MOST_ARMS)]
     if not found:
         raise ValueError(f"arms must hold at least one label, not {arms!r}")
     if len(set(found)) < len(found):
@@ -120,12 +125,18 @@ def horizon(value: object) -> int:
     return whole("horizon", no_bool("horizon", value), least=1)
 
 
-def ties(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"ties must be 'first' or 'random', not {value!r}")
-    if value not in ("first", "random"):
-        raise ValueError(f"ties must be 'first' or 'random', not {value!r}")
+def word(name: str, value: object, first: str, second: str) -> str:
+    if not isinstance(value, str) or value not in (first, second):
+        error = ValueError if isinstance(value, str) else TypeError
+        raise error(f"{name} must be {first!r} or {second!r}, not {value!r}")
     return str.__str__(value)
+
+
+def common(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that every policy takes, with their defaults filled in."""
+    return {
+        "ties": word("ties", given.get("ties", "first"), "first", "random"),
+    }
 
 
 def seed(value: object) -> int:

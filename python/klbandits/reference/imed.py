@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from klbandits._state.kinds import twin_kind
 
@@ -15,6 +16,11 @@ from .arm import Arm, Label
 from .families import Family
 from .models import BERNOULLI, Bounds, DivergencePolicy, family_options, law_options
 from .policy import NEAR_TIE, Offer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
 
 
 class _IMEDRule(DivergencePolicy):
@@ -54,7 +60,7 @@ class _DMEDRule(_IMEDRule):
             return
         offer = self._offer()
         costs = {arm: self._cost(arm, offer, arm.count) for arm in self._arms}
-        cheapest = min(costs, key=lambda arm: (costs[arm], -self._mean(arm), self._order(arm)))
+        cheapest = min(costs, key=lambda arm: (costs[arm], -self._unit_mean(arm), self._order(arm)))
         listed = [arm for arm in costs if costs[arm] <= self._limit] or [cheapest]
         self._listed = frozenset(arm.label for arm in listed)
 
@@ -83,11 +89,10 @@ class _OfFamily(DivergencePolicy):
         *,
         family: Family = BERNOULLI,
         bounds: Bounds | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         reward_range, options = family_options(family, bounds)
-        super().__init__(arms, reward_range, ties=ties, seed=seed, **options)
+        super().__init__(arms, reward_range, **options, **common)
 
 
 class _OfLaw(DivergencePolicy):
@@ -99,11 +104,10 @@ class _OfLaw(DivergencePolicy):
         *,
         bounds: Bounds = (0, 1),
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         reward_range, options = law_options(bounds, bins)
-        super().__init__(arms, reward_range, ties=ties, seed=seed, **options)
+        super().__init__(arms, reward_range, **options, **common)
 
 
 @twin_kind

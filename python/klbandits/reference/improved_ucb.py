@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from klbandits._state.kinds import twin_kind
 
@@ -13,6 +13,11 @@ from .arm import Arm, Label
 from .models import BoundedPolicy, Bounds
 from .policy import Among, Offer
 from .record import Record
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
 
 
 @twin_kind
@@ -30,11 +35,10 @@ class ImprovedUCB(BoundedPolicy):
         *,
         horizon: int,
         bounds: Bounds = (0, 1),
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         bounds, horizon = checks.bounds(bounds), checks.horizon(horizon)
-        super().__init__(arms, bounds, ties=ties, seed=seed, horizon=horizon, bounds=bounds)
+        super().__init__(arms, bounds, horizon=horizon, bounds=bounds, **common)
         self._horizon = horizon
         self._gap = 1.0
         self._active = frozenset(self.arms)
@@ -52,10 +56,10 @@ class ImprovedUCB(BoundedPolicy):
 
     def _preference(self, arm: Arm, offer: Offer) -> tuple[float, ...]:
         if arm.label not in self._active:
-            return (2, -self._mean(arm))
+            return (2, -self._unit_mean(arm))
         if arm.pulls < self._target:
             return (0, arm.pulls)
-        return (1, -self._mean(arm))
+        return (1, -self._unit_mean(arm))
 
     def _review(self) -> None:
         active = [arm for arm in self._arms if arm.label in self._active] or self._arms

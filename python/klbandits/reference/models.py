@@ -75,17 +75,9 @@ class BoundedPolicy(Policy):
         return self._reward_range[0] if self._rescales else 0.0
 
     @property
-    def _width(self) -> float:
-        return self._reward_range[1] - self._origin if self._rescales else 1.0
-
-    def _to_unit(self, reward: float) -> float:
-        return (reward - self._origin) / self._width
-
-    def _unit_mean(self, arm: Arm) -> float:
-        return self._to_unit(self._mean(arm))
-
-    def _in_reward_units(self, index: float) -> float:
-        return self._origin + self._width * index
+    def _unit(self) -> float:
+        low, high = self._reward_range
+        return high - low if self._rescales else 1.0
 
     def _index_size(self, arm: Arm, index: float) -> float:
         """|mean| + |bonus|."""
@@ -95,11 +87,24 @@ class BoundedPolicy(Policy):
 class DivergencePolicy(BoundedPolicy):
     """A policy that asks how far each arm is from being the best."""
 
+    @property
+    def _rescales(self) -> bool:
+        """K_inf needs no rescaling, which would round every reward."""
+        return self._keeps != "law" and super()._rescales
+
+    @property
+    def _origin(self) -> float:
+        low, high = self._reward_range
+        # Within a factor of 2, each difference of two rewards is exact.
+        is_narrow = self._keeps == "law" and (high <= 2 * low or low >= 2 * high)
+        return low if is_narrow else super()._origin
+
     def _divergence(self, arm: Arm, offer: Offer) -> float:
         """d(m, m*), or K_inf(law, m*), where m* is the best mean on offer."""
-        best = offer.best_mean
-        if self._mean(arm) == best:
+        mean, best = self._unit_mean(arm), offer.best_mean
+        if mean == best:
             return 0.0  # also at the upper bound, where K_inf is infinite
         if self._keeps == "law":
-            return kinf(list(arm.law), best, weights=arm.weights, bounds=self._reward_range)
-        return float(self._family.divergence(self._unit_mean(arm), self._to_unit(best)))
+            values = [self._to_unit(value) for value in arm.law]
+            return kinf(values, best, weights=arm.weights, bounds=self._unit_range)
+        return float(self._family.divergence(mean, best))

@@ -6,6 +6,7 @@ import copy
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ class Offer:
 
     arms: list[Arm]
     pending: int  # the total of these arms
-    best_mean: float  # of those with a reward
+    best_mean: float  # of those with a reward, rescaled
     rounds: float  # the t of the formulas: all pending pulls count as made, and it is at least 1
 
 
@@ -45,13 +46,37 @@ class Policy(Record):
         """The index of an arm that has a reward. The largest wins."""
         raise NotImplementedError(f"{type(self).__name__} has no indices")
 
+    @property
+    def _origin(self) -> float:
+        """Formulas see (reward - origin) / unit."""
+        return 0.0
+
+    @property
+    def _unit(self) -> float:
+        return 1.0
+
+    def _to_unit(self, reward: float) -> float:
+        return (reward - self._origin) / self._unit + 0.0
+
+    def _unit_mean(self, arm: Arm) -> float:
+        """The origin is taken off before rounding, or narrow bounds far from 0 would lose."""
+        if self._origin == 0 or arm.count == 0:
+            return self._to_unit(self._mean(arm))
+        moved = float(arm.total / Fraction(arm.count) - Fraction(self._origin))
+        low, high = self._unit_range
+        return min(max(moved / self._unit + 0.0, low), high)
+
+    @property
+    def _unit_range(self) -> tuple[float, float]:
+        low, high = sorted(map(self._to_unit, self._reward_range))
+        return low, high
+
     def _in_reward_units(self, index: float) -> float:
-        """Undo any rescaling that `_index` works under."""
-        return index
+        return self._origin + self._unit * index
 
     def _preference(self, arm: Arm, offer: Offer) -> tuple[float, ...]:
         """How an arm that has a reward compares with the others: smaller is better."""
-        return (-self._index(arm, offer), -self._mean(arm))
+        return (-self._index(arm, offer), -self._unit_mean(arm))
 
     def _passed_over(self, arm: Arm, offer: Offer) -> bool:
         """Whether the arm's pending pulls are above both N^2 and the average on offer."""
@@ -79,7 +104,9 @@ class Policy(Record):
     def _offer(self, among: Among = None) -> Offer:
         """The arms that `among` names, in arm order."""
         named = set(
-            self._arms if among is None else map(self._find, checks.sequence("among", among))
+            self._arms
+            if among is None
+            else map(self._find, checks.sequence("among", among, checks.MOST_ARMS))
         )
         if not named:
             raise ValueError(f"among must name at least one arm, not {among!r}")
@@ -87,7 +114,9 @@ class Policy(Record):
         return Offer(
             arms,
             pending=sum(arm.pending for arm in arms),
-            best_mean=max((self._mean(arm) for arm in arms if arm.count > 0), default=math.nan),
+            best_mean=max(
+                (self._unit_mean(arm) for arm in arms if arm.count > 0), default=math.nan
+            ),
             rounds=max(self._t + sum(arm.pending for arm in self._arms), 1.0),
         )
 

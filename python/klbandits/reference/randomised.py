@@ -6,7 +6,7 @@ import contextlib
 import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from klbandits._state.kinds import twin_kind
 
@@ -18,6 +18,11 @@ from .imed import _OfFamily, _OfLaw
 from .models import BERNOULLI, Bounds, DivergencePolicy
 from .policy import Offer, Policy
 from .record import Record
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
 
 
 class _Randomised(Policy):
@@ -39,7 +44,7 @@ class _Randomised(Policy):
 
     def _tie(self, arm: Arm) -> tuple[float, int]:
         """Between equal scores, smaller is better."""
-        return -self._mean(arm) if arm.count > 0 else -math.inf, self._order(arm)
+        return -self._unit_mean(arm) if arm.count > 0 else -math.inf, self._order(arm)
 
     def _split(self, offer: Offer, *, passed_over: bool) -> tuple[list[Arm], list[Arm]]:
         """Of the arms that are, or are not, passed over: those that go first, and the rest."""
@@ -113,14 +118,16 @@ class NPTS(_Randomised, _OfLaw):
 
     def _atoms(self, arm: Arm) -> list[tuple[float, float]]:
         """How far each distinct reward is below the upper bound, and its count."""
-        return [(self._reward_range[1] - x, float(arm.law[x])) for x in sorted(arm.law)]
+        atoms = sorted((self._to_unit(value), float(count)) for value, count in arm.law.items())
+        return [(self._unit_range[1] - value, count) for value, count in atoms]
 
     @staticmethod
     def _draw(atoms: list[tuple[float, float]], source: Generator) -> float:
         """The weighted mean less the upper bound. Arms right at the bound draw lots."""
         total, shortfall = samplers.exponential(source), 0.0
         for depth, count in atoms:
-            weight = samplers.exponential(source) if count == 1 else samplers.gamma(source, count)
+            is_one = 1 - 1e-9 <= count <= 1 + 1e-9  # `forget` rounds, and must not pick the sampler
+            weight = samplers.exponential(source) if is_one else samplers.gamma(source, count)
             total += weight
             shortfall += weight * depth
         return -shortfall / total if shortfall > 0 else samplers.uniform(source)
@@ -152,10 +159,9 @@ class Thompson(_Randomised, _OfFamily):
         *,
         family: Family = BERNOULLI,
         bounds: Bounds | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, ties=ties, seed=seed)
+        super().__init__(arms, family=family, bounds=bounds, **common)
         if type(self._family) not in (Bernoulli, Gaussian, Poisson, Exponential):
             raise ValueError(
                 f"family must be Bernoulli, Gaussian, Poisson or Exponential, not {family!r}"
@@ -171,7 +177,7 @@ class Thompson(_Randomised, _OfFamily):
         count = max(arm.count, 1e-150)
         if isinstance(self._family, Gaussian):
             deviation = math.sqrt(self._family.variance) / math.sqrt(count)
-            return posteriors.Normal(self._mean(arm), deviation)
+            return posteriors.Normal(self._unit_mean(arm), deviation)
         total = max(float(arm.total), sys.float_info.min)  # a sum of 0 leaves no posterior
         if isinstance(self._family, Poisson):
             return posteriors.GammaPower(total + 0.5, count, 1)

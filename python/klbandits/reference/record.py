@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._state import saving
-from klbandits._state.kinds import library_class
+from klbandits._state.kinds import TWINS, library_class
+from klbandits._state.options import check_keywords, without_later_defaults
 
 from . import checks, snapshot
 from .arm import Arm, Label
@@ -36,7 +37,8 @@ def _kind(policy: Record) -> Any:
 class Record:
     """Everything that a policy stores. `Policy` adds the decisions.
 
-    `reward_range` is what `update` accepts, and `options` are the subclass's own keywords, checked.
+    `reward_range` is what `update` accepts, and `options` are the common options and the
+    subclass's own, which it has checked.
     """
 
     _keeps: ClassVar[str] = "mean"  # or "variance", or "law"
@@ -46,13 +48,14 @@ class Record:
         arms: int | Iterable[Label],
         reward_range: tuple[float, float],
         *,
-        ties: str,
-        seed: int | None,
+        seed: int | None = None,
         **options: Any,
     ) -> None:
+        if _kind(self) in TWINS.values():
+            check_keywords(_kind(self), options)
         self._set_arms([Arm(label) for label in checks.labels(arms)])
         self._reward_range = reward_range
-        self._options = {**options, "ties": checks.ties(ties)}
+        self._options = without_later_defaults({**options, **checks.common(options)})
         self._t = 0.0
         self._key = (checks.seed(seed), 0)
         self._position = 0  # words of the generator used so far, by a policy that draws
@@ -256,7 +259,7 @@ class Record:
 
     def _snapshot(self) -> dict[str, Any]:
         return {
-            **snapshot.describe_arms(self._arms, self._keeps),
+            **snapshot.describe_arms(self._arms, self._keeps, self._reward_range),
             "t": self._t,
             "key": self._key,
             "position": self._position,

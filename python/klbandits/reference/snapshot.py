@@ -45,15 +45,29 @@ def amount(name: str, value: object) -> float:
     return number
 
 
-def describe_arms(arms: Sequence[Arm], keeps: str) -> dict[str, Any]:
+def _centre(keeps: str, low: float, high: float) -> float:
+    """What squares are saved around: two floats cannot hold a small variance far from 0."""
+    return low if keeps == "variance" and abs(low) > 1024 * (high - low) else 0.0
+
+
+def _squares_around(centre: float, arm: Arm) -> Fraction:
+    return arm.squares - Fraction(centre) * (2 * arm.total - Fraction(centre) * Fraction(arm.count))
+
+
+def describe_arms(
+    arms: Sequence[Arm], keeps: str, reward_range: tuple[float, float]
+) -> dict[str, Any]:
+    centre = _centre(keeps, *reward_range)
+    squares = [_squares_around(centre, arm) for arm in arms if keeps == "variance"]
     laws = [[(value, *_split(arm.law[value])) for value in sorted(arm.law)] for arm in arms]
     return {
         "arms": tuple(arm.label for arm in arms),
         "counts": np.array([arm.count for arm in arms]),
         "sums": _table([_split(arm.total) for arm in arms], 2),
         "pending": np.array([arm.pending for arm in arms], dtype=np.int64),
-        "squares": _table([_split(arm.squares) for arm in arms if keeps == "variance"], 2),
+        "squares": _table([_split(each) for each in squares], 2),
         "laws": [_table(law, 3) for law in laws if keeps == "law"],
+        **({"centre": centre} if centre else {}),
     }
 
 
@@ -64,13 +78,18 @@ def rebuild_arms(state: dict[str, Any], keeps: str, reward_range: tuple[float, f
         expected = len(arms) if kept.get(name, True) else 0
         if len(state[name]) != expected:
             raise ValueError(f"{name} must have {expected} entries, not {len(state[name])}")
+    centre = state.get("centre", 0.0)
+    if centre not in (0, _centre(keeps, *reward_range)):
+        raise ValueError(f"centre must be 0, or the lower of narrow bounds, not {centre}")
     for position, arm in enumerate(arms):
         arm.count = amount("counts", state["counts"][position])
         arm.pending = checks.whole("pending", state["pending"][position])
         arm.total = _join("sums", *state["sums"][position])
         _check_total(arm, *reward_range)
         if kept["squares"]:
-            arm.squares = _join("squares", *state["squares"][position])
+            arm.squares = _join("squares", *state["squares"][position]) - _squares_around(
+                centre, arm
+            )
         if kept["laws"]:
             _fill_law(arm, state["laws"][position], *reward_range)
     rewards = math.fsum(arm.count for arm in arms)

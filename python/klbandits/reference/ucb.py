@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from klbandits._state.kinds import twin_kind
 
@@ -19,6 +20,11 @@ from .families import Family
 from .kinf import kinf_upper
 from .models import BERNOULLI, BoundedPolicy, Bounds, family_options, law_options
 from .policy import Offer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
 
 
 class _ExploringPolicy(BoundedPolicy):
@@ -43,14 +49,11 @@ class KLUCB(_ExploringPolicy):
         bounds: Bounds | None = None,
         exploration: Choice = "log",
         horizon: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         reward_range, options = family_options(family, bounds)
         self._exploration = Exploration(exploration, horizon)
-        super().__init__(
-            arms, reward_range, ties=ties, seed=seed, **options, **self._exploration.options
-        )
+        super().__init__(arms, reward_range, **options, **self._exploration.options, **common)
 
     def _index(self, arm: Arm, offer: Offer) -> float:
         return float(self._family.upper(self._unit_mean(arm), self._level(arm, offer)))
@@ -58,8 +61,7 @@ class KLUCB(_ExploringPolicy):
 
 def _kinf_index(policy: BoundedPolicy, arm: Arm, level: float) -> float:
     values = [policy._to_unit(value) for value in arm.law]
-    low, high = map(policy._to_unit, policy._reward_range)
-    return kinf_upper(values, level, weights=arm.weights, bounds=(low, high))
+    return kinf_upper(values, level, weights=arm.weights, bounds=policy._unit_range)
 
 
 @twin_kind
@@ -79,14 +81,11 @@ class EmpiricalKLUCB(_ExploringPolicy):
         exploration: Choice = "log",
         horizon: int | None = None,
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         reward_range, options = law_options(bounds, bins)
         self._exploration = Exploration(exploration, horizon)
-        super().__init__(
-            arms, reward_range, ties=ties, seed=seed, **options, **self._exploration.options
-        )
+        super().__init__(arms, reward_range, **options, **self._exploration.options, **common)
 
     def _index(self, arm: Arm, offer: Offer) -> float:
         return _kinf_index(self, arm, self._level(arm, offer))
@@ -103,14 +102,11 @@ class UCB(_ExploringPolicy):
         bounds: Bounds = (0, 1),
         exploration: Choice = "log",
         horizon: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         bounds = checks.bounds(bounds)
         self._exploration = Exploration(exploration, horizon)
-        super().__init__(
-            arms, bounds, ties=ties, seed=seed, bounds=bounds, **self._exploration.options
-        )
+        super().__init__(arms, bounds, bounds=bounds, **self._exploration.options, **common)
 
     def _index(self, arm: Arm, offer: Offer) -> float:
         return self._unit_mean(arm) + math.sqrt(self._level(arm, offer) / 2)
@@ -124,11 +120,10 @@ class _PlainPolicy(BoundedPolicy):
         arms: int | Iterable[Label],
         *,
         bounds: Bounds = (0, 1),
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         bounds = checks.bounds(bounds)
-        super().__init__(arms, bounds, ties=ties, seed=seed, bounds=bounds)
+        super().__init__(arms, bounds, bounds=bounds, **common)
 
 
 @twin_kind
@@ -146,7 +141,7 @@ class UCBV(_PlainPolicy):
     _keeps = "variance"
 
     def _index(self, arm: Arm, offer: Offer) -> float:
-        variance = float(arm.variance / Fraction(self._width) ** 2)
+        variance = float(arm.variance / Fraction(self._unit) ** 2)
         level = math.log(offer.rounds) / arm.pulls
         spread = math.sqrt(2 * variance * level) if variance > 0 else 0.0  # 0 at any level
         return self._unit_mean(arm) + spread + 3 * level
@@ -165,12 +160,11 @@ class MOSS(BoundedPolicy):
         *,
         horizon: int | None = None,
         bounds: Bounds = (0, 1),
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         bounds = checks.bounds(bounds)
         horizon = None if horizon is None else checks.horizon(horizon)
-        super().__init__(arms, bounds, ties=ties, seed=seed, horizon=horizon, bounds=bounds)
+        super().__init__(arms, bounds, horizon=horizon, bounds=bounds, **common)
 
     def _index(self, arm: Arm, offer: Offer) -> float:
         horizon = self._options["horizon"] or offer.rounds
@@ -194,13 +188,10 @@ class KLUCBSwitch(BoundedPolicy):
         horizon: int,
         bounds: Bounds = (0, 1),
         bins: int | None = None,
-        ties: str = "first",
-        seed: int | None = None,
+        **common: Unpack[CommonOptions],
     ) -> None:
         reward_range, options = law_options(checks.bounds(bounds), bins)
-        super().__init__(
-            arms, reward_range, ties=ties, seed=seed, horizon=checks.horizon(horizon), **options
-        )
+        super().__init__(arms, reward_range, horizon=checks.horizon(horizon), **options, **common)
 
     def _index(self, arm: Arm, offer: Offer) -> float:
         horizon, arms = self._options["horizon"], len(self._arms)

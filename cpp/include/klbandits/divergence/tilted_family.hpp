@@ -37,6 +37,15 @@ class TiltedFamily {
   double highest() const { return measure_->atoms.back().value; }
   static constexpr bool convex() { return false; }
 
+  /// The distinct values in order, and their weights.
+  std::vector<double> values() const {
+    std::vector<double> values;
+    values.reserve(weights().size());
+    for (const auto& atom : measure_->atoms) values.push_back(atom.value);
+    return values;
+  }
+  const std::vector<double>& weights() const { return measure_->weights; }
+
   double natural_parameter(double mean) const {
     if (is_end(mean)) return mean == lowest() ? -detail::infinity : detail::infinity;
     return measure_->natural_at(mean) / unit();
@@ -97,9 +106,10 @@ class TiltedFamily {
     const double width = merged.back().first - merged.front().first;
     if (!std::isnormal(width)) refuse("the range of the values", "a normal number", width);
 
-    detail::Measure measure{{}, std::ldexp(1.0, std::ilogb(width)), std::log(heaviest)};
+    detail::Measure measure{{}, std::ldexp(1.0, std::ilogb(width)), std::log(heaviest), {}};
     for (const auto& [value, weight] : merged) {
       measure.atoms.push_back({value, detail::log_ratio(weight, heaviest)});
+      measure.weights.push_back(weight);
     }
     return std::make_shared<const detail::Measure>(std::move(measure));
   }

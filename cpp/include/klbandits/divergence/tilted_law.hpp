@@ -7,6 +7,7 @@
 #include "klbandits/divergence/elementary.hpp"
 #include "klbandits/divergence/root_search.hpp"
 #include "klbandits/divergence/transfer.hpp"
+#include "klbandits/interruption.hpp"
 
 namespace klbandits::detail {
 
@@ -46,8 +47,15 @@ struct Measure {
   std::vector<Atom> atoms;
   double unit;  ///< a power of two near the range of the values
   double log_heaviest;
+  std::vector<double> weights;  ///< as they were given
 
   friend bool operator==(const Measure&, const Measure&) = default;
+
+  /// The atoms, for one pass over them.
+  const std::vector<Atom>& pass() const {
+    note_work(atoms.size());
+    return atoms;
+  }
 
   double distance(double from, double to) const { return (to - from) / unit; }
 
@@ -62,7 +70,7 @@ struct Measure {
 
   LogSum log_total(double natural) const {
     LogSum total;
-    for (const Atom& atom : atoms) total.add(exponent(atom, natural), atom.value / unit);
+    for (const Atom& atom : pass()) total.add(exponent(atom, natural), atom.value / unit);
     return total;
   }
 
@@ -75,7 +83,7 @@ struct Measure {
   double natural_at(double mean) const {
     return solve_increasing([&](double natural) {
       LogSum above, below;
-      for (const Atom& atom : atoms) {
+      for (const Atom& atom : pass()) {
         if (atom.value == mean) continue;
         const double length = std::abs(atom.value - mean);
         (atom.value > mean ? above : below)
@@ -89,7 +97,7 @@ struct Measure {
   Tangent log_odds_against(double end, double natural) const {
     const double own = (end == atoms[0].value ? atoms[0] : atoms.back()).log_weight;
     LogSum others;
-    for (const Atom& atom : atoms) {
+    for (const Atom& atom : pass()) {
       const double offset = distance(end, atom.value);
       if (atom.value != end) others.add((atom.log_weight - own) + natural * offset, offset);
     }
@@ -110,7 +118,7 @@ class TiltedLaw {
   /// log E exp(tilt (X - mean)), which is the divergence from this law to the tilted one.
   double centred_cumulant(double tilt) const {
     double excess = 0;
-    for (const auto& atom : measure_.atoms) {
+    for (const auto& atom : measure_.pass()) {
       const double power = tilt * measure_.distance(mean_, atom.value),
                    log_share = log_share_of(atom);
       excess += weighted_excess(log_share, log_share + power, power);
@@ -133,7 +141,7 @@ class TiltedLaw {
     const double divergence = centred_cumulant(tilt);
     const LogSum total = measure_.log_total(natural_ + tilt);
     double shift = 0, square = 0;
-    for (const auto& atom : measure_.atoms) {
+    for (const auto& atom : measure_.pass()) {
       const double deviation = measure_.distance(mean_, atom.value), power = tilt * deviation;
       const double share = std::exp(total.log_share(measure_.exponent(atom, natural_ + tilt)));
       // The old shares, whose deviations add up to 0, are taken off: each term has the tilt's sign.
@@ -198,7 +206,7 @@ class TiltedLaw {
   Comparison compare_with(double natural) const {
     const LogSum total = measure_.log_total(natural);
     Comparison sums{};
-    for (const auto& atom : measure_.atoms) {
+    for (const auto& atom : measure_.pass()) {
       const double before = log_share_of(atom);
       const double after = total.log_share(measure_.exponent(atom, natural));
       sums.divergence += weighted_excess(before, after, after - before);
@@ -221,7 +229,7 @@ class TiltedLaw {
   /// log E exp(tilt (X - origin)), with no overflow.
   double log_moment(double tilt, double origin) const {
     LogSum sum;
-    for (const auto& atom : measure_.atoms) {
+    for (const auto& atom : measure_.pass()) {
       sum.add(log_share_of(atom) + tilt * measure_.distance(origin, atom.value));
     }
     return sum.value();

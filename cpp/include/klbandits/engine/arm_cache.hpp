@@ -27,9 +27,9 @@ class ArmCache {
     suspended_.clear(arms);
     look_alikes_.assign(std::bit_ceil(arms), 0);
     tree_.build(arms,
-                [&](std::size_t arm) { return statistics[arm].count > 0 ? unknown : absent; });
+                [&](std::size_t arm) { return statistics.has_reward(arm) ? unknown : absent; });
     for (std::size_t arm = 0; arm < arms; ++arm) {
-      if (statistics[arm].count == 0) enqueue(arm, Place::untried, policy);
+      if (!statistics.has_reward(arm)) enqueue(arm, Place::untried, policy);
     }
     leader_ = no_arm;
   }
@@ -44,28 +44,20 @@ class ArmCache {
 
   /// The arm's statistics or pending pulls have changed.
   void refresh_arm(std::size_t arm, const Policy& policy) {
-    if (arm == leader_) {
-      if (has_ties(arm)) leave_tie_group(arm, policy);
-      return;
-    }
-    if (policy.statistics()[arm].count == 0) {
+    if (!policy.statistics().has_reward(arm)) {
+      if (places_[arm] != Place::untried) withdraw(arm, policy);
       enqueue(arm, Place::untried, policy);
-      return;
-    }
-    if (places_[arm] == Place::tree) {
-      leave_tie_group(arm, policy);
+    } else if (arm == leader_) {
+      if (has_ties(arm)) leave_tie_group(arm, policy);
     } else {
-      queue(places_[arm]).drop(arm, LessBusy{&policy});
-      places_[arm] = Place::tree;
+      leave_place(arm, policy);
+      void_bound(arm);
     }
-    void_bound(arm);
   }
 
   /// Sets aside an arm that is passed over, until resume finds that it no longer is.
   void suspend(std::size_t arm, const Policy& policy) {
-    if (arm == leader_) leader_ = no_arm;
-    leave_tie_group(arm, policy);
-    remove_bound(arm);
+    withdraw(arm, policy);
     enqueue(arm, Place::suspended, policy);
   }
 
@@ -74,7 +66,7 @@ class ArmCache {
     const ArmStatistics& statistics = policy.statistics();
     while (
         suspended_.first() != no_arm &&
-        !is_passed_over(statistics[suspended_.first()], statistics.pending(), statistics.size())) {
+        !is_passed_over(statistics, suspended_.first(), statistics.pending(), statistics.size())) {
       refresh_arm(suspended_.first(), policy);
     }
   }
@@ -139,6 +131,19 @@ class ArmCache {
     queue(place).put(arm, LessBusy{&policy});
   }
 
+  /// Takes the arm out of its queue or its tie group.
+  void leave_place(std::size_t arm, const Policy& policy) {
+    if (places_[arm] == Place::tree) return leave_tie_group(arm, policy);
+    queue(places_[arm]).drop(arm, LessBusy{&policy});
+    places_[arm] = Place::tree;
+  }
+
+  void withdraw(std::size_t arm, const Policy& policy) {
+    if (arm == leader_) leader_ = no_arm;
+    leave_place(arm, policy);
+    remove_bound(arm);
+  }
+
   void leave_tie_group(std::size_t arm, const Policy& policy) {
     const std::size_t next = ties_.leave(arm, policy.order());
     if (next != no_arm) void_bound(next);
@@ -150,7 +155,8 @@ class ArmCache {
   ArmQueue untried_;
   ArmQueue suspended_;
   std::vector<Place> places_;
-  // By the hash of a tally, the last arm that was posted with it. Only a hint: it is checked.
+  // By the hash of a tally, the last arm that was given a bound with it. Only a hint: it is
+  // checked.
   std::vector<std::uint32_t> look_alikes_;
 };
 

@@ -1,4 +1,4 @@
-// Which of two arms an index rule prefers, from brackets where they suffice and else by solving.
+// Which of two arms an index rule prefers, from bounds where they suffice and else by solving.
 #pragma once
 
 #include <algorithm>
@@ -33,11 +33,11 @@ class IndexComparator {
   [[nodiscard]] Moment now() const { return now_; }
 
   [[nodiscard]] Candidate candidate(std::size_t arm) const {
-    return candidate({arm, (*statistics_)[arm].pulls()});
+    return candidate({arm, statistics_->pulls(arm)});
   }
 
   [[nodiscard]] Candidate candidate(Standing standing) const {
-    if constexpr (has_brackets) {
+    if constexpr (BoundsIndices<Rule>) {
       return {standing, rule_->bracket(*statistics_, standing, now_, false)};
     } else {
       const double index = rule_->index(*statistics_, standing, now_);
@@ -60,7 +60,7 @@ class IndexComparator {
   }
 
   [[nodiscard]] bool is_saturated([[maybe_unused]] std::size_t arm) const {
-    if constexpr (requires { rule_->is_saturated(*statistics_, arm); }) {
+    if constexpr (KnowsSaturation<Rule>) {
       return rule_->is_saturated(*statistics_, arm);
     } else {
       return false;
@@ -76,10 +76,6 @@ class IndexComparator {
   }
 
  private:
-  static constexpr bool has_brackets = requires(Rule rule, const ArmStatistics& statistics) {
-    rule.bracket(statistics, Standing{}, Moment{}, true);
-  };
-
   static bool are_apart(const Candidate& a, const Candidate& b) {
     return std::max(a.bracket.floor, b.bracket.floor) >
            std::min(a.bracket.ceiling, b.bracket.ceiling);
@@ -96,13 +92,14 @@ class IndexComparator {
       if (a.least() > b.most() || b.least() > a.most()) return a.least() > b.most();
     }
     if (a.index != b.index) return a.index > b.index;
-    const double difference = statistics_->mean(first) - statistics_->mean(second);
+    const double difference =
+        statistics_->rescaled_mean(first) - statistics_->rescaled_mean(second);
     return difference != 0 ? difference > 0 : order_->precedes(first, second);
   }
 
   /// From a bracket to a sharp one, and from that to the index.
   void refine(Candidate& candidate) const {
-    if constexpr (has_brackets) {
+    if constexpr (BoundsIndices<Rule>) {
       if (candidate.effort == Candidate::Effort::bracket) {
         candidate.bracket = rule_->bracket(*statistics_, candidate.standing, now_, true);
         candidate.effort = Candidate::Effort::sharp;

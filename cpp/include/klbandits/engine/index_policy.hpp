@@ -2,7 +2,7 @@
 //
 // Each waiting arm has a ceiling, good until the drive passes its expiry. The last winner keeps the
 // lead if its floor is above them all; otherwise only the arms whose ceilings reach it are looked
-// at. Brackets decide a comparison only when they are disjoint, so the result is always that of
+// at. Bounds decide a comparison only when they are disjoint, so the result is always that of
 // solving every index.
 #pragma once
 
@@ -24,6 +24,8 @@ namespace klbandits {
 
 template <IndexRule Rule>
 class IndexPolicy : public Policy {
+  static_assert(HasSoundHooks<Rule>, "a member of the rule has a hook's name and another type");
+
  public:
   explicit IndexPolicy(std::size_t arms, Rule rule = Rule(), PolicyOptions options = {})
       : Policy(arms, rule.model(), options), rule_(std::move(rule)) {}
@@ -34,13 +36,13 @@ class IndexPolicy : public Policy {
 
   std::vector<double> indices() override {
     const Moment now = comparator_for(Offer(statistics())).now();
-    std::vector<double> all(statistics().size(), infinity);
+    const RewardModel& model = statistics().model();
+    std::vector<double> all(statistics().size(), model.sign() * infinity);
     for (std::size_t arm = 0; arm < all.size(); ++arm) {
-      if (statistics()[arm].count == 0) continue;
-      all[arm] = rule_.index(statistics(), {arm, statistics()[arm].pulls()}, now);
-      if constexpr (!requires { requires !Rule::in_reward_units; }) {
-        all[arm] = statistics().model().in_reward_units(all[arm]);
-      }
+      if (!statistics().has_reward(arm)) continue;
+      note_work(8);
+      const double index = rule_.index(statistics(), {arm, statistics().pulls(arm)}, now);
+      all[arm] = HasNoUnit<Rule> ? model.sign() * index : model.in_reward_units(index);
     }
     return all;
   }
@@ -62,6 +64,14 @@ class IndexPolicy : public Policy {
   }
 
  protected:
+  [[nodiscard]] PolicySpec describe() const override {
+    if constexpr (HasSpec<Rule>) {
+      return rule_.spec();
+    } else {
+      return Policy::describe();
+    }
+  }
+
   std::size_t choose(const Offer& offer) override {
     const IndexComparator<Rule> comparator = comparator_for(offer);
     if (!offer.is_everything()) return scan(offer, comparator);
@@ -77,19 +87,21 @@ class IndexPolicy : public Policy {
     const double pending = offer.pending();
     std::vector<Candidate> field(offer.size());
     for (std::size_t i = 0; i < field.size(); ++i) {
-      field[i] =
-          statistics()[offer[i]].count > 0 ? comparator.candidate(offer[i]) : Candidate{{offer[i]}};
+      note_work(8);
+      field[i] = statistics().has_reward(offer[i]) ? comparator.candidate(offer[i])
+                                                   : Candidate{{offer[i]}};
     }
     const auto tier = [&](std::size_t arm) {
-      return std::tuple(is_passed_over(statistics()[arm], pending, offer.size()),
-                        statistics()[arm].count > 0, !is_favoured(arm));
+      return std::tuple(is_passed_over(statistics(), arm, pending, offer.size()),
+                        statistics().has_reward(arm), !is_favoured(arm));
     };
     std::vector<std::size_t> places(field.size());
     std::iota(places.begin(), places.end(), std::size_t{0});
     const auto end = places.begin() + static_cast<std::ptrdiff_t>(count);
     std::partial_sort(places.begin(), end, places.end(), [&](std::size_t i, std::size_t j) {
+      note_work(1);
       if (tier(offer[i]) != tier(offer[j])) return tier(offer[i]) < tier(offer[j]);
-      const bool by_turns = statistics()[offer[i]].count == 0 || is_favoured(offer[i]);
+      const bool by_turns = !statistics().has_reward(offer[i]) || is_favoured(offer[i]);
       return by_turns ? is_less_busy(offer[i], offer[j]) : comparator.prefers(field[i], field[j]);
     });
     places.resize(count);
@@ -101,7 +113,7 @@ class IndexPolicy : public Policy {
   [[nodiscard]] virtual bool is_favoured(std::size_t /*arm*/) const { return false; }
 
   double reserve_ahead(double count, const Offer& offer, const Poll& poll) override {
-    if constexpr (requires { requires Rule::falls_with_pulls; }) {
+    if constexpr (FallsWithPulls<Rule>) {
       refresh();
       const std::vector<double> pulls = Allocation(rule_, *this, offer, poll).most_of(count);
       for (std::size_t i = 0; i < pulls.size(); ++i) hold(offer[i], pulls[i]);
@@ -113,13 +125,14 @@ class IndexPolicy : public Policy {
 
   void on_change(std::size_t arm) override {
     if (is_stale_) return;
-    if constexpr (requires { rule_.changed(statistics(), arm); }) rule_.changed(statistics(), arm);
+    if constexpr (HearsOfChanges<Rule>) rule_.changed(statistics(), arm);
     cache_.refresh_arm(arm, *this);
   }
 
   void on_reset() override { is_stale_ = true; }
 
   Rule& rule() { return rule_; }
+  [[nodiscard]] const Rule& rule() const { return rule_; }
 
   IndexComparator<Rule> comparator_for(const Offer& offer) {
     if (is_stale_) refresh();
@@ -128,22 +141,13 @@ class IndexPolicy : public Policy {
   }
 
  private:
-  static constexpr bool has_certificates = requires(Rule rule, const ArmStatistics& statistics) {
-    rule.certify_lead(statistics, Standing{}, Moment{}, IndexBounds{}, Rivals{}, 1.0);
-  };
-
-  static constexpr double lookahead() {
-    if constexpr (requires { Rule::lookahead; }) {
-      return Rule::lookahead;
-    } else {
-      return 0.25;
-    }
-  }
+  static constexpr bool has_certificates = CertifiesLeads<Rule> || GivesLeases<Rule>;
 
   void refresh() {
     if (!is_stale_) return;
-    if constexpr (requires { rule_.reset(statistics()); }) rule_.reset(statistics());
+    if constexpr (HearsOfResets<Rule>) rule_.reset(statistics());
     cache_.rebuild(*this);
+    close_losers_.clear();
     close_losers_.reserve(statistics().size());
     certificate_end_ = infinity;
     is_stale_ = false;
@@ -151,7 +155,7 @@ class IndexPolicy : public Policy {
 
   [[nodiscard]] bool is_busy(std::size_t arm) const {
     return statistics().pending() > 0 &&
-           is_passed_over(statistics()[arm], statistics().pending(), statistics().size());
+           is_passed_over(statistics(), arm, statistics().pending(), statistics().size());
   }
 
   /// The decision from one pass over the offer.
@@ -175,7 +179,10 @@ class IndexPolicy : public Policy {
     Candidate best =
         cache_.leader() != no_arm ? comparator.candidate(cache_.leader()) : Candidate{};
     const double drive = comparator.now().drive;
-    for (std::size_t arm = 0; (arm = cache_.next_candidate(best.bracket.floor, drive)) != no_arm;) {
+    for (std::size_t looks = 1;; ++looks) {
+      const std::size_t arm = cache_.next_candidate(best.bracket.floor, drive);
+      if (arm == no_arm) break;
+      if (looks % 1024 == 0) note_work(8192);
       if (is_busy(arm)) {
         cache_.suspend(arm, *this);
       } else {
@@ -213,7 +220,7 @@ class IndexPolicy : public Policy {
   /// A ceiling that lasts as long as a share of the way up to `floor` allows.
   static CeilingTree::Entry outlook(const IndexBounds& bracket, double floor, double drive) {
     if (bracket.slope == 0) return {bracket.ceiling, drive + bracket.reach};
-    const double rise = lookahead() * (floor - bracket.ceiling) / bracket.slope;
+    const double rise = lookahead_of<Rule>() * (floor - bracket.ceiling) / bracket.slope;
     if (!(rise > 0 && rise < infinity)) return {bracket.ceiling, drive};
     const double expiry = drive + std::min(rise, bracket.reach);
     return {bracket.ceiling + bracket.slope * (expiry - drive), expiry};
@@ -225,13 +232,19 @@ class IndexPolicy : public Policy {
     if constexpr (has_certificates) {
       const std::size_t arm = best.standing.arm;
       // It has won the ties at the top, and no arm can rise above the top.
-      if (comparator.is_saturated(arm)) return {0, statistics().accepted().high, wanted};
+      if (comparator.is_saturated(arm)) return {0, statistics().model().best_reward(), wanted};
       if (cache_.has_ties(arm)) return {};
       const CeilingTree::Entry root = cache_.tree().root();
-      const LeadCertificate granted =
-          rule_.certify_lead(statistics(), best.standing, comparator.now(), best.bracket,
-                             {root.ceiling, root.expiry}, wanted);
-      if (granted.ends_with_expiry) certificate_end_ = comparator.now().t + granted.pulls;
+      const Rivals rivals{root.ceiling, root.expiry};
+      const Moment now = comparator.now();
+      LeadCertificate granted;
+      if constexpr (GivesLeases<Rule>) {
+        granted = rule_.lease(statistics(), best.standing, now, best.bracket, rivals, wanted);
+      } else {
+        granted =
+            rule_.certify_lead(statistics(), best.standing, now, best.bracket, rivals, wanted);
+      }
+      if (granted.ends_with_expiry) certificate_end_ = now.t + granted.pulls;
       return granted;
     } else {
       return {};

@@ -42,7 +42,7 @@ class RandomisedPolicy : public Policy {
   /// Between equal scores: the larger mean, then the order of ties.
   [[nodiscard]] bool wins_tie(std::size_t a, std::size_t b) const {
     const auto mean = [&](std::size_t arm) {
-      return statistics()[arm].count > 0 ? statistics().mean(arm) : infinity;
+      return statistics().has_reward(arm) ? statistics().rescaled_mean(arm) : infinity;
     };
     return mean(a) != mean(b) ? mean(a) > mean(b) : order().precedes(a, b);
   }
@@ -74,7 +74,7 @@ class RandomisedPolicy : public Policy {
       std::vector<std::size_t> drawing;
       for (std::size_t i = 0; i < offer.size(); ++i) {
         const std::size_t arm = offer[i];
-        if (is_passed_over(statistics()[arm], pending, offer.size()) != passed_over) continue;
+        if (is_passed_over(statistics(), arm, pending, offer.size()) != passed_over) continue;
         (goes_first(arm) ? untried : drawing).push_back(arm);
       }
       std::ranges::sort(untried, [&](std::size_t a, std::size_t b) { return is_less_busy(a, b); });
@@ -112,7 +112,7 @@ class RandomisedPolicy : public Policy {
   }
 
   [[nodiscard]] bool goes_first(std::size_t arm) const {
-    return first_pass_ && statistics()[arm].count == 0;
+    return first_pass_ && !statistics().has_reward(arm);
   }
 
   /// Lists the arms that are not passed over. Returns the one that goes first, or no_arm.

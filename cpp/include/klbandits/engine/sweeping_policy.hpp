@@ -53,7 +53,9 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
 
   void on_change(std::size_t arm) override {
     Engine::on_change(arm);
-    if (is_sweeping_) lines_[arm] = this->rule().line(statistics(), arm);
+    if (!is_sweeping_) return;
+    if (!statistics().has_reward(arm)) return on_reset();
+    lines_[arm] = this->rule().line(statistics(), arm);
   }
 
   void on_reset() override {
@@ -80,7 +82,7 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
   void start_sweeping() {
     if (statistics().size() > few_arms || !this->rule().has_lines()) return;
     for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
-      if (statistics()[arm].count == 0) return;
+      if (!statistics().has_reward(arm)) return;
       lines_[arm] = this->rule().line(statistics(), arm);
     }
     Engine::on_reset();  // It drops its ceilings rather than keep them up for nothing.

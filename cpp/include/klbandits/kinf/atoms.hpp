@@ -7,6 +7,7 @@
 
 #include "klbandits/divergence/elementary.hpp"
 #include "klbandits/divergence/instruction_set.hpp"
+#include "klbandits/interruption.hpp"
 
 namespace klbandits {
 
@@ -51,6 +52,7 @@ template <std::size_t count, class Terms>
 std::array<double, count> sum_over(Atoms atoms, const Terms& terms) {
   const std::size_t size = atoms.values.size();
   if (size > block_size) {
+    note_work(block_size / 8);
     const std::size_t half = (size / block_size + 1) / 2 * block_size;
     auto sums = sum_over<count>({atoms.values.first(half), atoms.weights.first(half)}, terms);
     const auto rest =

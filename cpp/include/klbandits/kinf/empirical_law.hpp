@@ -12,6 +12,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <span>
 
@@ -30,6 +31,7 @@ struct KinfRange {
 class EmpiricalLaw {
  public:
   void add(double value, DoubleDouble weight) {
+    ++revision_;
     sample_.add(value, weight);
     if (anchor_.dual > 0) anchor_.add(value, weight.head);
   }
@@ -37,12 +39,29 @@ class EmpiricalLaw {
   /// Adds each value with weight 1.
   void add_each(std::span<const double> values) {
     if (add_if_all_known(values)) return;
+    ++revision_;
     for (const double value : values) sample_.add(value, {1});
     if (anchor_.dual == 0) return;
     anchor_.add_all(values.size(), [&](std::size_t i) { return Atom{values[i], {1}}; });
   }
 
+  /// Multiplies every weight, and drops the atoms that fall below `least`.
+  void scale(DoubleDouble factor, double least) {
+    ++revision_;
+    sample_.scale(factor, least);
+    anchor_ = {};
+  }
+
+  void clear() {
+    ++revision_;
+    sample_ = {};
+    anchor_ = {};
+  }
+
   [[nodiscard]] const Sample& sample() const { return sample_; }
+
+  /// Rises with every change: what was computed at another revision is void.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
 
   /// Bounds that also hold for what solve_kinf returns. `target` lies between the law's mean and
   /// `high`, which is the same on every call. `sharp` spends a pass over the sample to narrow them.
@@ -229,6 +248,7 @@ class EmpiricalLaw {
 
   Sample sample_;
   mutable Anchor anchor_;
+  std::uint64_t revision_ = 0;
 };
 
 }  // namespace klbandits

@@ -39,6 +39,17 @@ class Sample {
     if (has_doubled && waiting >= values_.size() && shows_repeats()) settle();
   }
 
+  /// Multiplies every weight, and drops the atoms that fall below `least`.
+  void scale(DoubleDouble factor, double least) {
+    settle();
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      const DoubleDouble weight = sorted_atom(i).weight * factor;
+      if (weight.head >= least) put(kept++, {values_[i], weight});
+    }
+    resize(kept);
+  }
+
   /// The values held, of which some may be repeats.
   [[nodiscard]] std::size_t size() const {
     return values_.size() + singles_.size() + unsorted_.size();

@@ -23,10 +23,10 @@ class DivergenceSampling : public RandomisedPolicy {
  protected:
   DivergenceSampling(const char* name, std::size_t arms, const Distance& distance,
                      PolicyOptions options)
-      : RandomisedPolicy(name, true, arms, distance.model(), options), distance_(distance) {}
+      : RandomisedPolicy(name, true, arms, distance.model(), options) {}
 
   [[nodiscard]] double cost(std::size_t arm, double best) const {
-    return statistics()[arm].pulls() * distance_.value(statistics(), arm, best);
+    return statistics().pulls(arm) * Distance::value(statistics(), arm, best);
   }
 
   double draw_gumbel() { return -std::log(draw_exponential(generator())); }
@@ -54,8 +54,6 @@ class DivergenceSampling : public RandomisedPolicy {
     for (double& share : shares) share /= total;
     return shares;
   }
-
-  Distance distance_;
 };
 
 /// The divergence is the family's.
@@ -67,6 +65,11 @@ class KlMs final : public DivergenceSampling<FamilyDistance> {
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override {
     return std::make_unique<KlMs>(*this);
+  }
+
+ private:
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_with_family("KLMS", statistics().model());
   }
 };
 
@@ -82,24 +85,29 @@ class Med final : public DivergenceSampling<EmpiricalDistance> {
   }
 
  private:
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_of("MED", statistics().model());
+  }
+
   /// Bounds on K_inf that cost O(1) put each score between a floor and a ceiling. An arm whose
   /// ceiling is below another's floor has lost, and K_inf is solved only if two or more are left.
   void draw_contest(Arms arms, const Offer& offer, std::span<double> scores) override {
     const double best = offer.best_mean();
-    const double high = statistics().accepted().high;
+    const double high = statistics().law_bounds().high;
     if (best >= high) return draw_scores(arms, offer, scores);
 
     double highest_floor = -infinity;
     for (std::size_t i = 0; i < arms.size(); ++i) {
       scores[i] = draw_gumbel();
-      if (statistics().mean(arms[i]) == best) highest_floor = std::max(highest_floor, scores[i]);
+      if (statistics().rescaled_mean(arms[i]) == best)
+        highest_floor = std::max(highest_floor, scores[i]);
     }
     // A cost is never negative, so the Gumbel variable itself is the first ceiling.
     ceilings_.assign(scores.begin(), scores.end());
     for (std::size_t i = 0; i < arms.size(); ++i) {
-      if (scores[i] < highest_floor || statistics().mean(arms[i]) == best) continue;
+      if (scores[i] < highest_floor || statistics().rescaled_mean(arms[i]) == best) continue;
       const KinfRange range = statistics().law(arms[i]).kinf_range(best, high);
-      const double pulls = statistics()[arms[i]].pulls();
+      const double pulls = statistics().pulls(arms[i]);
       ceilings_[i] = scores[i] - pulls * range.lower + margin;
       highest_floor = std::max(highest_floor, scores[i] - pulls * range.upper - margin);
     }

@@ -32,6 +32,8 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   Turn lead(double /*wanted*/) override { return {this->select(), {}}; }
 
  protected:
+  [[nodiscard]] PolicySpec describe() const override { return this->rule().spec("DMED"); }
+
   std::size_t choose(const Offer& offer) override {
     const std::size_t untried = this->first_untried(offer);
     if (untried != no_arm) return untried;
@@ -85,22 +87,22 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   void renew_empty_list() {
     const ArmStatistics& statistics = this->statistics();
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
-      if (is_favoured(arm) || statistics[arm].count == 0) return;
+      if (is_favoured(arm) || !statistics.has_reward(arm)) return;
     }
     const auto comparator = this->comparator_for(Offer(statistics));
     const double least = -std::log(std::max(statistics.t(), 1.0));
     bool is_empty = true;
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
-      Candidate listed = comparator.candidate({arm, statistics[arm].count});
+      Candidate listed = comparator.candidate({arm, statistics.count(arm)});
       if (comparator.reaches(listed, least)) {
         this->schedule()[arm] = 1;
         is_empty = false;
       }
     }
     if (!is_empty) return;
-    Candidate best = comparator.candidate({0, statistics[0].count});
+    Candidate best = comparator.candidate({0, statistics.count(0)});
     for (std::size_t arm = 1; arm < statistics.size(); ++arm) {
-      Candidate rival = comparator.candidate({arm, statistics[arm].count});
+      Candidate rival = comparator.candidate({arm, statistics.count(arm)});
       if (comparator.prefers(rival, best)) best = rival;
     }
     this->schedule()[best.standing.arm] = 1;

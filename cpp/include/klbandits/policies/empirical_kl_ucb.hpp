@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -17,29 +18,37 @@ class EmpiricalKlUcbRule : public OptimisticRule {
  public:
   explicit EmpiricalKlUcbRule(Bounds bounds = {}, Exploration exploration = Exploration::log(),
                               std::size_t bins = 0)
-      : OptimisticRule(RewardModel::empirical(bounds, bins), std::move(exploration)) {}
+      : OptimisticRule(RewardModel::empirical(bounds, bins).with_law_near_zero(),
+                       std::move(exploration)) {}
+
+  [[nodiscard]] PolicySpec spec() const {
+    return exploration().added_to(spec_of("EmpiricalKLUCB", model()));
+  }
 
   [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
     return solve(statistics, standing.arm, budget(statistics, standing, now).value / standing.pulls)
         .value;
   }
 
-  void reset(const ArmStatistics& statistics) { probes_.assign(statistics.size(), {}); }
+  void reset(const ArmStatistics& statistics) {
+    bounds_ = statistics.law_bounds();
+    probes_.assign(statistics.size(), {});
+  }
 
   [[nodiscard]] bool is_saturated(const ArmStatistics& statistics, std::size_t arm) const {
-    return statistics.mean(arm) == high() &&
+    return statistics.rescaled_mean(arm) == high() &&
            statistics.law(arm).sample().atoms().values.front() == high();
   }
 
   /// Newton steps on the law's O(1) bounds of K_inf, from the arm's last probe.
   IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now, bool sharp) {
     const std::size_t arm = standing.arm;
-    const double mean = statistics.mean(arm);
+    const double mean = statistics.rescaled_mean(arm);
     const Budget f = budget(statistics, standing, now);
     const double per_pull = 1 / standing.pulls;
     const double level = f.value * per_pull;
     Probe& probe = probes_[arm];
-    bool is_current = probe.count == statistics[arm].count && !sharp;
+    bool is_current = probe.revision == statistics.law(arm).revision() && !sharp;
     const double tolerance = (sharp ? 0.01 : 1.0) * per_pull;
     for (int steps = 0; steps < 6 && probe.range.slope > 0; ++steps) {
       const double miss = level - (probe.range.lower + probe.range.upper) / 2;
@@ -48,7 +57,7 @@ class EmpiricalKlUcbRule : public OptimisticRule {
       }
       const double point = probe.point + miss / probe.range.slope + (mean - probe.mean);
       if (!(point - mean > 1e-9 * scale(mean, point) && point < high() && level > 0)) break;
-      probe = {statistics[arm].count, mean, point,
+      probe = {statistics.law(arm).revision(), mean, point,
                statistics.law(arm).kinf_range(point, high(), sharp && steps == 0)};
       is_current = true;
     }
@@ -58,30 +67,30 @@ class EmpiricalKlUcbRule : public OptimisticRule {
   [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
                                              Moment now, const IndexBounds& bracket, Rivals rivals,
                                              double wanted) const {
-    rivals.bar += margin * scale(statistics.mean(standing.arm), bracket.floor);
+    rivals.bar += margin * scale(statistics.rescaled_mean(standing.arm), bracket.floor);
     return OptimisticRule::certify_lead(statistics, standing, now, bracket, rivals, wanted);
   }
 
  private:
-  /// Bounds on K_inf at `point`, for the law that had `count` rewards.
+  /// Bounds on K_inf at `point`, for the law at that revision.
   struct Probe {
-    double count = 0;
+    std::uint64_t revision = 0;
     double mean = 0;
     double point = 0;
     KinfRange range;  // a slope of 0: there is no probe
   };
 
-  [[nodiscard]] double high() const { return model().bounds.high; }
+  [[nodiscard]] double high() const { return bounds_.high; }
 
   /// At least E|X| plus the bonus: what rounding errors are relative to.
   [[nodiscard]] double scale(double mean, double value) const {
-    const double size = model().bounds.low >= 0 ? mean : std::abs(high()) + (high() - mean);
+    const double size = bounds_.low >= 0 ? mean : std::abs(high()) + (high() - mean);
     return size + std::abs(value - mean);
   }
 
-  [[nodiscard]] KinfBound solve(const ArmStatistics& statistics, std::size_t arm,
-                                double level) const {
-    return solve_kinf_upper(statistics.law(arm).sample().atoms(), level, high());
+  static KinfBound solve(const ArmStatistics& statistics, std::size_t arm, double level) {
+    const Atoms atoms = statistics.law(arm).sample().atoms();
+    return solve_kinf_upper(atoms, level, statistics.law_bounds().high);
   }
 
   /// The index is concave in the level, so the tangent is a ceiling, and below the probe the chord
@@ -100,7 +109,7 @@ class EmpiricalKlUcbRule : public OptimisticRule {
 
   IndexBounds solve_afresh(const ArmStatistics& statistics, std::size_t arm, double level,
                            double per_pull) {
-    const double mean = statistics.mean(arm);
+    const double mean = statistics.rescaled_mean(arm);
     const auto [value, pole] = solve(statistics, arm, level);
     const double size = scale(mean, value);
     probes_[arm] = {};
@@ -108,13 +117,17 @@ class EmpiricalKlUcbRule : public OptimisticRule {
     // So near the mean, rounding leaves the slope unknown.
     if (!(value - mean > 1e-9 * size && pole < infinity)) return around(value, size);
     const double slope = pole - value;
-    probes_[arm] = {statistics[arm].count, mean, value, {level, level, 1 / slope}};
+    probes_[arm] = {statistics.law(arm).revision(), mean, value, {level, level, 1 / slope}};
     statistics.law(arm).anchor_at(value, 1 / slope, high());
     return around(value, size, (slope + margin * size) * per_pull, infinity);
   }
 
+  Bounds bounds_;  // in law units, which here are the rescaled ones
   std::vector<Probe> probes_;
 };
+
+static_assert(BoundsIndices<EmpiricalKlUcbRule> && CertifiesLeads<EmpiricalKlUcbRule> &&
+              KnowsSaturation<EmpiricalKlUcbRule>);
 
 using EmpiricalKlUcb = IndexPolicy<EmpiricalKlUcbRule>;
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <string>
 #include <utility>
 
 #include "klbandits/engine/ceiling_tree.hpp"
@@ -25,6 +26,10 @@ class ImedRule {
 
   [[nodiscard]] const RewardModel& model() const { return distance_.model(); }
 
+  [[nodiscard]] PolicySpec spec(const std::string& kind = "IMED") const {
+    return distance_.spec(kind);
+  }
+
   void reset(const ArmStatistics& statistics) {
     means_.build(statistics.size(), [&](std::size_t arm) { return entry(statistics, arm); });
   }
@@ -39,13 +44,13 @@ class ImedRule {
   }
 
   [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
-    return -(standing.pulls * distance_.value(statistics, standing.arm, -now.drive) +
+    return -(standing.pulls * Distance::value(statistics, standing.arm, -now.drive) +
              std::log(standing.pulls));
   }
 
   [[nodiscard]] IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
                                     bool sharp) const {
-    const DistanceRange range = distance_.range(statistics, standing.arm, -now.drive, sharp);
+    const DistanceRange range = Distance::range(statistics, standing.arm, -now.drive, sharp);
     if (range.lower == infinity) return {-infinity, -infinity, 0, 0};
     const double log = std::log(standing.pulls);
     const double rounding = margin * (standing.pulls * range.upper + std::abs(log));
@@ -62,23 +67,24 @@ class ImedRule {
     const double mean = statistics.rescaled_mean(standing.arm);
     if (mean < -now.drive) return {};
     const double pulls = std::min(wanted, std::exp(-rivals.bar) * (1 - margin) - standing.pulls);
-    if (statistics.mean(standing.arm) == statistics.accepted().high) {
-      return {0, statistics.accepted().high, pulls};
-    }
+    const RewardModel& model = statistics.model();
+    if (mean == model.rescale(model.best_reward())) return {0, model.best_reward(), pulls};
     const double least = std::max(means_.highest_without(standing.arm), -rivals.expiry) +
-                         rounding_of_certificate(model(), std::abs(mean));
+                         rounding_of_certificate(model, std::abs(mean));
     if (!(mean > least)) return {};
-    return make_certificate(model(), standing.pulls * (mean - least), least, pulls);
+    return make_certificate(model, standing.pulls * (mean - least), least, pulls);
   }
 
  private:
   static CeilingTree::Entry entry(const ArmStatistics& statistics, std::size_t arm) {
-    return {statistics[arm].count > 0 ? statistics.rescaled_mean(arm) : -infinity};
+    return {statistics.has_reward(arm) ? statistics.rescaled_mean(arm) : -infinity};
   }
 
   Distance distance_;
   CeilingTree means_;
 };
+
+static_assert(BoundsIndices<ImedRule<FamilyDistance>> && CertifiesLeads<ImedRule<FamilyDistance>>);
 
 using Imed = IndexPolicy<ImedRule<FamilyDistance>>;
 using EmpiricalImed = IndexPolicy<ImedRule<EmpiricalDistance>>;

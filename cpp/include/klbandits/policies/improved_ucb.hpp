@@ -37,6 +37,10 @@ class ImprovedUcb final : public Policy {
   }
 
  protected:
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_of("ImprovedUCB", statistics().model()).with("horizon", horizon_);
+  }
+
   std::size_t choose(const Offer& offer) override {
     const std::size_t untried = first_untried(offer);
     if (untried != no_arm) return untried;
@@ -44,9 +48,10 @@ class ImprovedUcb final : public Policy {
     std::size_t best = no_arm;
     std::pair<int, double> best_place;
     offer.for_each_eligible([&](std::size_t arm) {
-      const std::pair place = is_active(arm) && statistics()[arm].pulls() < pulls
-                                  ? std::pair(0, statistics()[arm].pulls())
-                                  : std::pair(is_active(arm) ? 1 : 2, -statistics().mean(arm));
+      const std::pair place =
+          is_active(arm) && statistics().pulls(arm) < pulls
+              ? std::pair(0, statistics().pulls(arm))
+              : std::pair(is_active(arm) ? 1 : 2, -statistics().rescaled_mean(arm));
       if (best == no_arm || place < best_place ||
           (place == best_place && order().precedes(arm, best))) {
         best = arm;
@@ -105,7 +110,7 @@ class ImprovedUcb final : public Policy {
       double best = -infinity;
       for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
         if (!is_active(arm)) continue;
-        if (statistics()[arm].count < pulls) return;
+        if (statistics().count(arm) < pulls) return;
         best = std::max(best, statistics().rescaled_mean(arm));
       }
       const double radius = std::sqrt(std::log(scaled_horizon()) / (2 * pulls));

@@ -16,20 +16,28 @@ namespace klbandits {
 
 class KlUcbRule : public OptimisticRule {
  public:
-  explicit KlUcbRule(Family family = {}, std::optional<Bounds> bounds = {},
+  explicit KlUcbRule(const Family& family = {}, std::optional<Bounds> bounds = {},
                      Exploration exploration = Exploration::log())
-      : OptimisticRule(RewardModel::of_family(family, bounds), std::move(exploration)),
-        family_(std::move(family)),
-        highest_(family_.highest()),
-        is_convex_(family_.convex()),
-        has_quadratic_variance_(is_convex_ || highest_ == infinity) {}
+      : OptimisticRule(RewardModel::of_family(family, bounds), std::move(exploration)) {}
 
-  [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
-    return family_.upper(statistics.rescaled_mean(standing.arm),
-                         budget(statistics, standing, now).value / standing.pulls);
+  [[nodiscard]] PolicySpec spec() const {
+    return exploration().added_to(spec_with_family("KLUCB", model()));
   }
 
-  void reset(const ArmStatistics& statistics) { tangents_.assign(statistics.size(), {}); }
+  [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
+    return statistics.model().rescaled_family().upper(
+        statistics.rescaled_mean(standing.arm),
+        budget(statistics, standing, now).value / standing.pulls);
+  }
+
+  void reset(const ArmStatistics& statistics) {
+    const OrientedFamily family = statistics.model().rescaled_family();
+    highest_ = family.highest();
+    is_convex_ = family.convex();
+    has_quadratic_variance_ = is_convex_ || family.highest() - family.lowest() == infinity;
+    order_of_top_ = is_convex_ ? 1 : 2;
+    tangents_.assign(statistics.size(), {});
+  }
 
   [[nodiscard]] bool is_saturated(const ArmStatistics& statistics, std::size_t arm) const {
     return statistics.rescaled_mean(arm) == highest_;
@@ -37,6 +45,7 @@ class KlUcbRule : public OptimisticRule {
 
   /// Newton steps from the arm's last tangent: none while it waits, mostly one after a reward.
   IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now, bool sharp) {
+    const OrientedFamily family = statistics.model().rescaled_family();
     const double mean = statistics.rescaled_mean(standing.arm);
     const Budget f = budget(statistics, standing, now);
     const double per_pull = 1 / standing.pulls;
@@ -51,32 +60,35 @@ class KlUcbRule : public OptimisticRule {
       }
       const double point = tangent.point + step + (mean - tangent.mean);
       if (!(point > mean && point < highest_ && level > 0)) break;
-      tangent = tangent_at(mean, point, family_.divergence(mean, point));
+      tangent = tangent_at(family, mean, point, family.divergence(mean, point));
       is_current = true;
     }
-    return in_time(solve(tangent, mean, f.value / standing.pulls, per_pull), f);
+    return in_time(solve(family, tangent, mean, f.value / standing.pulls, per_pull), f);
   }
 
   [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
                                              Moment now, const IndexBounds& bracket, Rivals rivals,
                                              double wanted) const {
-    if (is_convex_)
+    if (is_convex_) {
       return OptimisticRule::certify_lead(statistics, standing, now, bracket, rivals, wanted);
+    }
+    const RewardModel& model = statistics.model();
+    const OrientedFamily family = model.rescaled_family();
     // Without convexity: while the mean stays above `least`, the index stays above the bar for as
     // long as (N + m) d(least, bar) <= f - decay m / N.
-    const double mean = statistics.mean(standing.arm);
+    const double mean = statistics.rescaled_mean(standing.arm);
     const double rounding =
-        rounding_of_certificate(model(), std::abs(mean) + std::abs(bracket.floor - mean));
+        rounding_of_certificate(model, std::abs(mean) + std::abs(bracket.floor - mean));
     const double bar = rivals.bar + rounding;
     if (!(bracket.floor > bar && bracket.floor < highest_)) return {};
-    const double ratio = family_.variance_at(mean) / family_.variance_at(bracket.floor);
+    const double ratio = family.variance_at(mean) / family.variance_at(bracket.floor);
     const double room = std::sqrt(std::min(1.0, ratio)) * (bracket.floor - bar) / 2;
-    const double least = std::max(family_.lowest(), mean - room);
-    const double cost = least < bar ? family_.divergence(least, bar) * (1 + margin) : 0;
+    const double least = std::max(family.lowest(), mean - room);
+    const double cost = least < bar ? family.divergence(least, bar) * (1 + margin) : 0;
     const Budget f = budget(statistics, standing, now);
     const double pulls = (f.value - standing.pulls * cost) / (cost + f.decay / standing.pulls);
     if (!(pulls >= 1)) return {};
-    return timed(make_certificate(model(), standing.pulls * (mean - least), least,
+    return timed(make_certificate(model, standing.pulls * (mean - least), least,
                                   std::min(wanted, pulls * (1 - 1e-6))),
                  now, rivals);
   }
@@ -92,16 +104,18 @@ class KlUcbRule : public OptimisticRule {
     double curvature = 0;
   };
 
-  [[nodiscard]] Tangent tangent_at(double mean, double point, double level) const {
+  [[nodiscard]] Tangent tangent_at(OrientedFamily family, double mean, double point,
+                                   double level) const {
     const double steepness = 1 / (point - mean);
-    return {mean, point, level, family_.variance_at(point) * steepness,
-            steepness + 1 / (highest_ - point)};
+    return {mean, point, level, family.variance_at(point) * steepness,
+            steepness + order_of_top_ / (highest_ - point)};
   }
 
   /// With a quadratic variance function, the logarithm of dd/dq = (q - mean) / V(q) changes no
-  /// faster than the curvature, 1/(q - mean) + 1/(highest - q). So while |step| curvature <= 1/8,
-  /// the index is within curvature step^2 of point + step, and its slope within a factor 1.4.
-  /// Where d is convex, the index is concave and the tangent is a ceiling for ever.
+  /// faster than the curvature, 1/(q - mean) + k/(highest - q), where V vanishes at the top to an
+  /// order of at most k. So while |step| curvature <= 1/8, the index is within curvature step^2 of
+  /// point + step, and its slope within a factor 1.4. Where d is convex, the index is concave and
+  /// the tangent is a ceiling for ever.
   [[nodiscard]] IndexBounds along(const Tangent& tangent, double step, double per_pull) const {
     const double centre = tangent.point + step;
     const double error = tangent.curvature * step * step;
@@ -112,8 +126,9 @@ class KlUcbRule : public OptimisticRule {
             (0.125 / tangent.curvature - step) / slope};
   }
 
-  IndexBounds solve(Tangent& tangent, double mean, double level, double per_pull) const {
-    const double value = family_.upper(mean, level);
+  IndexBounds solve(OrientedFamily family, Tangent& tangent, double mean, double level,
+                    double per_pull) const {
+    const double value = family.upper(mean, level);
     const double bonus = value - mean;
     const double scale = std::abs(mean) + bonus;
     tangent = {};
@@ -122,21 +137,23 @@ class KlUcbRule : public OptimisticRule {
     if (!(bonus > 1e-9 * scale)) return around(value, scale);
     if (!has_quadratic_variance_) {
       // V(q) <= (highest - q)(q - lowest) (Bhatia & Davis 2000) bounds every later slope.
-      const double slope = (highest_ - value + margin * scale) * (value - family_.lowest()) / bonus;
+      const double slope = (highest_ - value + margin * scale) * (value - family.lowest()) / bonus;
       return around(value, scale, slope * per_pull * (1 + 1e-6), infinity);
     }
-    tangent = tangent_at(mean, value, level);
+    tangent = tangent_at(family, mean, value, level);
     if (tangent.slope > 0 && tangent.slope < infinity) return along(tangent, 0, per_pull);
     tangent = {};
     return around(value, scale);
   }
 
-  Family family_;
-  double highest_;
-  bool is_convex_;
-  bool has_quadratic_variance_;
+  double highest_ = 1;
+  double order_of_top_ = 1;
+  bool is_convex_ = true;
+  bool has_quadratic_variance_ = true;
   std::vector<Tangent> tangents_;
 };
+
+static_assert(BoundsIndices<KlUcbRule> && CertifiesLeads<KlUcbRule> && KnowsSaturation<KlUcbRule>);
 
 using KlUcb = IndexPolicy<KlUcbRule>;
 

@@ -18,6 +18,10 @@ class KlUcbSwitchRule : public UcbRule {
       : UcbRule(rescaled_law(bounds, bins), Exploration::minimax(horizon), 0.5),
         horizon_(horizon) {}
 
+  [[nodiscard]] PolicySpec spec() const {
+    return spec_of("KLUCBSwitch", model()).with("horizon", horizon_);
+  }
+
   void reset(const ArmStatistics& statistics) {
     const auto arms = static_cast<double>(statistics.size());
     const auto fits = [&](double n) { return n * n * n * n * n * arms <= horizon_; };
@@ -29,7 +33,8 @@ class KlUcbSwitchRule : public UcbRule {
     if (standing.pulls > last_empirical_) return UcbRule::index(statistics, standing, now);
     const double level = budget(statistics, standing, now).value / standing.pulls;
     const Atoms atoms = statistics.law(standing.arm).sample().atoms();
-    return model().rescale(solve_kinf_upper(atoms, level, model().bounds.high).value);
+    const auto [low, high] = statistics.law_bounds();
+    return (solve_kinf_upper(atoms, level, high).value - low) / (high - low);
   }
 
   /// Time plays no part, so a waiting arm's index stays as it is.
@@ -50,7 +55,7 @@ class KlUcbSwitchRule : public UcbRule {
   static RewardModel rescaled_law(Bounds bounds, std::size_t bins) {
     RewardModel model = RewardModel::bounded(bounds, Keeps::law);
     model.bins = RewardModel::empirical(bounds, bins).bins;
-    return model;
+    return model.with_law_near_zero();
   }
 
   double horizon_;

@@ -21,23 +21,33 @@ class Npts final : public RandomisedPolicy {
 
   explicit Npts(std::size_t arms, Bounds bounds = {}, std::size_t bins = 0,
                 PolicyOptions options = {})
-      : RandomisedPolicy("NPTS", false, arms, RewardModel::empirical(bounds, bins), options) {}
+      : RandomisedPolicy("NPTS", false, arms,
+                         RewardModel::empirical(bounds, bins).with_law_near_zero(), options) {}
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override {
     return std::make_unique<Npts>(*this);
   }
 
  private:
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_of("NPTS", statistics().model());
+  }
+
+  /// The weights of equal rewards add up to a gamma variable. The two samplers use the generator
+  /// differently, so the rounding of a count that `forget` has brought to 1 must not choose.
+  static double draw_weight(Generator& source, double count) {
+    if (count < 1 - 1e-9 || count > 1 + 1e-9) return draw_gamma(source, count);
+    return draw_exponential(source);
+  }
+
   /// The weighted mean less the upper bound. Arms right at the bound draw lots, above all others.
   double draw_score(std::size_t arm, Generator& source) const {
     const Atoms atoms = statistics().law(arm).sample().atoms();
-    const double high = statistics().accepted().high;
+    const double high = statistics().law_bounds().high;
     double total = draw_exponential(source);
     double shortfall = 0;
     for (std::size_t i = 0; i < atoms.values.size(); ++i) {
-      // The weights of equal rewards add up to a gamma variable.
-      const double count = atoms.weights[i];
-      const double weight = count == 1 ? draw_exponential(source) : draw_gamma(source, count);
+      const double weight = draw_weight(source, atoms.weights[i]);
       total += weight;
       shortfall += weight * (high - atoms.values[i]);
     }
@@ -55,11 +65,14 @@ class Npts final : public RandomisedPolicy {
     std::vector<double> wins(arms.size());
     std::vector<double> scores(arms.size());
     for (int contest = 0; contest < contests; ++contest) {
-      for (std::size_t i = 0; i < arms.size(); ++i) scores[i] = draw_score(arms[i], source);
+      for (std::size_t i = 0; i < arms.size(); ++i) {
+        note_work(1 + statistics().law(arms[i]).sample().size());
+        scores[i] = draw_score(arms[i], source);
+      }
       ++wins[static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin())];
     }
-    for (double& share : wins)
-      share = (share + 1 / static_cast<double>(arms.size())) / (contests + 1);
+    const double bonus = 1 / static_cast<double>(arms.size());
+    for (double& share : wins) share = (share + bonus) / (contests + 1);
     return wins;
   }
 };

@@ -1,5 +1,5 @@
-// What the rules of the form mean + bonus(f / N) share: the drive, ceilings in time, and the
-// certificate.
+// What the rules of the form mean + bonus(f / N) share: the drive, ceilings in time and the
+// certificate of a lead.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +15,7 @@ class OptimisticRule {
  public:
   static constexpr bool falls_with_pulls = true;
 
+  /// Before the policy's direction is applied. Formulas go by the model of the statistics.
   [[nodiscard]] const RewardModel& model() const { return model_; }
 
   double drive(const ArmStatistics& /*statistics*/, const Offer& /*offer*/, double t) {
@@ -31,15 +32,15 @@ class OptimisticRule {
   [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
                                              Moment now, const IndexBounds& bracket, Rivals rivals,
                                              double wanted) const {
+    const RewardModel& model = statistics.model();
     const double mean = statistics.rescaled_mean(standing.arm);
     const double bonus = std::max(0.0, bracket.floor - mean);
-    const double bar = rivals.bar + rounding_of_certificate(model_, std::abs(mean) + bonus);
+    const double bar = rivals.bar + rounding_of_certificate(model, std::abs(mean) + bonus);
     if (!(bracket.floor > bar)) return {};
     const Budget f = budget(statistics, standing, now);
     const double threshold = f.decay > 0 ? bar + bonus * f.decay / f.value : bar;
-    return timed(
-        make_certificate(model_, standing.pulls * (bracket.floor - bar), threshold, wanted), now,
-        rivals);
+    return timed(make_certificate(model, standing.pulls * (bracket.floor - bar), threshold, wanted),
+                 now, rivals);
   }
 
  protected:

@@ -42,6 +42,10 @@ class Thompson final : public RandomisedPolicy {
   }
 
  private:
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_with_family("Thompson", statistics().model());
+  }
+
   static Family checked(const Family& family) {
     if (family.as<Bernoulli>() || family.as<Gaussian>() || family.as<Poisson>() ||
         family.as<Exponential>()) {
@@ -59,20 +63,21 @@ class Thompson final : public RandomisedPolicy {
     if (is_bernoulli()) return use([&](std::size_t arm) { return betas_[arm]; });
     if (family_.as<Gaussian>() != nullptr) {
       return use([&, deviation = std::sqrt(family_.variance_at(0))](std::size_t arm) {
-        return NormalPosterior{arms.mean(arm), deviation / std::sqrt(count_of(arm))};
+        return NormalPosterior{arms.rescaled_mean(arm), deviation / std::sqrt(count_of(arm))};
       });
     }
     return use([&, is_poisson = family_.as<Poisson>() != nullptr](std::size_t arm) {
       // Exponential rewards that are all 0 leave no posterior, so the sum is kept above 0.
       const double sum = std::max(arms[arm].sum.head, std::numeric_limits<double>::min());
-      return is_poisson ? GammaPosterior{sum + 0.5, count_of(arm), 1}
-                        : GammaPosterior{count_of(arm), sum, -1};
+      const double sign = arms.model().sign();
+      return is_poisson ? GammaPosterior{sum + 0.5, count_of(arm), sign}
+                        : GammaPosterior{count_of(arm), sum, -sign};
     });
   }
 
   /// Kept where no draw overflows, even in a restored state.
   [[nodiscard]] double count_of(std::size_t arm) const {
-    return std::max(statistics()[arm].count, 1e-150);
+    return std::max(statistics().count(arm), 1e-150);
   }
 
   void draw_scores(Arms arms, const Offer& /*offer*/, std::span<double> scores) override {
@@ -95,7 +100,7 @@ class Thompson final : public RandomisedPolicy {
 
   /// Successes and counts are rounded apart, so the first are held to the second.
   void set_successes(std::size_t arm, double successes) {
-    const double count = statistics()[arm].count;
+    const double count = statistics().count(arm);
     successes = schedule()[arm] = std::min(successes, count);
     betas_[arm] = {1 + successes, 1 + (count - successes)};
   }

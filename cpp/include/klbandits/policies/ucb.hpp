@@ -21,13 +21,20 @@ class UcbRule : public OptimisticRule {
 
   /// Auer, Cesa-Bianchi & Fischer 2002.
   static UcbRule ucb1(Bounds bounds = {}) {
-    return {RewardModel::bounded(bounds), Exploration::log(), 2};
+    return {RewardModel::bounded(bounds), Exploration::log(), ucb1_weight};
   }
 
   /// Audibert & Bubeck 2010. Without a horizon, t stands for it.
   static UcbRule moss(Bounds bounds = {}, std::optional<double> horizon = {}) {
     return {RewardModel::bounded(bounds),
-            horizon ? Exploration::minimax(*horizon) : Exploration::minimax(), 1};
+            horizon ? Exploration::minimax(*horizon) : Exploration::minimax(), moss_weight};
+  }
+
+  [[nodiscard]] PolicySpec spec() const {
+    if (weight_ == ucb1_weight) return spec_of("UCB1", model());
+    if (weight_ == moss_weight)
+      return spec_of("MOSS", model()).with("horizon", exploration().horizon());
+    return exploration().added_to(spec_of("UCB", model()));
   }
 
   [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
@@ -47,7 +54,7 @@ class UcbRule : public OptimisticRule {
   [[nodiscard]] bool has_lines() const { return exploration().is_of_time_alone(); }
 
   [[nodiscard]] IndexLine line(const ArmStatistics& statistics, std::size_t arm) const {
-    return {statistics.rescaled_mean(arm), std::sqrt(weight_ / statistics[arm].pulls())};
+    return {statistics.rescaled_mean(arm), std::sqrt(weight_ / statistics.pulls(arm))};
   }
 
  protected:
@@ -55,6 +62,9 @@ class UcbRule : public OptimisticRule {
       : OptimisticRule(model, std::move(exploration)), weight_(weight) {}
 
  private:
+  static constexpr double ucb1_weight = 2;
+  static constexpr double moss_weight = 1;
+
   [[nodiscard]] double bonus(const Budget& f, Standing standing) const {
     return std::sqrt(weight_ * f.value / standing.pulls);
   }
@@ -72,13 +82,15 @@ class UcbVarianceRule : public OptimisticRule {
   explicit UcbVarianceRule(Bounds bounds = {})
       : OptimisticRule(RewardModel::bounded(bounds, Keeps::variance), Exploration::log()) {}
 
+  [[nodiscard]] PolicySpec spec() const { return spec_of("UCBV", model()); }
+
   void reset(const ArmStatistics& statistics) {
     variances_.resize(statistics.size());
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) changed(statistics, arm);
   }
 
   void changed(const ArmStatistics& statistics, std::size_t arm) {
-    if (statistics[arm].count > 0) variances_[arm] = statistics.rescaled_variance(arm);
+    if (statistics.has_reward(arm)) variances_[arm] = statistics.rescaled_variance(arm);
   }
 
   [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
@@ -109,6 +121,9 @@ class UcbVarianceRule : public OptimisticRule {
 
   std::vector<double> variances_;
 };
+
+static_assert(BoundsIndices<UcbRule> && CertifiesLeads<UcbRule>);
+static_assert(BoundsIndices<UcbVarianceRule> && HearsOfChanges<UcbVarianceRule>);
 
 using Ucb = SweepingPolicy<UcbRule>;
 using UcbVariance = IndexPolicy<UcbVarianceRule>;

@@ -27,8 +27,9 @@ struct Rivals {
 };
 
 /// A proof that the arm just chosen is chosen again. Each of its next rewards x adds x - threshold
-/// to the slack. It keeps the lead while the slack is not negative and it has had at most `pulls`
-/// such rewards, provided that nothing else happens to the policy. The default proves nothing.
+/// to the slack, or threshold - x when minimising. It keeps the lead while the slack is not
+/// negative and it has had at most `pulls` such rewards, provided that nothing else happens to the
+/// policy. The default proves nothing.
 struct LeadCertificate {
   double slack = 0;
   double threshold = 0;
@@ -37,7 +38,7 @@ struct LeadCertificate {
   bool ends_with_expiry = false;
 };
 
-/// The bracket of an index that has been solved. Its rounding errors are relative to `scale`.
+/// The bounds of an index that has been solved. Its rounding errors are relative to `scale`.
 inline IndexBounds around(double index, double scale, double slope = 0, double reach = 0) {
   const double rounding = std::isfinite(index) ? margin * scale : 0;
   return {index - rounding, index + rounding, slope, reach};
@@ -46,13 +47,13 @@ inline IndexBounds around(double index, double scale, double slope = 0, double r
 /// What a certificate adds to its bar for the rounding of the leader's later means and indices.
 inline double rounding_of_certificate(const RewardModel& model, double scale) {
   return model.origin == 0 ? margin * scale
-                           : margin * (scale + std::abs(model.origin) / model.unit);
+                           : margin * (scale + std::abs(model.origin / model.unit));
 }
 
 /// From rescaled units. A millionth of the slack covers the rounding of its running total.
 inline LeadCertificate make_certificate(const RewardModel& model, double slack, double threshold,
                                         double pulls) {
-  return {slack * model.unit * (1 - 1e-6), model.origin + model.unit * threshold, pulls};
+  return {slack * std::abs(model.unit) * (1 - 1e-6), model.origin + model.unit * threshold, pulls};
 }
 
 }  // namespace klbandits

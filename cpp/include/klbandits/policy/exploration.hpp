@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <optional>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "klbandits/errors.hpp"
@@ -42,10 +44,45 @@ class Exploration {
   /// log+(T / (K N))
   static Exploration minimax(double horizon) { return {Kind::minimax, horizon}; }
   /// A pure, non-decreasing function of t. It is checked where it is evaluated.
-  static Exploration custom(std::function<double(double)> function) {
+  static Exploration custom(ExplorationFunction function) {
     Exploration exploration(Kind::custom);
     exploration.function_ = std::move(function);
     return exploration;
+  }
+
+  /// From the options `exploration`, a name or a function, and `horizon`.
+  static Exploration of(const PolicySpec& spec) {
+    const std::optional<double> horizon = spec.get<double>("horizon");
+    const Option choice = spec["exploration"];
+    if (const auto* function = choice.as<ExplorationFunction>(); function && !horizon) {
+      return custom(*function);
+    }
+    return named(spec.get<std::string>("exploration").value_or("log"), horizon);
+  }
+
+  /// "plusplus" needs a horizon, "minimax" may have one, and the others take none.
+  static Exploration named(const std::string& name, std::optional<double> horizon = {}) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto kind = static_cast<Kind>(i);
+      if (kind == Kind::custom || name != names[i]) continue;
+      if (kind >= Kind::minimax && horizon) return {kind, *horizon};
+      if (kind < Kind::minimax && !horizon) return Exploration(kind);
+    }
+    throw std::invalid_argument(
+        "exploration must be 'log', 'loglog', 'finite-time' or 'plus' with no horizon, 'plusplus' "
+        "with one, or 'minimax', not '" +
+        name + (horizon ? "' with a horizon" : "'"));
+  }
+
+  /// The inverse of `of`.
+  [[nodiscard]] PolicySpec added_to(const PolicySpec& spec) const {
+    const Option name = names[static_cast<std::size_t>(kind_)];
+    return spec.with("exploration", kind_ == Kind::custom ? Option(function_) : name)
+        .with("horizon", horizon());
+  }
+
+  [[nodiscard]] std::optional<double> horizon() const {
+    return kind_ >= Kind::minimax ? std::optional(horizon_) : std::nullopt;
   }
 
   /// The one number through which time acts on f: f itself, log t, or 0.
@@ -87,6 +124,9 @@ class Exploration {
     minimax,
     plusplus
   };
+
+  static constexpr std::array names{"log",  "loglog",  "finite-time", "",
+                                    "plus", "minimax", "minimax",     "plusplus"};
 
   explicit Exploration(Kind kind) : kind_(kind) {}
   Exploration(Kind kind, double horizon) : kind_(kind), horizon_(checked_horizon(horizon)) {}
@@ -137,7 +177,7 @@ class Exploration {
   double horizon_ = 0;
   double last_t_ = 0;
   double last_drive_ = 0;
-  std::function<double(double)> function_;
+  ExplorationFunction function_;
 };
 
 }  // namespace klbandits

@@ -29,24 +29,6 @@ struct Standing {
 
 /// The least that a rule provides. `index` is the definition: a pure function, in rescaled units,
 /// that is never NaN. The largest wins.
-///
-/// A rule gets faster by adding any of these; none may change a decision.
-///
-///   IndexBounds bracket(const ArmStatistics&, Standing, Moment, bool sharp)
-///     Cheaper than `index`, and may keep a cache. `sharp` asks for a narrower one.
-///   LeadCertificate certify_lead(const ArmStatistics&, Standing, Moment, const IndexBounds&,
-///   Rivals, double wanted)
-///     For the arm that has just won, when no pull is pending: see LeadCertificate.
-///   bool is_saturated(const ArmStatistics&, std::size_t arm)
-///     The arm's mean and index are the largest possible, and stay so while it waits.
-///   void changed(const ArmStatistics&, std::size_t arm), void reset(const ArmStatistics&)
-///     One arm's statistics have changed; anything has. `reset` also comes before the first use.
-///   static constexpr bool falls_with_pulls = true
-///     The index never rises with `pulls`, and the drive never falls with t: allocate can jump.
-///   static constexpr bool in_reward_units = false
-///     `indices` reports the index as it is.
-///   static constexpr double lookahead
-///     The share of an arm's distance to the leader that its ceiling may use up.
 template <class Rule>
 concept IndexRule =
     std::copyable<Rule> && requires(Rule rule, const ArmStatistics& statistics, const Offer& offer,
@@ -55,6 +37,70 @@ concept IndexRule =
       { rule.drive(statistics, offer, now.t) } -> std::same_as<double>;
       { rule.index(statistics, standing, now) } -> std::same_as<double>;
     };
+
+// A rule gets faster by meeting any of the concepts below; none may change a decision. Assert those
+// that a rule is meant to meet, so that a misspelt member fails to compile.
+
+/// `bracket` is cheaper than `index`, and may keep a cache. `sharp` asks for narrower bounds.
+template <class Rule>
+concept BoundsIndices = requires(Rule rule, const ArmStatistics& statistics, bool sharp) {
+  { rule.bracket(statistics, Standing{}, Moment{}, sharp) } -> std::convertible_to<IndexBounds>;
+};
+
+/// For the arm that has just won, when no pull is pending: see LeadCertificate.
+template <class Rule>
+concept CertifiesLeads = requires(Rule rule, const ArmStatistics& statistics, double wanted) {
+  {
+    rule.certify_lead(statistics, Standing{}, Moment{}, IndexBounds{}, Rivals{}, wanted)
+  } -> std::convertible_to<LeadCertificate>;
+};
+
+/// An arm is saturated if its mean and index are the largest possible, and stay so while it waits.
+template <class Rule>
+concept KnowsSaturation = requires(Rule rule, const ArmStatistics& statistics, std::size_t arm) {
+  { rule.is_saturated(statistics, arm) } -> std::convertible_to<bool>;
+};
+
+/// `reset` comes before the first use, and after anything may have changed.
+template <class Rule>
+concept HearsOfResets =
+    requires(Rule rule, const ArmStatistics& statistics) { rule.reset(statistics); };
+
+/// `changed` comes after one arm's statistics have changed.
+template <class Rule>
+concept HearsOfChanges = requires(Rule rule, const ArmStatistics& statistics, std::size_t arm) {
+  rule.changed(statistics, arm);
+};
+
+/// The index never rises with `pulls`, and the drive never falls with t: allocate can jump.
+template <class Rule>
+concept FallsWithPulls = Rule::falls_with_pulls;
+
+/// `in_reward_units` is false: `indices` does not undo the rescaling.
+template <class Rule>
+concept HasNoUnit = !Rule::in_reward_units;
+
+/// `spec` gives the policy's kind and options, which lets it be saved.
+template <class Rule>
+concept HasSpec = requires(const Rule rule) {
+  { rule.spec() } -> std::convertible_to<PolicySpec>;
+};
+
+/// A member with the name of a hook has that hook's signature too, or it would be ignored.
+template <class Rule>
+concept HasSoundHooks = (BoundsIndices<Rule> || !requires { &Rule::bracket; }) &&
+                        (CertifiesLeads<Rule> || !requires { &Rule::certify_lead; }) &&
+                        (KnowsSaturation<Rule> || !requires { &Rule::is_saturated; });
+
+/// The share of an arm's distance to the leader that its ceiling may use up.
+template <class Rule>
+constexpr double lookahead_of() {
+  if constexpr (requires { Rule::lookahead; }) {
+    return Rule::lookahead;
+  } else {
+    return 0.25;
+  }
+}
 
 inline double checked_horizon(double horizon) {
   if (!(horizon >= 1 && horizon <= most_rounds && horizon == std::floor(horizon))) {

@@ -28,7 +28,14 @@ inline bool is_passed_over(const Tally& tally, double pending_on_offer, std::siz
          tally.pending * static_cast<double>(arms_on_offer) > pending_on_offer;
 }
 
-/// A view of checked, distinct arms in increasing order. It follows the statistics's pending pulls.
+inline bool is_passed_over(const ArmStatistics& statistics, std::size_t arm,
+                           double pending_on_offer, std::size_t arms_on_offer) {
+  const double pending = statistics.pending(arm);
+  return pending > 0 &&
+         is_passed_over({statistics.count(arm), {}, pending}, pending_on_offer, arms_on_offer);
+}
+
+/// A view of checked, distinct arms in increasing order. It sees later changes of pending pulls.
 class Offer {
  public:
   explicit Offer(const ArmStatistics& statistics) : statistics_(&statistics) {}
@@ -54,7 +61,7 @@ class Offer {
   [[nodiscard]] double pending() const {
     if (some_.empty()) return statistics_->pending();
     double total = 0;
-    for (const std::size_t arm : some_) total += (*statistics_)[arm].pending;
+    for (const std::size_t arm : some_) total += statistics_->pending(arm);
     return total;
   }
 
@@ -64,7 +71,7 @@ class Offer {
     const double total = pending();
     for (std::size_t i = 0; i < size(); ++i) {
       const std::size_t arm = (*this)[i];
-      if (!is_passed_over((*statistics_)[arm], total, size())) visit(arm);
+      if (!is_passed_over(*statistics_, arm, total, size())) visit(arm);
     }
   }
 
@@ -73,7 +80,7 @@ class Offer {
     double best = -infinity;
     for (std::size_t i = 0; i < size(); ++i) {
       const std::size_t arm = (*this)[i];
-      if ((*statistics_)[arm].count > 0) best = std::max(best, statistics_->rescaled_mean(arm));
+      if (statistics_->has_reward(arm)) best = std::max(best, statistics_->rescaled_mean(arm));
     }
     return best;
   }

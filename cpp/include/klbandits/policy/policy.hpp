@@ -9,28 +9,28 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
 #include <stdexcept>
+#include <string>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
+#include "klbandits/interruption.hpp"
 #include "klbandits/policy/certificates.hpp"
 #include "klbandits/policy/offer.hpp"
+#include "klbandits/policy/options.hpp"
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/random/philox.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
+#include "klbandits/statistics/intervals.hpp"
 #include "klbandits/statistics/state.hpp"
 
 namespace klbandits {
 
 inline constexpr std::size_t no_arm = std::numeric_limits<std::uint32_t>::max();
-
-struct Unsupported : std::logic_error {
-  using std::logic_error::logic_error;
-};
 
 struct Turn {
   std::size_t arm = no_arm;
@@ -42,19 +42,14 @@ struct Choice {
   double probability = 1;
 };
 
-/// Called often during long work. It may throw to stop the work.
-using Poll = std::function<void()>;
-
-struct PolicyOptions {
-  Ties ties = Ties::first;
-  std::uint64_t seed = 0;
-};
-
 class Policy {
  public:
   virtual ~Policy() = default;
   [[nodiscard]] virtual std::unique_ptr<Policy> clone() const = 0;
 
+  /// The kind and the options, from which make_policy makes a policy with the same settings.
+  [[nodiscard]] PolicySpec spec() const { return options_.added_to(describe()); }
+  [[nodiscard]] const PolicyOptions& options() const { return options_; }
   [[nodiscard]] const ArmStatistics& statistics() const { return statistics_; }
 
   /// The released name.
@@ -89,15 +84,16 @@ class Policy {
     check_room(count, statistics_.pending(), "n");
     const Offer arms = offer(among);
     std::vector<double> pulls(statistics_.size());
-    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_[arm].pending;
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_.pending(arm);
     const double steps = count - reserve_ahead(count, arms, poll);
-    if (steps > most_steps)
+    if (steps > most_steps) {
       refuse("n", "at most 1e9 where each pull must be chosen in turn", count);
+    }
     for (auto left = std::llround(steps); left > 0; --left) {
       if (left % 16 == 0) poll();
       hold(choose(arms), 1);
     }
-    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] += statistics_[arm].pending;
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] += statistics_.pending(arm);
     return pulls;
   }
 
@@ -117,6 +113,11 @@ class Policy {
 
   /// Per arm, in reward units; infinite with no reward.
   virtual std::vector<double> indices() = 0;
+
+  /// Per arm, bounds that hold its true mean at all times with probability `confidence` or more.
+  [[nodiscard]] std::vector<Interval> intervals(double confidence = 0.95) const {
+    return klbandits::intervals(statistics_, confidence);
+  }
 
   /// select, with a certificate for at most `wanted` more rounds.
   virtual Turn lead(double /*wanted*/) { return {select(), {}}; }
@@ -149,21 +150,23 @@ class Policy {
 
   /// For the holder of a certificate, who has checked the rewards: as update on each.
   void update_certified(std::size_t arm, std::span<const double> rewards) {
+    if (rewards.empty()) return;
     statistics_.record_each(arm, rewards);
-    on_change(arm);
+    on_reward(arm, not_one_reward, static_cast<double>(rewards.size()));
   }
 
   /// The same from the rewards' total, for a policy with Keeps::mean.
   void update_certified(std::size_t arm, double count, DoubleDouble total) {
+    if (count == 0) return;
     statistics_.record_total(arm, count, total);
-    on_change(arm);
+    on_reward(arm, not_one_reward, count);
   }
 
   void cancel(std::size_t arm, double count = 1) {
     check_arm(statistics_, arm);
     check_count("count", count);
-    if (count > statistics_[arm].pending) {
-      refuse("count", "at most the arm's " + to_text(statistics_[arm].pending) + " pending pulls",
+    if (count > statistics_.pending(arm)) {
+      refuse("count", "at most the arm's " + to_text(statistics_.pending(arm)) + " pending pulls",
              count);
     }
     hold(arm, -count);
@@ -171,7 +174,7 @@ class Policy {
 
   void cancel_all() {
     for (std::size_t arm = 0; arm < statistics_.size(); ++arm) {
-      if (statistics_[arm].pending > 0) hold(arm, -statistics_[arm].pending);
+      if (statistics_.pending(arm) > 0) hold(arm, -statistics_.pending(arm));
     }
   }
 
@@ -202,9 +205,12 @@ class Policy {
   /// Places past the last arm add arms.
   void merge(const Policy& other, std::span<const std::size_t> places) {
     check_supported("merge");
-    if (places.size() != other.statistics_.size() ||
-        !(statistics_.model() == other.statistics_.model())) {
-      throw std::invalid_argument("merge needs the same settings, and a place for each arm");
+    if (spec() != other.spec() || !(statistics_.model() == other.statistics_.model())) {
+      throw std::invalid_argument("merge needs the kind and options of this " + spec().kind +
+                                  ", not those of that " + other.spec().kind);
+    }
+    if (places.size() != other.statistics_.size()) {
+      throw std::invalid_argument("merge needs a place for each arm");
     }
     check_room(other.statistics_.t(), statistics_.t());
     const std::size_t arms = checked_arms(std::min(*std::ranges::max_element(places), no_arm) + 1);
@@ -251,24 +257,31 @@ class Policy {
     on_reset();
   }
 
+  /// Changes no decision. See Polling for when it is needed.
+  void drop_caches() { on_reset(); }
+
   [[nodiscard]] std::uint64_t position() const { return generator_.position(); }
   [[nodiscard]] const TieOrder& order() const { return order_; }
 
   /// Fewer pulls pending, then the order of ties.
   [[nodiscard]] bool is_less_busy(std::size_t a, std::size_t b) const {
-    const double difference = statistics_[a].pending - statistics_[b].pending;
+    const double difference = statistics_.pending(a) - statistics_.pending(b);
     return difference != 0 ? difference < 0 : order_.precedes(a, b);
   }
 
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
-      : statistics_(checked_arms(arms), model),
+      : statistics_(checked_arms(arms), model.facing(Direction::maximize)),
+        options_(options),
         order_(options.ties, {options.seed, 0}),
         generator_(order_.key()) {}
   Policy(const Policy&) = default;
   Policy(Policy&&) = default;
   Policy& operator=(const Policy&) = default;
   Policy& operator=(Policy&&) = default;
+
+  /// The kind and its own options. By default the kind is the C++ type, which cannot be saved.
+  [[nodiscard]] virtual PolicySpec describe() const { return {typeid(*this).name()}; }
 
   virtual std::size_t choose(const Offer& offer) = 0;
   virtual std::vector<std::size_t> rank(std::size_t count, const Offer& offer) = 0;
@@ -286,8 +299,9 @@ class Policy {
     return 0;
   }
 
-  // Called after the statistics have changed. on_change: one arm's tally. on_reset: anything at
-  // all.
+  // Called after the statistics have changed: on_change for one arm, which may have lost all its
+  // rewards, and on_reset for anything at all. Every new reward goes through on_reward, whose
+  // `reward` is NaN for those that came under a certificate.
   virtual void on_change(std::size_t /*arm*/) {}
   virtual void on_reset() {}
   virtual void on_reward(std::size_t arm, double /*reward*/, double /*count*/) { on_change(arm); }
@@ -320,13 +334,15 @@ class Policy {
   [[nodiscard]] std::size_t first_untried(const Offer& offer) const {
     std::size_t first = no_arm;
     offer.for_each_eligible([&](std::size_t arm) {
-      if (statistics_[arm].count == 0 && (first == no_arm || is_less_busy(arm, first))) first = arm;
+      if (!statistics_.has_reward(arm) && (first == no_arm || is_less_busy(arm, first)))
+        first = arm;
     });
     return first;
   }
 
  private:
   static constexpr double most_steps = 1e9;
+  static constexpr double not_one_reward = std::numeric_limits<double>::quiet_NaN();
 
   static std::size_t checked_arms(std::size_t arms) {
     if (arms < 1 || arms > most_arms) {
@@ -336,8 +352,9 @@ class Policy {
   }
 
   static void check_count(const char* name, double count) {
-    if (!(count >= 0 && count == std::floor(count)))
+    if (!(count >= 0 && count == std::floor(count))) {
       refuse(name, "a whole number, 0 or more", count);
+    }
   }
 
   static void check_room(double count, double used, const char* name = "count") {
@@ -355,6 +372,7 @@ class Policy {
   Offer offer(Among among) { return {statistics_, among, room_for_offer_}; }
 
   ArmStatistics statistics_;
+  PolicyOptions options_;
   TieOrder order_;
   Generator generator_;
   std::vector<double> schedule_;

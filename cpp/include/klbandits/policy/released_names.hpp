@@ -2,8 +2,12 @@
 #pragma once
 
 #include "klbandits/policy/certificates.hpp"
+#include "klbandits/statistics/arm_statistics.hpp"
 
 namespace klbandits {
+
+struct Moment;
+struct Standing;
 
 using Bracket = IndexBounds;
 
@@ -16,6 +20,13 @@ struct Lease {
 
   // NOLINTNEXTLINE(misc-explicit-constructor)
   operator LeadCertificate() const { return {credit, toll, pulls, ends_with_expiry}; }
+};
+
+/// The engine then calls `lease` in place of `certify_lead`.
+template <class Rule>
+concept GivesLeases = requires(Rule rule, const ArmStatistics& statistics, const Standing& standing,
+                               const Moment& now) {
+  rule.lease(statistics, standing, now, IndexBounds{}, Rivals{}, 1.0);
 };
 
 inline double slack_of_lease(const RewardModel& model, double scale) {

@@ -12,6 +12,7 @@
 #include <span>
 #include <vector>
 
+#include "klbandits/interruption.hpp"
 #include "klbandits/posterior/panel.hpp"
 
 namespace klbandits {
@@ -113,6 +114,7 @@ class WinSweep {
     Values all_below;
     all_below.fill(1);
     pieces_.clear();
+    note_work(entries_.size() * all_below.size());
     for (Entry& entry : entries_) {
       if (entry.mode + entry.right_reach <= left) continue;
       const double peak = width * std::exp(entry.log_peak);

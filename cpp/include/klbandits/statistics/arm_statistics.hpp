@@ -1,7 +1,9 @@
-// The statistics of every arm. Callers have checked their arguments; no method here refuses.
+// What is known of every arm, and each way in which that can change. Callers have checked their
+// arguments; no method here refuses.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <span>
@@ -18,7 +20,11 @@ namespace klbandits {
 class ArmStatistics {
  public:
   ArmStatistics(std::size_t arms, const RewardModel& model)
-      : model_(model), accepted_(model.accepted()) {
+      : model_(model),
+        accepted_(model.accepted()),
+        rescaled_(Bounds::between(model.rescale(accepted_.low), model.rescale(accepted_.high))),
+        law_bounds_(model.law_bounds()),
+        centre_(model.centre_of_squares()) {
     resize(arms);
   }
 
@@ -28,8 +34,13 @@ class ArmStatistics {
     tallies_ = state.tallies;
     squares_ = state.squares;
     for (const Tally& tally : tallies_) pending_ += tally.pending;
+    for (std::size_t arm = 0; arm < squares_.size() && state.centre != centre_; ++arm) {
+      squares_[arm] = moved_squares(squares_[arm], tallies_[arm].sum, tallies_[arm].count, centre_);
+    }
     for (std::size_t arm = 0; arm < laws_.size(); ++arm) {
-      for (const Atom& atom : state.laws[arm]) laws_[arm].add(atom.value, atom.weight);
+      for (const Atom& atom : state.laws[arm]) {
+        laws_[arm].add(model_.to_law_units(atom.value), atom.weight);
+      }
     }
   }
 
@@ -37,40 +48,59 @@ class ArmStatistics {
     state.t = t_;
     state.tallies = tallies_;
     state.squares = squares_;
-    for (const EmpiricalLaw& law : laws_) state.laws.push_back(law.sample().to_vector());
+    state.centre = centre_;
+    for (const EmpiricalLaw& law : laws_) {
+      std::vector<Atom>& atoms = state.laws.emplace_back(law.sample().to_vector());
+      for (Atom& atom : atoms) atom.value = model_.from_law_units(atom.value);
+      if (model_.sign() < 0) std::ranges::reverse(atoms);
+    }
   }
+
+  // Reading
 
   [[nodiscard]] const RewardModel& model() const { return model_; }
   [[nodiscard]] Bounds accepted() const { return accepted_; }
+  [[nodiscard]] Bounds law_bounds() const { return law_bounds_; }
   [[nodiscard]] std::size_t size() const { return tallies_.size(); }
   [[nodiscard]] double t() const { return t_; }
   [[nodiscard]] double pending() const { return pending_; }
   /// What an index takes for the time: rewards recorded plus pulls pending.
   [[nodiscard]] double clock() const { return t_ + pending_; }
+
   [[nodiscard]] const Tally& operator[](std::size_t arm) const { return tallies_[arm]; }
+  [[nodiscard]] bool has_reward(std::size_t arm) const { return tallies_[arm].count > 0; }
+  [[nodiscard]] double count(std::size_t arm) const { return tallies_[arm].count; }
+  [[nodiscard]] double pending(std::size_t arm) const { return tallies_[arm].pending; }
+  [[nodiscard]] double pulls(std::size_t arm) const { return count(arm) + pending(arm); }
+
+  /// In law units. Needs Keeps::law.
   [[nodiscard]] const EmpiricalLaw& law(std::size_t arm) const { return laws_[arm]; }
 
-  /// In reward units; NaN with no reward.
-  [[nodiscard]] double mean(std::size_t arm) const {
-    const double mean = quotient(tallies_[arm].sum, tallies_[arm].count);
-    return std::min(std::max(mean, accepted_.low), accepted_.high);
+  /// In reward units; NaN with no reward, as are the next two.
+  [[nodiscard]] double mean(std::size_t arm) const { return within(accepted_, mean_less(0, arm)); }
+
+  [[nodiscard]] double rescaled_mean(std::size_t arm) const {
+    const double moved = mean_less(model_.origin, arm);
+    if (model_.unit == 1) return within(rescaled_, moved);
+    return within(rescaled_, model_.unit == -1 ? 0 - moved : moved / model_.unit + 0.0);
   }
 
-  [[nodiscard]] double rescaled_mean(std::size_t arm) const { return model_.rescale(mean(arm)); }
+  [[nodiscard]] double mean_in_law_units(std::size_t arm) const {
+    return within(law_bounds_, model_.sign() * mean_less(model_.law_origin, arm) + 0.0);
+  }
 
   /// Of the rescaled rewards, divided by their count. Needs Keeps::variance.
   [[nodiscard]] double rescaled_variance(std::size_t arm) const {
-    const Tally& tally = tallies_[arm];
-    const double centre = mean(arm);
+    const double count = tallies_[arm].count;
+    const DoubleDouble sum = tallies_[arm].sum_around(centre_);
+    const double mean = quotient(sum, count);
     const double unit_squared = model_.unit * model_.unit;
     // This loses at most four bits to cancellation.
-    const double plain = squares_[arm].head / tally.count - centre * centre;
-    if (plain > centre * centre / 16) return plain / unit_squared;
-    // Sum (x - c)^2 = (squares - c sum) - c (sum - c N), which cancels only in double-double.
-    const DoubleDouble excess = tally.sum + -exact_product(centre, tally.count);
-    const DoubleDouble around = squares_[arm] + -(tally.sum * centre) + -(excess * centre);
-    const double shift = excess.head / tally.count;
-    return std::max(0.0, around.head / tally.count - shift * shift) / unit_squared;
+    const double plain = squares_[arm].head / count - mean * mean;
+    if (plain > mean * mean / 16) return plain / unit_squared;
+    const double around = moved_squares(squares_[arm], sum, count, mean).head;
+    const double shift = (sum + -exact_product(mean, count)).head / count;
+    return std::max(0.0, around / count - shift * shift) / unit_squared;
   }
 
   [[nodiscard]] bool same_statistics(std::size_t a, std::size_t b) const {
@@ -78,8 +108,10 @@ class ArmStatistics {
            (laws_.empty() || laws_[a].sample() == laws_[b].sample());
   }
 
+  // Rewards that come in. Each settles as many pending pulls as it can.
+
   void record(std::size_t arm, double reward, double count) {
-    if (!squares_.empty()) squares_[arm] = squares_[arm] + exact_product(reward, reward) * count;
+    if (!squares_.empty()) squares_[arm] = squares_[arm] + square(reward) * count;
     if (!laws_.empty()) add_to_law(arm, reward, count);
     record_total(arm, count, count == 1 ? DoubleDouble{reward} : exact_product(reward, count));
   }
@@ -94,18 +126,14 @@ class ArmStatistics {
     for (const double reward : rewards) sum = sum + reward;
     if (!squares_.empty()) {
       DoubleDouble squares = squares_[arm];
-      for (const double reward : rewards) squares = squares + exact_product(reward, reward);
+      for (const double reward : rewards) squares = squares + square(reward);
       squares_[arm] = squares;
     }
-    if (model_.bins > 0) {
-      for (const double reward : rewards) add_to_law(arm, reward, 1);
-    } else if (!laws_.empty()) {
-      laws_[arm].add_each(rewards);
-    }
+    if (!laws_.empty()) add_each_to_law(arm, rewards);
     record_total(arm, static_cast<double>(rewards.size()), sum);
   }
 
-  /// All there is to record with Keeps::mean. Settles as many pending pulls as it can.
+  /// All there is to record with Keeps::mean.
   void record_total(std::size_t arm, double count, DoubleDouble sum) {
     Tally& tally = tallies_[arm];
     tally.sum = tally.sum + sum;
@@ -113,6 +141,50 @@ class ArmStatistics {
     t_ += count;
     if (tally.pending > 0) add_pending(arm, -std::min(count, tally.pending));
   }
+
+  /// Adds the rewards of arm i of `other`, which is another object, to arm places[i].
+  void merge(const ArmStatistics& other, std::span<const std::size_t> places) {
+    t_ += other.t_;
+    for (std::size_t from = 0; from < other.size(); ++from) {
+      const std::size_t arm = places[from];
+      tallies_[arm].sum = tallies_[arm].sum + other[from].sum;
+      if (!squares_.empty()) squares_[arm] = squares_[arm] + other.squares_[from];
+      if (!laws_.empty()) {
+        const Sample& theirs = other.laws_[from].sample();
+        for (std::size_t i = 0; i < theirs.size(); ++i) {
+          laws_[arm].add(theirs[i].value, theirs[i].weight);
+        }
+      }
+      set_count(arm, exact_sum(tallies_[arm].count, other[from].count));
+    }
+  }
+
+  // Rewards that leave. Pending pulls stay.
+
+  /// Multiplies every count, and t, by `factor`.
+  void forget(double factor) {
+    t_ *= factor;
+    for (std::size_t arm = 0; arm < size(); ++arm) scale(arm, {factor});
+  }
+
+  /// Multiplies one arm's count by `factor`, and keeps its mean, its variance and its law.
+  void scale(std::size_t arm, DoubleDouble factor) {
+    Tally& tally = tallies_[arm];
+    if (tally.count * factor.head < least_count) return reset(arm);
+    tally.sum = tally.sum * factor;
+    if (!squares_.empty()) squares_[arm] = squares_[arm] * factor;
+    if (!laws_.empty()) laws_[arm].scale(factor, least_count * least_count);
+    set_count(arm, factor * tally.count);
+  }
+
+  /// Leaves the arm with no reward. t stays.
+  void reset(std::size_t arm) {
+    tallies_[arm] = {0, {}, tallies_[arm].pending};
+    if (!squares_.empty()) squares_[arm] = {};
+    if (!laws_.empty()) laws_[arm].clear();
+  }
+
+  // Pulls and arms
 
   void add_pending(std::size_t arm, double change) {
     tallies_[arm].pending += change;
@@ -133,37 +205,30 @@ class ArmStatistics {
     if (!laws_.empty()) laws_.erase(laws_.begin() + offset);
   }
 
-  void forget(double factor) {
-    t_ *= factor;
-    for (std::size_t arm = 0; arm < size(); ++arm) {
-      const double kept = tallies_[arm].count * factor < least_count ? 0 : factor;
-      tallies_[arm].sum = tallies_[arm].sum * kept;
-      if (!squares_.empty()) squares_[arm] = squares_[arm] * kept;
-      if (!laws_.empty()) laws_[arm] = faded(laws_[arm], kept);
-      set_count(arm, exact_product(tallies_[arm].count, kept));
-    }
-  }
-
-  /// Adds the rewards of arm i of `other`, which is another object, to arm places[i].
-  void merge(const ArmStatistics& other, std::span<const std::size_t> places) {
-    t_ += other.t_;
-    for (std::size_t from = 0; from < other.size(); ++from) {
-      const std::size_t arm = places[from];
-      tallies_[arm].sum = tallies_[arm].sum + other[from].sum;
-      if (!squares_.empty()) squares_[arm] = squares_[arm] + other.squares_[from];
-      if (!laws_.empty()) {
-        const Sample& theirs = other.laws_[from].sample();
-        for (std::size_t i = 0; i < theirs.size(); ++i) {
-          laws_[arm].add(theirs[i].value, theirs[i].weight);
-        }
-      }
-      set_count(arm, exact_sum(tallies_[arm].count, other[from].count));
-    }
-  }
-
  private:
   // An arm that fades below this has no reward left: its sums would soon lose their digits.
   static constexpr double least_count = 1e-150;
+
+  /// Lets NaN through.
+  static double within(Bounds bounds, double x) {
+    return std::min(std::max(x, bounds.low), bounds.high);
+  }
+
+  /// The sum of (x - c)^2 is (squares - c sum) - c (sum - c N), which cancels only in
+  /// double-double.
+  static DoubleDouble moved_squares(DoubleDouble squares, DoubleDouble sum, double count,
+                                    double c) {
+    return squares + -(sum * c) + -((sum + -exact_product(c, count)) * c);
+  }
+
+  /// Subtracts before it rounds, so that a mean near a far origin keeps its digits.
+  [[nodiscard]] double mean_less(double origin, std::size_t arm) const {
+    return quotient(tallies_[arm].sum_around(origin), tallies_[arm].count);
+  }
+
+  [[nodiscard]] DoubleDouble square(double reward) const {
+    return exact_product(reward - centre_, reward - centre_);
+  }
 
   /// Rounds the count to a double and moves the sums with it, so that means stay as they are.
   void set_count(std::size_t arm, DoubleDouble count) {
@@ -176,29 +241,31 @@ class ArmStatistics {
   }
 
   void add_to_law(std::size_t arm, double reward, double count) {
-    if (model_.bins == 0) {
-      laws_[arm].add(reward, {count});
-      return;
-    }
-    const std::size_t cell = model_.cell_of(reward);
-    const double below = model_.grid_point(cell);
-    const double above = model_.grid_point(cell + 1);
-    const double share = above > below ? (reward - below) / (above - below) : 1;
-    if (share < 1) laws_[arm].add(below, exact_product(1 - share, count));
-    if (share > 0) laws_[arm].add(above, exact_product(share, count));
+    model_.for_each_atom_of(reward, [&](double value, double share) {
+      laws_[arm].add(value, share == 1 ? DoubleDouble{count} : exact_product(share, count));
+    });
   }
 
-  static EmpiricalLaw faded(const EmpiricalLaw& law, double factor) {
-    EmpiricalLaw result;
-    for (const Atom& atom : law.sample().to_vector()) {
-      const DoubleDouble weight = atom.weight * factor;
-      if (weight.head >= least_count * least_count) result.add(atom.value, weight);
+  void add_each_to_law(std::size_t arm, std::span<const double> rewards) {
+    if (model_.bins > 0) {
+      for (const double reward : rewards) add_to_law(arm, reward, 1);
+      return;
     }
-    return result;
+    std::array<double, detail::block_size> values;
+    for (std::size_t start = 0; start < rewards.size(); start += values.size()) {
+      const std::size_t size = std::min(values.size(), rewards.size() - start);
+      for (std::size_t i = 0; i < size; ++i) values[i] = model_.to_law_units(rewards[start + i]);
+      laws_[arm].add_each({values.data(), size});
+    }
   }
 
   RewardModel model_;
+  // Four views of the model, kept for speed.
   Bounds accepted_;
+  Bounds rescaled_;
+  Bounds law_bounds_;
+  double centre_;
+
   double t_ = 0;
   double pending_ = 0;
   std::vector<Tally> tallies_;

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "klbandits/divergence/family.hpp"
+#include "klbandits/divergence/oriented_family.hpp"
 #include "klbandits/errors.hpp"
 
 namespace klbandits {
@@ -30,6 +31,8 @@ struct Bounds {
   double low = 0;
   double high = 1;
 
+  static Bounds between(double a, double b) { return {std::min(a, b), std::max(a, b)}; }
+
   [[nodiscard]] bool contains(double x) const { return x >= low && x <= high; }
   [[nodiscard]] std::string text() const {
     // Not with +, for which GCC 12 gives a false warning.
@@ -40,20 +43,32 @@ struct Bounds {
 
 enum class Keeps : std::uint8_t { mean, variance, law };
 
+/// Which end of the rewards is good.
+enum class Direction : std::uint8_t { maximize, minimize };
+
+/// Users speak in reward units. Formulas work in rescaled units, (reward - origin) / unit, where
+/// larger is always better. A law is kept in law units, which are the rewards moved or negated but
+/// never divided, so that they can be given back exactly.
 struct RewardModel {
   Bounds bounds;
   Keeps keeps = Keeps::mean;
-  /// Formulas see (reward - origin) / unit.
   double origin = 0;
+  /// Negative when minimising.
   double unit = 1;
   /// With Keeps::law: the cells of the grid that rewards are spread on, or 0 for none.
   std::size_t bins = 0;
+  /// What the rewards are assumed to be. Bernoulli stands for any law within finite bounds.
+  std::optional<Family> family = std::nullopt;
+  /// As the user gave them, before the family's range was applied.
+  std::optional<Bounds> stated_bounds = std::nullopt;
+  /// The reward that is 0 in law units.
+  double law_origin = 0;
 
   /// Rewards in finite bounds, rescaled to [0, 1].
   static RewardModel bounded(Bounds bounds, Keeps keeps = Keeps::mean) {
     require(bounds, bounds.low >= -largest_reward && bounds.high <= largest_reward,
             "finite, within 1e140 of 0");
-    return {bounds, keeps, bounds.low, bounds.high - bounds.low};
+    return {bounds, keeps, bounds.low, bounds.high - bounds.low, 0, Bernoulli{}, bounds};
   }
 
   /// The Bernoulli family rescales its bounds; for the others they only limit the rewards.
@@ -63,28 +78,87 @@ struct RewardModel {
     const Bounds chosen = bounds.value_or(whole);
     const Bounds common{std::max(chosen.low, whole.low), std::min(chosen.high, whole.high)};
     require(chosen, common.low < common.high, "an overlap with the family's range " + whole.text());
-    return {common};
+    return {.bounds = common, .family = family, .stated_bounds = bounds};
   }
 
-  /// The whole law, in reward units. Only the upper bound need be finite, unless there are bins.
+  /// The whole law, in reward units. Only the good end need be finite, unless there are bins.
   static RewardModel empirical(Bounds bounds, std::size_t bins = 0) {
-    require(bounds, std::abs(bounds.high) <= largest_reward, "finite above, within 1e140 of 0");
+    const bool has_low = std::abs(bounds.low) <= largest_reward;
+    const bool has_high = std::abs(bounds.high) <= largest_reward;
+    require(bounds, has_low || has_high, "finite above, within 1e140 of 0");
     if (bins > most_bins) refuse("bins", "at most 1000000", static_cast<double>(bins));
-    if (bins > 0) require(bounds, bounds.low >= -largest_reward, "finite when there are bins");
-    return {bounds, Keeps::law, 0, 1, bins};
+    if (bins > 0) require(bounds, has_low && has_high, "finite when there are bins");
+    return {.bounds = bounds, .keeps = Keeps::law, .bins = bins, .stated_bounds = bounds};
+  }
+
+  /// Measures a law from its lower bound where the bounds are narrow and far from 0, since a mean
+  /// would lose its digits there. Within a factor of 2 each difference is exact (Sterbenz 1974).
+  [[nodiscard]] RewardModel with_law_near_zero() const {
+    RewardModel moved = *this;
+    if (bounds.high <= 2 * bounds.low || bounds.low >= 2 * bounds.high) {
+      moved.origin = moved.law_origin = bounds.low;
+    }
+    return moved;
+  }
+
+  /// The model of a policy that goes in this direction. The factories above all maximise.
+  [[nodiscard]] RewardModel facing(Direction direction) const {
+    RewardModel turned = *this;
+    if (direction == Direction::minimize) {
+      turned.unit = -unit;
+      if (origin != 0 || spans_unit_interval()) turned.origin = bounds.high;
+      if (law_origin != 0) turned.law_origin = bounds.high;
+    }
+    if (keeps == Keeps::law) {
+      require(bounds, std::abs(turned.sign() > 0 ? bounds.high : bounds.low) <= largest_reward,
+              turned.sign() > 0 ? "finite above, within 1e140 of 0"
+                                : "finite below when minimising, within 1e140 of 0");
+    }
+    return turned;
+  }
+
+  /// 1 when maximising, -1 when minimising.
+  [[nodiscard]] double sign() const { return unit > 0 ? 1 : -1; }
+
+  /// Whether the bounds are rescaled to [0, 1].
+  [[nodiscard]] bool spans_unit_interval() const {
+    return family && family->as<Bernoulli>() != nullptr;
+  }
+
+  /// The family of the rescaled rewards, for a model that has one. It refers to this model.
+  [[nodiscard]] OrientedFamily rescaled_family() const {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
+    return {*family, unit < 0 && family->as<Bernoulli>() == nullptr};
   }
 
   [[nodiscard]] Bounds accepted() const {
     return {std::max(bounds.low, -largest_reward), std::min(bounds.high, largest_reward)};
   }
 
+  [[nodiscard]] double best_reward() const { return unit > 0 ? accepted().high : accepted().low; }
+
   [[nodiscard]] double rescale(double reward) const {
-    return unit == 1 ? reward - origin : (reward - origin) / unit;
+    return unit == 1 ? reward - origin : (reward - origin) / unit + 0.0;
   }
 
   [[nodiscard]] double in_reward_units(double rescaled) const {
-    // origin + unit can round to either side of the upper bound.
-    return rescaled == 1 && unit != 1 ? bounds.high : origin + unit * rescaled;
+    // origin + unit can round to either side of the bound.
+    return rescaled == 1 && std::abs(unit) != 1 ? best_reward() : origin + unit * rescaled;
+  }
+
+  [[nodiscard]] double to_law_units(double reward) const {
+    return unit > 0 ? reward - law_origin : law_origin - reward;
+  }
+  [[nodiscard]] double from_law_units(double value) const { return law_origin + sign() * value; }
+  [[nodiscard]] Bounds law_bounds() const {
+    return Bounds::between(to_law_units(bounds.low), to_law_units(bounds.high));
+  }
+
+  /// The reward that squares are taken around. Around 0, their 106 bits would leave too few for
+  /// the variance of rewards in a narrow range far from it.
+  [[nodiscard]] double centre_of_squares() const {
+    const bool is_far = std::abs(bounds.low) > 1024 * (bounds.high - bounds.low);
+    return keeps == Keeps::variance && is_far ? bounds.low : 0;
   }
 
   [[nodiscard]] double grid_point(std::size_t j) const {
@@ -100,6 +174,19 @@ struct RewardModel {
     while (j > 0 && reward < grid_point(j)) --j;
     while (j + 1 < bins && reward >= grid_point(j + 1)) ++j;
     return j;
+  }
+
+  /// Calls add(value, share) for the reward itself or, with bins, for its two neighbours on the
+  /// grid in shares that keep its mean. The values are in law units.
+  template <class Add>
+  void for_each_atom_of(double reward, Add&& add) const {
+    if (bins == 0) return add(to_law_units(reward), 1.0);
+    const std::size_t cell = cell_of(reward);
+    const double below = grid_point(cell);
+    const double above = grid_point(cell + 1);
+    const double share = above > below ? (reward - below) / (above - below) : 1;
+    if (share < 1) add(to_law_units(below), 1 - share);
+    if (share > 0) add(to_law_units(above), share);
   }
 
   friend bool operator==(const RewardModel&, const RewardModel&) = default;

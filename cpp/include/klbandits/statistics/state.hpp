@@ -23,13 +23,20 @@ struct Tally {
 
   /// What an index takes for the arm's number of pulls.
   [[nodiscard]] double pulls() const { return count + pending; }
+
+  /// The sum of reward - centre.
+  [[nodiscard]] DoubleDouble sum_around(double centre) const {
+    if (centre == 0) return sum;
+    return centre == 1 ? sum + -count : sum + -exact_product(centre, count);
+  }
+
   friend bool operator==(const Tally&, const Tally&) = default;
 };
 
 struct State {
   double t = 0;
   std::vector<Tally> tallies;
-  /// Per arm with Keeps::variance, else empty: the sum of the squared rewards.
+  /// Per arm with Keeps::variance, else empty: the sum of (reward - centre)^2.
   std::vector<DoubleDouble> squares;
   /// Per arm with Keeps::law, else empty: atoms in increasing order.
   std::vector<std::vector<Atom>> laws;
@@ -37,6 +44,8 @@ struct State {
   std::uint64_t position = 0;
   /// What a policy keeps besides its rewards; each policy documents its own.
   std::vector<double> schedule;
+  /// See `squares`. It is 0 unless the bounds are narrow and far from 0.
+  double centre = 0;
 };
 
 inline void require_consistent(bool holds, const char* what) {
@@ -74,13 +83,16 @@ inline void check_tally(const Tally& tally, Bounds accepted) {
                      "sums must give means within the bounds");
 }
 
-inline void check_squares(const Tally& tally, DoubleDouble squares, Bounds accepted) {
-  const double mean = tally.count > 0 ? tally.sum.head / tally.count : 0;
-  const double largest = std::max(-accepted.low, accepted.high);
+inline void check_squares(const Tally& tally, DoubleDouble squares, double centre,
+                          Bounds accepted) {
+  const double sum = tally.sum_around(centre).head;
+  const double mean = tally.count > 0 ? sum / tally.count : 0;
+  const double largest = std::max(centre - accepted.low, accepted.high - centre);
+  // A sum around a centre is what is left of a larger one, and has that one's rounding.
+  const double slack = negligible + state_tolerance * std::abs(centre == 0 ? 0 : largest * sum);
   require_consistent(
-      is_normalised(squares) &&
-          squares.head + negligible >= mean * tally.sum.head * (1 - state_tolerance) &&
-          squares.head - negligible <= largest * largest * tally.count * (1 + state_tolerance),
+      is_normalised(squares) && squares.head + slack >= mean * sum * (1 - state_tolerance) &&
+          squares.head - slack <= largest * largest * tally.count * (1 + state_tolerance),
       "squares must give a variance that rewards within the bounds can have");
 }
 
@@ -120,12 +132,16 @@ inline void check_state(const State& state, const RewardModel& model) {
                      "squares must have a row per arm if the policy keeps them, else none");
   require_consistent(state.laws.size() == (model.keeps == Keeps::law ? arms : 0),
                      "laws must have an entry per arm if the policy keeps them, else none");
+  require_consistent(state.centre == 0 || state.centre == model.centre_of_squares(),
+                     "centre must be 0, or the lower of narrow bounds");
   double rewards = 0;
   double pending = 0;
   for (std::size_t arm = 0; arm < arms; ++arm) {
     const Tally& tally = state.tallies[arm];
     detail::check_tally(tally, model.accepted());
-    if (!state.squares.empty()) detail::check_squares(tally, state.squares[arm], model.accepted());
+    if (!state.squares.empty()) {
+      detail::check_squares(tally, state.squares[arm], state.centre, model.accepted());
+    }
     if (!state.laws.empty()) detail::check_law(tally, state.laws[arm], model);
     rewards += tally.count;
     pending += tally.pending;

@@ -1,0 +1,61 @@
+// A Python policy's kind and options as a spec. Only this file compiles the policies themselves.
+#include "klbandits/policies/make_policy.hpp"
+
+#include <pybind11/pybind11.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "arguments.hpp"
+#include "gil.hpp"
+#include "held_policy.hpp"
+
+namespace klbandits::bindings {
+namespace {
+
+/// The simulator's threads copy and drop a function without holding the GIL.
+std::shared_ptr<const py::object> for_any_thread(py::handle function) {
+  return {new py::object(py::reinterpret_borrow<py::object>(function)),
+          [](const py::object* object) {
+            const HeldGil gil;
+            delete object;
+          }};
+}
+
+ExplorationFunction exploration_function(py::handle function) {
+  return [shared = for_any_thread(function)](double t) {
+    const HeldGil gil;
+    return real("the result of exploration", call_python(*shared, t));
+  };
+}
+
+/// The Python class has checked the value's type.
+Option to_option(const std::string& name, py::handle value) {
+  if (value.is_none()) return {};
+  if (py::isinstance<py::str>(value)) return value.cast<std::string>();
+  if (name == "family") return value.attr("_native").cast<Family>();
+  if (name == "exploration") return exploration_function(value);
+  if (name != "bounds") return real(name.c_str(), value);
+  const auto [low, high] = value.cast<std::pair<double, double>>();
+  return Bounds{low, high};
+}
+
+}  // namespace
+
+HeldPolicy make_held_policy(const std::string& kind, const py::object& arms,
+                            const py::dict& options, std::uint64_t seed) {
+  Labels labels = py::isinstance<py::int_>(arms) ? Labels(arms.cast<std::size_t>())
+                                                 : Labels(plain_labels("arms", arms));
+  PolicySpec spec{kind};
+  bool calls_python = false;
+  for (const auto& [key, value] : options) {
+    const auto name = key.cast<std::string>();
+    spec.options[name] = to_option(name, value);
+    calls_python |= PyCallable_Check(value.ptr()) != 0;
+  }
+  return {make_policy(spec, labels.size(), seed), std::move(labels), calls_python};
+}
+
+}  // namespace klbandits::bindings

@@ -1,0 +1,50 @@
+// How a long computation lets its caller in: to answer Ctrl-C, or to give other threads a turn.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <utility>
+
+namespace klbandits {
+
+/// Called often during long work. It may throw to stop the work.
+using Poll = std::function<void()>;
+
+/// While it lives, long loops on this thread call `poll` about every millisecond. A policy whose
+/// work was stopped has its statistics intact, and needs `drop_caches` before it is used again.
+class Polling {
+ public:
+  explicit Polling(Poll poll) : poll_(std::move(poll)), outer_(std::exchange(current(), this)) {}
+  ~Polling() { current() = outer_; }
+
+  Polling(const Polling&) = delete;
+  Polling(Polling&&) = delete;
+  Polling& operator=(const Polling&) = delete;
+  Polling& operator=(Polling&&) = delete;
+
+  friend void note_work(std::size_t steps);
+
+ private:
+  static constexpr std::size_t steps_between_polls = 1 << 14;
+
+  static Polling*& current() {
+    static thread_local Polling* innermost = nullptr;
+    return innermost;
+  }
+
+  Poll poll_;
+  Polling* outer_;
+  std::size_t steps_ = 0;
+};
+
+/// A step is about one logarithm's worth of work. Call it only where an exception does no harm.
+inline void note_work(std::size_t steps) {
+  Polling* polling = Polling::current();
+  if (polling == nullptr || (polling->steps_ += steps) < Polling::steps_between_polls) return;
+  polling->steps_ = 0;
+  // What the poll itself computes must not call it again.
+  const Polling quiet([] {});
+  polling->poll_();
+}
+
+}  // namespace klbandits

@@ -1,0 +1,198 @@
+// The JSON that Python's to_json writes and from_json reads: see docs/saved-state.md.
+// It needs nlohmann/json, which the CMake target klbandits::json brings.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "klbandits/io/json_values.hpp"
+#include "klbandits/policies/make_policy.hpp"
+
+namespace klbandits {
+
+struct LabelledPolicy {
+  std::unique_ptr<Policy> policy;
+  /// The label of the arm at each position.
+  std::vector<ArmLabel> arms;
+};
+
+namespace detail {
+
+inline constexpr int state_format = 1;
+inline constexpr std::string_view tag_prefix = "klbandits.";
+/// The same for saving and for loading, so that whatever is saved can be loaded.
+inline constexpr std::size_t largest_state_bytes = std::size_t{1} << 28;
+
+inline void check_state_size(std::size_t bytes) {
+  if (bytes <= largest_state_bytes) return;
+  refuse("the size of a state", "at most 2^28 bytes", static_cast<double>(bytes));
+}
+
+inline void check_labels(std::span<const ArmLabel> labels, std::size_t arms) {
+  require_json(labels.size() == arms && std::set(labels.begin(), labels.end()).size() == arms,
+               "arms", "a distinct label for each arm");
+}
+
+template <class Item, class Part>
+Json write_column(const std::vector<Item>& items, Part&& part) {
+  Json column = Json::array();
+  for (const Item& item : items) column.push_back(part(item));
+  return column;
+}
+
+template <class Item, class SumOf>
+Json write_sums(const std::vector<Item>& items, SumOf&& sum_of) {
+  return {{"heads", write_column(items, [&](const Item& item) { return sum_of(item).head; })},
+          {"tails", write_column(items, [&](const Item& item) { return sum_of(item).tail; })}};
+}
+
+inline std::vector<DoubleDouble> read_sums(const std::string& name, const Json& table) {
+  const std::vector<double> heads = read_numbers(name, table["heads"]);
+  const std::vector<double> tails = read_numbers(name, table["tails"]);
+  require_json(heads.size() == tails.size(), "the lengths of the lists in " + name, "equal");
+  std::vector<DoubleDouble> sums(heads.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = {heads[i], tails[i]};
+  return sums;
+}
+
+inline Json write_law(const std::vector<Atom>& law) {
+  Json table = write_sums(law, [](const Atom& atom) { return atom.weight; });
+  table["values"] = write_column(law, [](const Atom& atom) { return atom.value; });
+  return table;
+}
+
+inline std::vector<Atom> read_law(const Json& table) {
+  check_fields("each of laws", table, {"values", "heads", "tails"});
+  const std::vector<double> values = read_numbers("laws", table["values"]);
+  const std::vector<DoubleDouble> weights = read_sums("laws", table);
+  require_json(values.size() == weights.size(), "the lengths of the lists in laws", "equal");
+  std::vector<Atom> law(values.size());
+  for (std::size_t i = 0; i < law.size(); ++i) law[i] = {values[i], weights[i]};
+  return law;
+}
+
+inline Json write_state(const State& state) {
+  Json document{
+      {"t", state.t},
+      {"counts", write_column(state.tallies, [](const Tally& tally) { return tally.count; })},
+      {"sums", write_sums(state.tallies, [](const Tally& tally) { return tally.sum; })},
+      {"pending",
+       write_column(state.tallies, [](const Tally& tally) { return write_number(tally.pending); })},
+      {"squares", write_sums(state.squares, [](DoubleDouble sum) { return sum; })},
+      {"laws", write_column(state.laws, write_law)},
+      {"key", Json::array({std::to_string(state.key[0]), std::to_string(state.key[1])})},
+      {"position", std::to_string(state.position)},
+      {"schedule", state.schedule}};
+  if (state.centre != 0) document["centre"] = state.centre;
+  return document;
+}
+
+inline State read_state(const Json& document) {
+  check_fields("the document", document,
+               {"type", "format", "options", "arms", "t", "counts", "sums", "pending", "squares",
+                "laws", "key", "position", "schedule"},
+               {"centre"});
+  for (const char* name : {"sums", "squares"}) check_fields(name, document[name], {"heads", "tails"});
+  const std::vector<double> counts = read_numbers("counts", document["counts"]);
+  const std::vector<DoubleDouble> sums = read_sums("sums", document["sums"]);
+  const std::vector<double> pending = read_numbers("pending", document["pending"]);
+  require_consistent(sums.size() == counts.size() && pending.size() == counts.size(),
+                     "counts, sums and pending must have an entry per arm");
+  const Json& key = document["key"];
+  require_json(key.is_array() && key.size() == 2, "key", "two words");
+  require_json(document["laws"].is_array(), "laws", "a list");
+
+  State state;
+  state.t = read_number("t", document["t"]);
+  for (std::size_t arm = 0; arm < counts.size(); ++arm) {
+    state.tallies.push_back({counts[arm], sums[arm], pending[arm]});
+  }
+  state.squares = read_sums("squares", document["squares"]);
+  for (const Json& law : document["laws"]) state.laws.push_back(read_law(law));
+  state.key = {read_word("key", key[0]), read_word("key", key[1])};
+  state.position = read_word("position", document["position"]);
+  state.schedule = read_numbers("schedule", document["schedule"]);
+  if (document.contains("centre")) state.centre = read_number("centre", document["centre"]);
+  return state;
+}
+
+inline PolicySpec read_spec(const Json& document) {
+  const auto has = [&](const char* field, Json::value_t type) {
+    return document.contains(field) && document[field].type() == type;
+  };
+  const std::string tag = has("type", Json::value_t::string) ? document["type"] : "";
+  require_json(tag.starts_with(tag_prefix), "type", "a tag such as 'klbandits.KLUCB'");
+  require_json(has("format", Json::value_t::number_unsigned) && document["format"] >= 1, "format",
+               "a whole number from 1");
+  if (document["format"] > state_format) {
+    throw std::invalid_argument("format " + document["format"].dump() +
+                                " is newer than this klbandits; upgrade klbandits");
+  }
+  require_json(has("options", Json::value_t::object), "options", "an object");
+  PolicySpec spec{tag.substr(tag_prefix.size())};
+  for (const auto& option : document["options"].items()) {
+    spec.options[option.key()] = read_option(option.key(), option.value());
+  }
+  return spec;
+}
+
+}  // namespace detail
+
+/// The whole state, as ASCII. With no `arms`, they are labelled 0, 1, ...
+/// Throws std::invalid_argument for a rule of your own, or an option that is a function.
+inline std::string to_json(const Policy& policy, std::vector<ArmLabel> arms = {}) {
+  using detail::Json;
+  const PolicySpec spec = policy.spec();
+  if (!detail::policy_makers().contains(spec.kind)) {
+    throw std::invalid_argument("only the library's own policies can be saved, not " + spec.kind);
+  }
+  if (arms.empty()) {
+    for (std::size_t arm = 0; arm < policy.statistics().size(); ++arm) arms.emplace_back(arm);
+  }
+  detail::check_labels(arms, policy.statistics().size());
+  const State state = policy.state();
+  std::size_t atoms = 0;
+  for (const std::vector<Atom>& law : state.laws) atoms += law.size();
+  detail::check_state_size(12 * atoms);  // Each takes three numbers of at least "0.0,".
+
+  Json document = detail::write_state(state);
+  document["type"] = std::string(detail::tag_prefix) + spec.kind;
+  document["format"] = detail::state_format;
+  document["arms"] = detail::write_column(arms, detail::write_label);
+  for (const auto& [name, option] : spec.options) {
+    document["options"][name] =
+        std::visit([](const auto& value) { return detail::write_option(value); }, option.value());
+  }
+  try {
+    std::string text = document.dump(-1, ' ', /*ensure_ascii=*/true);
+    detail::check_state_size(text.size());
+    return text;
+  } catch (const Json::type_error&) {
+    throw std::invalid_argument("arms must be labelled in UTF-8");
+  }
+}
+
+/// The policy that to_json described, here or in Python. It makes the same decisions.
+/// Throws std::invalid_argument if the text is truncated, inconsistent or of a newer format.
+inline LabelledPolicy from_json(std::string_view text) {
+  using detail::Json;
+  detail::check_state_size(text.size());
+  const Json document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  detail::require_json(document.is_object(), "the text", "a whole JSON object");
+  // One arm will do: restore replaces the arms.
+  LabelledPolicy loaded{make_policy(detail::read_spec(document), 1), {}};
+  loaded.policy->restore(detail::read_state(document));
+  detail::require_json(document["arms"].is_array(), "arms", "a list");
+  for (const Json& label : document["arms"]) loaded.arms.push_back(detail::read_label(label));
+  detail::check_labels(loaded.arms, loaded.policy->statistics().size());
+  return loaded;
+}
+
+}  // namespace klbandits

@@ -1,0 +1,114 @@
+// The one description of a policy: its kind and its options, under the names that Python gives
+// them. Construction, saving and the check before a merge all go by it.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+#include "klbandits/divergence/family.hpp"
+#include "klbandits/statistics/reward_model.hpp"
+
+namespace klbandits {
+
+/// A pure, non-decreasing function of t.
+using ExplorationFunction = std::function<double(double)>;
+
+/// The value of one option. The default is Python's None.
+class Option {
+ public:
+  using Value =
+      std::variant<std::monostate, double, std::string, Bounds, Family, ExplorationFunction>;
+
+  Option() = default;
+
+  template <class Given>
+    requires(!std::is_same_v<Given, Option> &&
+             (std::is_integral_v<Given> || std::is_constructible_v<Value, Given>))
+  Option(Given given) {  // NOLINT(misc-explicit-constructor)
+    if constexpr (std::is_integral_v<Given>) {
+      value_ = static_cast<double>(given);
+    } else {
+      value_ = std::move(given);
+    }
+  }
+
+  template <class Given>
+  Option(const std::optional<Given>& given)  // NOLINT(misc-explicit-constructor)
+      : Option(given ? Option(*given) : Option()) {}
+
+  [[nodiscard]] const Value& value() const { return value_; }
+  [[nodiscard]] bool is_none() const { return value_.index() == 0; }
+
+  /// The value as a `Type`, or null if it is another.
+  template <class Type>
+  [[nodiscard]] const Type* as() const {
+    return std::get_if<Type>(&value_);
+  }
+
+  /// Functions cannot be compared, so any two count as equal.
+  friend bool operator==(const Option& a, const Option& b) {
+    const auto equals_b = [&]<class Type>(const Type& value) {
+      if constexpr (std::equality_comparable<Type>) {
+        return value == *b.as<Type>();
+      } else {
+        return true;
+      }
+    };
+    return a.value_.index() == b.value_.index() && std::visit(equals_b, a.value_);
+  }
+
+ private:
+  Value value_;
+};
+
+struct PolicySpec {
+  /// The name of the Python class, such as "KLUCB".
+  std::string kind;
+  std::map<std::string, Option, std::less<>> options = {};
+
+  /// None if it is missing.
+  [[nodiscard]] Option operator[](std::string_view name) const {
+    const auto found = options.find(name);
+    return found != options.end() ? found->second : Option();
+  }
+
+  /// Nothing if the option is None. Throws std::invalid_argument if it has another type.
+  template <class Type>
+  [[nodiscard]] std::optional<Type> get(std::string_view name) const {
+    const Option option = (*this)[name];
+    if (option.is_none()) return std::nullopt;
+    if (const Type* value = option.as<Type>()) return *value;
+    throw std::invalid_argument("the option " + std::string(name) + " of " + kind +
+                                " has the wrong type");
+  }
+
+  [[nodiscard]] PolicySpec with(const std::string& name, Option value) const {
+    PolicySpec changed = *this;
+    changed.options[name] = std::move(value);
+    return changed;
+  }
+
+  friend bool operator==(const PolicySpec&, const PolicySpec&) = default;
+};
+
+/// The spec of a kind whose options are the `bounds` of its model, and its `bins` if it keeps laws.
+inline PolicySpec spec_of(std::string kind, const RewardModel& model) {
+  const PolicySpec spec{std::move(kind), {{"bounds", model.stated_bounds}}};
+  if (model.keeps != Keeps::law) return spec;
+  return spec.with("bins", model.bins > 0 ? Option(model.bins) : Option());
+}
+
+/// The same for a kind that takes a `family`.
+inline PolicySpec spec_with_family(std::string kind, const RewardModel& model) {
+  return spec_of(std::move(kind), model).with("family", model.family);
+}
+
+}  // namespace klbandits

@@ -1,0 +1,42 @@
+"""The options that every policy and every twin takes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+
+class CommonOptions(TypedDict, total=False):
+    """`klbandits.Policy` says what each means."""
+
+    ties: str
+    seed: int | None
+
+
+#: Options that the first release lacked. At its default such an option is left out of a policy's
+#: description, so that during a deploy that release can read what this one writes.
+LATER_DEFAULTS: dict[str, Any] = {}
+
+
+def without_later_defaults(options: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in options.items()
+        if name not in LATER_DEFAULTS or value != LATER_DEFAULTS[name]
+    }
+
+
+def check_keywords(kind: type, given: Iterable[str]) -> None:
+    """Refuse what came through `**common` and is no common option."""
+    for name in given:
+        if name not in _keywords(kind):
+            raise TypeError(f"{kind.__name__}() got an unexpected keyword argument {name!r}")
+
+
+@functools.cache
+def _keywords(kind: type) -> frozenset[str]:
+    parameters = inspect.signature(kind).parameters.values()
+    own = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+    return frozenset(own.union(CommonOptions.__annotations__))
