@@ -40,7 +40,7 @@ def test_members(kind):
 
 @every_policy
 def test_the_arguments_of_a_policy(name):
-    own = arguments(getattr(kb, name)).removesuffix(", ties='first', seed=None)")[1:]
+    own = arguments(getattr(kb, name)).removesuffix(", **common)")[1:]
     assert any(f"`{name}`" in row and f"`{own}`" in row for row in PAGE.splitlines())
 
 

@@ -1,6 +1,9 @@
 """Both libraries treat subclasses of str, and of their policies, alike."""
 
+import copy
 import enum
+import pickle
+import threading
 
 import pytest
 
@@ -42,3 +45,55 @@ def test_simulate_calls_an_overridden_select(lib):
 
     result = lib.simulate(Stubborn(2), kb.Bandit.bernoulli([0.9, 0.1]), 20, runs=1)
     assert result.pulls.tolist() == [[0, 20]]
+
+
+class Slotted(kb.KLUCB):
+    __slots__ = ("tag", "unset")
+
+
+class Locked(kb.IMED):
+    def __init__(self, arms):
+        super().__init__(arms, bounds=(0, 5))
+        self.lock, self.notes = threading.Lock(), ["first"]
+
+    def __getstate__(self):
+        return self.notes
+
+    def __setstate__(self, notes):
+        self.lock, self.notes = threading.Lock(), notes
+
+
+def second_arm(among=None):
+    return 1
+
+
+every_way = pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda policy: pickle.loads(pickle.dumps(policy))]
+)
+
+
+@every_way
+def test_slots_and_attributes_are_kept(duplicate):
+    policy = Slotted(2)
+    policy.tag, policy.plain = "x", "y"
+    policy.update(1, 0.5)
+    twin = duplicate(policy)
+    assert (twin.tag, twin.plain, hasattr(twin, "unset")) == ("x", "y", False)
+    assert twin.to_json() == policy.to_json()
+
+
+@every_way
+def test_a_subclass_chooses_what_is_kept_of_it(duplicate):
+    policy = Locked(2)
+    policy.update(0, 4.0)
+    twin = duplicate(policy)
+    assert twin.notes == ["first"]
+    assert twin.lock is not policy.lock
+    assert twin.to_json() == policy.to_json()
+
+
+@every_way
+def test_a_method_set_on_an_instance_is_kept(duplicate):
+    policy = kb.KLUCB(2)
+    policy.select = second_arm
+    assert duplicate(policy).select() == 1

@@ -15,6 +15,10 @@ Entry entry(const char* name, bool follows_indices, Settings... settings) {
 
 }  // namespace
 
+std::unique_ptr<Policy> make_from(const PolicySpec& spec, std::size_t arms, std::uint64_t seed) {
+  return make_policy(spec, arms, seed);
+}
+
 std::vector<Entry> catalogue() {
   constexpr double horizon = 2000;
   constexpr std::size_t bins = 8;

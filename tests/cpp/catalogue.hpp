@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,5 +21,9 @@ struct Entry {
 };
 
 std::vector<Entry> catalogue();
+
+/// make_policy, which only catalogue.cpp has to compile.
+std::unique_ptr<klbandits::Policy> make_from(const klbandits::PolicySpec& spec, std::size_t arms,
+                                             std::uint64_t seed);
 
 }  // namespace testing

@@ -39,6 +39,7 @@ def late_start(t):
 EXPLORATIONS = ["log", "log", "loglog", "finite-time", "plus", "plusplus"]
 EXPLORATIONS += [math.sqrt, staircase, constant, late_start]
 BOUNDS = [(0, 1)] * 4 + [(-5, 5), (1, 5), (-3, -1), (0, 120), (0, 1e-9), (0, 1e12), (1000, 1001)]
+BOUNDS += [(1e12, 1e12 + 1), (-1e9 - 0.5, -1e9)]
 FAMILIES = [kb.Bernoulli()] * 6 + [
     kb.Binomial(4),
     kb.Poisson(),

@@ -44,33 +44,20 @@ def state_of(policy):
     return {**plain, "laws": laws}
 
 
-def _supports(name, method, *arguments):
-    try:
-        getattr(with_totals(make(name, 2), [(2, 1)] * 2), method)(*arguments)
-    except NotImplementedError:
-        return False
-    return True
-
-
-def _draws(name):
-    policy = with_totals(make(name, 2), [(2, 1)] * 2)
-    before = state_of(policy)
-    policy.select()
-    return state_of(policy) != before
-
-
 def taking(keyword):
     return [name for name in POLICIES if keyword in keywords(name)]
 
 
-DETERMINISTIC = [name for name in POLICIES if not _draws(name)]
-FORGETTING = [name for name in POLICIES if _supports(name, "forget", 0.5)]
+# Written out, so that a policy that loses a method fails its tests rather than leave them.
+RANDOMISED = ["KLMS", "MED", "NPTS", "Thompson"]
+SCHEDULED = ["DMED", "EmpiricalDMED", "ImprovedUCB"]
 #: The policies that always pull a largest index, keeping no schedule besides.
-INDEXED = [
-    name
-    for name in DETERMINISTIC
-    if _supports(name, "indices") and not state_of(make(name, 2))["schedule"]
-]
+INDEXED = ["EmpiricalIMED", "EmpiricalKLUCB", "IMED", "KLUCB", "KLUCBSwitch", "MOSS"]
+INDEXED += ["UCB", "UCB1", "UCBV"]
+assert sorted(RANDOMISED + SCHEDULED + INDEXED) == POLICIES, "put each policy in one list"
+
+DETERMINISTIC = sorted(SCHEDULED + INDEXED)
+FORGETTING = [name for name in POLICIES if name != "ImprovedUCB"]
 
 every_policy = pytest.mark.parametrize("name", POLICIES)
 both_libraries = pytest.mark.parametrize("lib", [kb, reference], ids=["core", "reference"])

@@ -80,10 +80,13 @@ class Lockstep:
 
     def reserve_among(self, among):
         found, expected = self.call("reserve", among)
+        self.follow_choice(found, expected, among, reserved=True)
+
+    def follow_choice(self, found, expected, among, reserved):
         if found != expected:
-            self.twin.cancel(expected)
+            self.twin.cancel(expected, reserved)
             self.require_same_choice(found, expected, among)
-            self.twin._find(found).pending += 1
+            self.twin._find(found).pending += reserved
 
     def reserve(self):
         among = self.among()
@@ -138,6 +141,12 @@ class Lockstep:
         unit = abs(twin._in_reward_units(1.0) - twin._in_reward_units(0.0))
         return unit * twin._index_size(arm, twin._index(arm, twin._offer())) + 1e-4 * abs(index)
 
+    def intervals(self):
+        if answers := self.call("intervals", pick(self.rng, [0.5, 0.95, 1 - 1e-9])):
+            low, high = self.span
+            slack = 1e-7 * (high - low) + 1e-15 * max(-low, high)
+            np.testing.assert_allclose(*answers, rtol=1e-9, atol=slack)
+
     def probabilities(self):
         among = self.among()
         found, expected = self.call("probabilities", among)
@@ -149,8 +158,9 @@ class Lockstep:
 
     def with_probability(self):
         among = self.among()
-        (found, chance), (expected, its_chance) = self.call("select_with_probability", among)
-        self.require_same_choice(found, expected, among)
+        method = pick(self.rng, ["select_with_probability", "reserve_with_probability"])
+        (found, chance), (expected, its_chance) = self.call(method, among)
+        self.follow_choice(found, expected, among, reserved=method.startswith("reserve"))
         assert chance == pytest.approx(its_chance, abs=1e-6)
 
     def add_arm(self):
@@ -161,7 +171,7 @@ class Lockstep:
         self.call("remove_arm", self.arm())
 
     def forget(self):
-        self.call("forget", pick(self.rng, [1.0, 0.5, 0.5, 0.9, 0.999, 0.1, 1e-3]))
+        self.call("forget", pick(self.rng, [1.0, 0.5, 0.5, 0.9, 0.999, 0.1, 0.2, 0.025, 1e-3]))
 
     def merge(self):
         other = type(self.core)(
@@ -189,7 +199,10 @@ class Lockstep:
     def reload(self):
         if not callable(self.core._options.get("exploration")):
             self.log.append("reload")
-            self.core = kb.from_json(self.core.to_json())
+            # Each side loads what the other wrote, or what it wrote itself.
+            texts = self.core.to_json(), self.twin.to_json()
+            self.core = kb.from_json(pick(self.rng, texts))
+            self.twin = kb.reference.from_json(pick(self.rng, texts))
 
     #: How often each operation comes, roughly.
     WEIGHTS = (
@@ -203,11 +216,12 @@ class Lockstep:
         (allocate, 1),
         (top, 2),
         (indices, 1),
+        (intervals, 0.5),
         (probabilities, 0.3),
         (with_probability, 0.3),
         (add_arm, 1),
         (remove_arm, 1.5),
-        (forget, 1),
+        (forget, 1.5),
         (merge, 0.5),
         (duplicate, 0.5),
         (reload, 0.3),

@@ -7,8 +7,8 @@ import pytest
 
 import klbandits as kb
 from klbandits import reference
-from klbandits._policies import intervals
 from klbandits._state.kinds import policy_classes
+from klbandits.reference import intervals
 
 TILTED = kb.TiltedFamily([-1, 0, 4], [2, 5, 1])
 
@@ -62,9 +62,10 @@ def chance_of_a_miss(family, mean, masses, risk, rounds):
     """Exactly, over every history of whole-number rewards with these probabilities."""
     counts = np.arange(1.0, rounds + 1)
     if isinstance(family, kb.Bernoulli):
-        thresholds = intervals.portfolio_threshold(counts, risk)
+        thresholds = [intervals.portfolio_threshold(count, risk) for count in counts]
     else:
-        thresholds = intervals.family_threshold(family, counts, risk)
+        twin = reference.KLUCB(1, family=family)._family
+        thresholds = [intervals.family_threshold(twin, count, risk) for count in counts]
     covered = np.ones(1)  # by the sum of the rewards
     for count, threshold in zip(counts, thresholds, strict=True):
         covered = np.trim_zeros(np.convolve(covered, masses), "b")
@@ -89,7 +90,7 @@ def test_the_exact_chance_of_a_miss_uses_part_of_the_risk(family, mean, masses, 
 def test_the_portfolio_threshold_is_just_above_the_regret_of_the_mixture():
     counts = np.array([1.0, 2, 3, 10, 1000])
     regret = [math.log(math.pi) / 2 + math.lgamma(n + 1) - math.lgamma(n + 0.5) for n in counts]
-    excess = intervals.portfolio_threshold(counts, 0.1) - math.log(10) - regret
+    excess = np.vectorize(intervals.portfolio_threshold)(counts, 0.1) - math.log(10) - regret
     assert (excess > 0).all()
     assert (excess < 0.02).all()
 
@@ -98,7 +99,7 @@ def test_the_portfolio_threshold_is_just_above_the_regret_of_the_mixture():
 @pytest.mark.parametrize("risk", [0.9, 0.05, 1e-15])
 def test_the_general_threshold_makes_the_mixture_reach_one_over_the_risk(count, risk):
     # A lower Riemann sum of exp(N u) under the prior whose distribution function is below.
-    (threshold,) = intervals.family_threshold(kb.Poisson(), np.array([float(count)]), risk)
+    threshold = intervals.family_threshold(reference.Poisson(), count, risk)
     grid = np.linspace(1e-9, threshold, 100_001)
     mixture = np.exp(grid[:-1]) @ np.diff(1 / (1 + np.log1p(count / grid))) / 2
     assert 1 <= mixture * risk < 2

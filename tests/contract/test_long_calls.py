@@ -1,0 +1,108 @@
+"""A call that lasts lets other threads run, answers Ctrl-C, and leaves the policy as it was."""
+
+import functools
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+import klbandits as kb
+from support.discovery import state_of
+
+pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+
+
+class StopError(Exception):
+    pass
+
+
+@functools.cache
+def large_family():
+    return kb.TiltedFamily(np.linspace(0, 1, 50_000), np.ones(50_000))
+
+
+def fed(policy, rewards_an_arm):
+    arms = len(policy.arms)
+    rewards = np.random.default_rng(0).random(arms * rewards_an_arm)
+    policy.update_many(np.arange(len(rewards)) % arms, rewards)
+    return policy
+
+
+def tilted_policy():
+    return fed(kb.KLUCB(3000, family=large_family()), 1)
+
+
+# Each would take more than a minute.
+POLICY_CALLS = {
+    "probabilities": (lambda: fed(kb.NPTS(4), 200_000), ()),
+    "reserve_with_probability": (lambda: fed(kb.NPTS(4), 200_000), ()),
+    "allocate": (lambda: fed(kb.Thompson(4), 1), (2 * 10**8,)),
+    "select": (tilted_policy, ()),
+    "reserve": (tilted_policy, ()),
+    "indices": (tilted_policy, ()),
+    "intervals": (tilted_policy, ()),
+    "top": (tilted_policy, (3,)),
+}
+
+
+def interrupt(call, look=lambda: None):
+    """Stops `call` by a signal, once another thread has had turns during it."""
+    turns, over = [], threading.Event()
+
+    def take_turns():
+        while not over.wait(0.001):
+            turns.append(None)
+
+    def handle(number, frame):
+        if len(turns) >= 5:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            look()
+            raise StopError
+
+    other = threading.Thread(target=take_turns)
+    previous = signal.signal(signal.SIGALRM, handle)
+    other.start()
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.03, 0.01)
+        with pytest.raises(StopError):
+            call()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        over.set()
+        other.join()
+
+
+@pytest.mark.parametrize("method", POLICY_CALLS)
+def test_a_policy_can_be_stopped_and_saved_meanwhile(method):
+    maker, arguments = POLICY_CALLS[method]
+    policy, seen = maker(), []
+    before = policy._snapshot()
+    interrupt(lambda: getattr(policy, method)(*arguments), lambda: seen.append(policy._snapshot()))
+    np.testing.assert_equal(policy._snapshot(), before)
+    np.testing.assert_equal(seen[0]["sums"], before["sums"])
+
+
+@pytest.mark.parametrize("method", ["upper", "lower", "divergence"])
+def test_a_large_family_can_be_stopped(method):
+    interrupt(lambda: getattr(large_family(), method)(np.linspace(0.1, 0.9, 3000), 0.2))
+
+
+def test_a_stopped_decision_is_made_rightly_afterwards():
+    family = kb.TiltedFamily(np.linspace(0, 1, 1000), np.ones(1000))
+    policy = fed(kb.KLUCB(300, family=family), 1)
+    before = state_of(policy)
+    interrupt(policy.select)
+    assert state_of(policy) == before
+    assert policy.select() == np.argmax(policy.means)
+
+
+def test_other_threads_wait_for_a_long_call():
+    policy = fed(kb.NPTS(2, seed=1), 300)
+    expected, found = policy.probabilities(), []
+    reader = threading.Thread(target=lambda: found.append(policy.probabilities()))
+    reader.start()
+    policy.update(0, 1.0, 10**6)
+    reader.join()
+    assert found[0].tolist() in (expected.tolist(), policy.probabilities().tolist())
