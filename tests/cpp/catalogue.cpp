@@ -52,6 +52,8 @@ std::vector<Entry> catalogue() {
       entry<Npts>("NPTS", false),
       entry<KlMs>("KLMS", false),
       entry<Med>("MED", false),
+      entry<KlUcb>("minimising kl-UCB", false, KlUcbRule(Exponential{}),
+                   PolicyOptions{.direction = Direction::minimize}),
   };
 }
 

@@ -21,8 +21,11 @@ using namespace klbandits;
 template <class Rule>
 class Trial {
  public:
+  /// Odd seeds minimise.
   Trial(const Rule& rule, unsigned seed)
-      : rule_(rule), statistics_(2, rule.model()), random_(seed) {
+      : rule_(rule),
+        statistics_(2, rule.model().facing(static_cast<Direction>(seed % 2))),
+        random_(seed) {
     for (std::size_t arm = 0; arm < 2; ++arm) statistics_.record(arm, uniform(), 1);
     if constexpr (requires { rule_.reset(statistics_); }) rule_.reset(statistics_);
   }
@@ -57,9 +60,8 @@ class Trial {
     const double expiry = now().drive + 0.05 * uniform();
     const LeadCertificate certificate =
         rule_.certify_lead(statistics_, standing(), now(), bracket, {bar, expiry}, 1e6);
-    const double affordable = reward < certificate.threshold
-                                  ? certificate.slack / (certificate.threshold - reward)
-                                  : infinity;
+    const double cost = statistics_.model().sign() * (certificate.threshold - reward);
+    const double affordable = cost > 0 ? certificate.slack / cost : infinity;
     const double pulls = std::floor(std::min(certificate.pulls, affordable));
     if (!(pulls >= 1)) return;
     Trial spent = *this;

@@ -57,6 +57,8 @@ def _draw_options(name, rng, horizon):
     taken, options = keywords(name), {"seed": int(rng.integers(2**63))}
     if rng.random() < 0.25:
         options["ties"] = "random"
+    if rng.random() < 0.3:
+        options["direction"] = "minimize"
     if "family" in taken:
         options["family"] = pick(rng, FAMILIES)
     if options.get("family", kb.Bernoulli()) == kb.Bernoulli():
@@ -66,7 +68,7 @@ def _draw_options(name, rng, horizon):
     if "bins" in taken and rng.random() < 0.3:
         options["bins"] = pick(rng, [1, 2, 7, 64])
     elif "bins" in taken and rng.random() < 0.2:
-        options["bounds"] = (-math.inf, 1)
+        options["bounds"] = (-1, math.inf) if "direction" in options else (-math.inf, 1)
     if "exploration" in taken:
         options["exploration"] = pick(rng, EXPLORATIONS)
     if "horizon" in taken and options.get("exploration", "plusplus") == "plusplus":

@@ -17,6 +17,8 @@ VARIANTS = {
     "KLUCB-plusplus": lambda lib: {"exploration": "plusplus", "horizon": 10**12},
     "EmpiricalKLUCB-bins": lambda lib: {"bins": 7, "bounds": (-1, 2)},
     "EmpiricalKLUCB-unbounded": lambda lib: {"bounds": (-math.inf, 1)},
+    "EmpiricalIMED-costs": lambda lib: {"bounds": (0, math.inf), "direction": "minimize"},
+    "UCBV-costs": lambda lib: {"bounds": (-1, 2), "direction": "minimize"},
     "Thompson-gaussian": lambda lib: {"family": lib.Gaussian(0.25)},
 }
 CASES = [*policy_classes(), *(c for c in VARIANTS if c.partition("-")[0] in policy_classes())]

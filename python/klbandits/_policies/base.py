@@ -49,6 +49,8 @@ class Policy(_core.Policy):
     - `bounds`: (low, high), the range of the rewards.
     - `ties`: "first", or "random" for a seeded shuffle of the arms in place of their order.
     - `seed`: an int in [0, 2**64), or None for entropy from the system.
+    - `direction`: "maximize", or "minimize" for costs. Everything stays in the rewards' units: an
+      index is then the lower end of an interval, and the smallest wins.
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCB(["red", "green"])
@@ -75,7 +77,7 @@ class Policy(_core.Policy):
         self._update_many(*checked_batch(arms, rewards))
 
     def indices(self) -> NDArray[np.float64]:
-        """Return each arm's index, solved afresh, in reward units; infinite with no reward."""
+        """Return each arm's index, solved afresh, in reward units; infinitely good if untried."""
         return self._indices()
 
     def intervals(

@@ -125,6 +125,7 @@ def _optional_count(name: str, most: int) -> Callable[[Any], int | None]:
 _CHECKS: dict[str, Callable[[Any], Any]] = {
     "bins": _optional_count("bins", MOST_BINS),
     "bounds": _bounds,
+    "direction": lambda direction: _one_of("direction", direction, ("maximize", "minimize")),
     "exploration": _exploration,
     "family": _family,
     "horizon": _optional_count("horizon", LONGEST_HORIZON),

@@ -136,6 +136,7 @@ def common(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that every policy takes, with their defaults filled in."""
     return {
         "ties": word("ties", given.get("ties", "first"), "first", "random"),
+        "direction": word("direction", given.get("direction", "maximize"), "maximize", "minimize"),
     }
 
 

@@ -32,7 +32,7 @@ class _IMEDRule(DivergencePolicy):
         return -self._cost(arm, offer, arm.pulls)
 
     def _in_reward_units(self, index: float) -> float:
-        return index  # a divergence has no unit
+        return self._sign * index  # a divergence has no unit
 
     def _index_size(self, arm: Arm, index: float) -> float:
         return abs(index + math.log(arm.pulls)) + abs(math.log(arm.pulls))
@@ -106,7 +106,7 @@ class _OfLaw(DivergencePolicy):
         bins: int | None = None,
         **common: Unpack[CommonOptions],
     ) -> None:
-        reward_range, options = law_options(bounds, bins)
+        reward_range, options = law_options(bounds, bins, common)
         super().__init__(arms, reward_range, **options, **common)
 
 

@@ -52,10 +52,11 @@ def of_arm(arm: Arm, mean: float, keeps: str, family: Any, bounds: Ends, risk: f
 def of_laws(for_lower: Law, for_upper: Law, count: float, risk: float, bounds: Ends) -> Ends:
     """The K_inf interval, each end from its own law."""
     level = portfolio_threshold(count, risk) / count
-    upper = kinf_upper(list(for_upper), level, weights=list(for_upper.values()), bounds=bounds)
-    if bounds[0] == -math.inf:
-        return -math.inf, upper
-    lower = kinf_lower(list(for_lower), level, weights=list(for_lower.values()), bounds=bounds)
+    lower, upper = bounds  # no sample rules out a rare huge reward on a side with no bound
+    if lower > -math.inf:
+        lower = kinf_lower(list(for_lower), level, weights=list(for_lower.values()), bounds=bounds)
+    if upper < math.inf:
+        upper = kinf_upper(list(for_upper), level, weights=list(for_upper.values()), bounds=bounds)
     return lower, upper
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from . import checks, families
@@ -44,14 +45,19 @@ def family_options(family: Family, bounds: object) -> tuple[Bounds, dict[str, An
     return (low, high), {"family": family, "bounds": given}
 
 
-def law_options(bounds: object, bins: object) -> tuple[Bounds, dict[str, Any]]:
-    """The same for a policy that keeps empirical laws. Only a grid needs a lower bound."""
+def law_options(
+    bounds: object, bins: object, common: Mapping[str, object]
+) -> tuple[Bounds, dict[str, Any]]:
+    """The same for a policy that keeps empirical laws. Only a grid needs the bad end finite."""
     cells = (
         None
         if bins is None
         else checks.whole("bins", checks.no_bool("bins", bins), 1, checks.MOST_BINS)
     )
-    given = checks.bounds(bounds, finite_low=cells is not None)
+    minimises, has_grid = common.get("direction") == "minimize", cells is not None
+    given = checks.bounds(
+        bounds, finite_low=has_grid or minimises, finite_high=has_grid or not minimises
+    )
     return given, {"bounds": given, "bins": cells}
 
 
@@ -68,16 +74,26 @@ class BoundedPolicy(Policy):
 
     @property
     def _rescales(self) -> bool:
-        return isinstance(self._family, Bernoulli) and math.isfinite(self._reward_range[0])
+        return isinstance(self._family, Bernoulli) and all(map(math.isfinite, self._reward_range))
+
+    @property
+    def _worst_reward(self) -> float:
+        low, high = self._reward_range
+        return low if self._sign > 0 else high
 
     @property
     def _origin(self) -> float:
-        return self._reward_range[0] if self._rescales else 0.0
+        return self._worst_reward if self._rescales else 0.0
 
     @property
     def _unit(self) -> float:
         low, high = self._reward_range
-        return high - low if self._rescales else 1.0
+        return self._sign * (high - low if self._rescales else 1.0)
+
+    @property
+    def _negates_family(self) -> bool:
+        """Whether the formulas see minus the family's rewards. Bernoulli's mirror is itself."""
+        return self._sign < 0 and not self._rescales
 
     def _index_size(self, arm: Arm, index: float) -> float:
         """|mean| + |bonus|."""
@@ -97,7 +113,7 @@ class DivergencePolicy(BoundedPolicy):
         low, high = self._reward_range
         # Within a factor of 2, each difference of two rewards is exact.
         is_narrow = self._keeps == "law" and (high <= 2 * low or low >= 2 * high)
-        return low if is_narrow else super()._origin
+        return self._worst_reward if is_narrow else super()._origin
 
     def _divergence(self, arm: Arm, offer: Offer) -> float:
         """d(m, m*), or K_inf(law, m*), where m* is the best mean on offer."""
@@ -107,4 +123,6 @@ class DivergencePolicy(BoundedPolicy):
         if self._keeps == "law":
             values = [self._to_unit(value) for value in arm.law]
             return kinf(values, best, weights=arm.weights, bounds=self._unit_range)
+        if self._negates_family:
+            mean, best = 0 - mean, 0 - best
         return float(self._family.divergence(mean, best))

@@ -47,13 +47,17 @@ class Policy(Record):
         raise NotImplementedError(f"{type(self).__name__} has no indices")
 
     @property
+    def _sign(self) -> float:
+        return -1.0 if self._options.get("direction") == "minimize" else 1.0
+
+    @property
     def _origin(self) -> float:
-        """Formulas see (reward - origin) / unit."""
+        """Formulas see (reward - origin) / unit, of which more is better."""
         return 0.0
 
     @property
     def _unit(self) -> float:
-        return 1.0
+        return self._sign
 
     def _to_unit(self, reward: float) -> float:
         return (reward - self._origin) / self._unit + 0.0
@@ -170,11 +174,11 @@ class Policy(Record):
         return np.array([chances.get(arm, 0.0) for arm in self._arms])
 
     def indices(self) -> NDArray[np.float64]:
-        """The index of each arm, infinite where there is no reward."""
-        offer = self._offer()
+        """The index of each arm, infinitely good where there is no reward."""
+        offer, untried = self._offer(), self._sign * math.inf
         return np.array(
             [
-                self._in_reward_units(self._index(arm, offer)) if arm.count > 0 else math.inf
+                self._in_reward_units(self._index(arm, offer)) if arm.count > 0 else untried
                 for arm in self._arms
             ]
         )

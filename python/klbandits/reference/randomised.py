@@ -180,8 +180,8 @@ class Thompson(_Randomised, _OfFamily):
             return posteriors.Normal(self._unit_mean(arm), deviation)
         total = max(float(arm.total), sys.float_info.min)  # a sum of 0 leaves no posterior
         if isinstance(self._family, Poisson):
-            return posteriors.GammaPower(total + 0.5, count, 1)
-        return posteriors.GammaPower(count, total, -1)
+            return posteriors.GammaPower(total + 0.5, count, int(self._sign))
+        return posteriors.GammaPower(count, total, -int(self._sign))
 
     def _scores(self, arms: list[Arm], offer: Offer, source: Generator) -> list[float]:
         series = samplers.GammaSeries(source)

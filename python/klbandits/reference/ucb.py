@@ -56,6 +56,8 @@ class KLUCB(_ExploringPolicy):
         super().__init__(arms, reward_range, **options, **self._exploration.options, **common)
 
     def _index(self, arm: Arm, offer: Offer) -> float:
+        if self._negates_family:
+            return 0 - float(self._family.lower(self._mean(arm), self._level(arm, offer)))
         return float(self._family.upper(self._unit_mean(arm), self._level(arm, offer)))
 
 
@@ -83,7 +85,7 @@ class EmpiricalKLUCB(_ExploringPolicy):
         bins: int | None = None,
         **common: Unpack[CommonOptions],
     ) -> None:
-        reward_range, options = law_options(bounds, bins)
+        reward_range, options = law_options(bounds, bins, common)
         self._exploration = Exploration(exploration, horizon)
         super().__init__(arms, reward_range, **options, **self._exploration.options, **common)
 
@@ -190,7 +192,7 @@ class KLUCBSwitch(BoundedPolicy):
         bins: int | None = None,
         **common: Unpack[CommonOptions],
     ) -> None:
-        reward_range, options = law_options(checks.bounds(bounds), bins)
+        reward_range, options = law_options(checks.bounds(bounds), bins, common)
         super().__init__(arms, reward_range, horizon=checks.horizon(horizon), **options, **common)
 
     def _index(self, arm: Arm, offer: Offer) -> float:

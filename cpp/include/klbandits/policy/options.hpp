@@ -17,25 +17,31 @@ struct PolicyOptions {
   Ties ties = Ties::first;
   /// It starts the policy's state, and is no part of its spec.
   std::uint64_t seed = 0;
+  Direction direction = Direction::maximize;
 
   /// Throws std::invalid_argument for a value that is not allowed.
   static PolicyOptions of(const PolicySpec& spec, std::uint64_t seed) {
     return {
         .ties = word_of<Ties>(spec, "ties", tie_words),
         .seed = seed,
+        .direction = word_of<Direction>(spec, "direction", direction_words),
     };
   }
 
   /// With `defaults` false, an option that the first release lacked is left out at its default,
   /// so that during a deploy that release can read what this one writes.
-  [[nodiscard]] PolicySpec added_to(PolicySpec spec, [[maybe_unused]] bool defaults = false) const {
+  [[nodiscard]] PolicySpec added_to(PolicySpec spec, bool defaults = false) const {
     spec.options["ties"] = tie_words[static_cast<std::size_t>(ties)];
+    if (defaults || direction != Direction::maximize) {
+      spec.options["direction"] = direction_words[static_cast<std::size_t>(direction)];
+    }
     return spec;
   }
 
  private:
   using Words = std::array<const char*, 2>;
   static constexpr Words tie_words{"first", "random"};
+  static constexpr Words direction_words{"maximize", "minimize"};
 
   template <class Choice>
   static Choice word_of(const PolicySpec& spec, const std::string& name, const Words& words) {

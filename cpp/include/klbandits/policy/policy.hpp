@@ -111,7 +111,7 @@ class Policy {
   /// Per arm, the probability that select chooses it.
   std::vector<double> probabilities(Among among = {}) { return choice_law(offer(among)); }
 
-  /// Per arm, in reward units; infinite with no reward.
+  /// Per arm, in reward units; infinitely good with no reward.
   virtual std::vector<double> indices() = 0;
 
   /// Per arm, bounds that hold its true mean at all times with probability `confidence` or more.
@@ -271,7 +271,7 @@ class Policy {
 
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
-      : statistics_(checked_arms(arms), model.facing(Direction::maximize)),
+      : statistics_(checked_arms(arms), model.facing(options.direction)),
         options_(options),
         order_(options.ties, {options.seed, 0}),
         generator_(order_.key()) {}
