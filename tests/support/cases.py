@@ -59,6 +59,8 @@ def _draw_options(name, rng, horizon):
         options["ties"] = "random"
     if rng.random() < 0.3:
         options["direction"] = "minimize"
+    if rng.random() < 0.1:
+        options["min_share"] = pick(rng, [0.01, 0.1])
     if "family" in taken:
         options["family"] = pick(rng, FAMILIES)
     if options.get("family", kb.Bernoulli()) == kb.Bernoulli():

@@ -150,7 +150,8 @@ class Lockstep:
     def probabilities(self):
         among = self.among()
         found, expected = self.call("probabilities", among)
-        if found.max() == 1 == expected.max():
+        floor = self.twin._min_share
+        if (found > floor).sum() == 1 == (expected > floor).sum():
             labels = self.twin.arms
             self.require_same_choice(labels[found.argmax()], labels[expected.argmax()], among)
         else:
@@ -183,8 +184,8 @@ class Lockstep:
         self.log.append(f"merge({other._snapshot()})")
         try:
             self.twin.merge(twin_of(other))
-        except NotImplementedError:
-            with pytest.raises(NotImplementedError):
+        except (ValueError, NotImplementedError) as error:
+            with pytest.raises(type(error)):
                 self.core.merge(other)
         else:
             self.core.merge(other)

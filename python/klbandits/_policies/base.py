@@ -51,6 +51,8 @@ class Policy(_core.Policy):
     - `seed`: an int in [0, 2**64), or None for entropy from the system.
     - `direction`: "maximize", or "minimize" for costs. Everything stays in the rewards' units: an
       index is then the lower end of an interval, and the smallest wins.
+    - `min_share`: with this chance for each arm on offer, a decision is uniform among them. It is
+      at most 1 over the number of arms.
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCB(["red", "green"])

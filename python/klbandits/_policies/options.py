@@ -17,6 +17,7 @@ from klbandits._util.checks import (
     LONGEST_HORIZON,
     real,
     real_array,
+    real_number,
     require_entries,
     require_same_index,
     whole_number,
@@ -129,5 +130,6 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "exploration": _exploration,
     "family": _family,
     "horizon": _optional_count("horizon", LONGEST_HORIZON),
+    "min_share": lambda share: real_number("min_share", share),
     "ties": lambda ties: _one_of("ties", ties, ("first", "random")),
 }

@@ -14,11 +14,12 @@ class CommonOptions(TypedDict, total=False):
     ties: str
     seed: int | None
     direction: str
+    min_share: float
 
 
 #: Options that the first release lacked. At its default such an option is left out of a policy's
 #: description, so that during a deploy that release can read what this one writes.
-LATER_DEFAULTS: dict[str, Any] = {"direction": "maximize"}
+LATER_DEFAULTS: dict[str, Any] = {"direction": "maximize", "min_share": 0.0}
 
 
 def without_later_defaults(options: dict[str, Any]) -> dict[str, Any]:

@@ -137,6 +137,7 @@ def common(given: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "ties": word("ties", given.get("ties", "first"), "first", "random"),
         "direction": word("direction", given.get("direction", "maximize"), "maximize", "minimize"),
+        "min_share": real("min_share", no_bool("min_share", given.get("min_share", 0))),
     }
 
 

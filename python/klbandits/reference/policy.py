@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import checks, intervals
+from . import checks, intervals, samplers
 from .arm import Arm, Label
+from .generator import Generator
 from .record import Record
 
 Among = Iterable[Label] | None
@@ -37,7 +39,7 @@ class Policy(Record):
     mean, then to the earlier arm. An arm with too many pulls in flight is passed over.
 
     An index policy defines `_index`. A policy that draws overrides `_choose`, `_chances` and
-    `_ranking`, and draws from the generator at `_key` and `_position`.
+    `_ranking`, and draws from `_drawing`.
     """
 
     # The rule
@@ -124,6 +126,28 @@ class Policy(Record):
             rounds=max(self._t + sum(arm.pending for arm in self._arms), 1.0),
         )
 
+    @contextlib.contextmanager
+    def _drawing(self) -> Iterator[Generator]:
+        generator = Generator(self._key)
+        generator.position = self._position
+        yield generator
+        self._position = generator.position
+
+    # The floor on each arm's share
+
+    def _decide(self, offer: Offer) -> Arm:
+        if self._min_share > 0:
+            with self._drawing() as source:
+                place = samplers.uniform(source) / self._min_share
+            if place < len(offer.arms):
+                return offer.arms[int(place)]
+        return self._choose(offer)
+
+    def _shares(self, offer: Offer) -> dict[Arm, float]:
+        """The probability that `_decide` returns each arm on offer."""
+        chances, rest = self._chances(offer), max(1 - self._min_share * len(offer.arms), 0.0)
+        return {arm: self._min_share + rest * chances.get(arm, 0.0) for arm in offer.arms}
+
     # The one freedom that the core has
 
     def _index_size(self, arm: Arm, index: float) -> float:
@@ -147,20 +171,20 @@ class Policy(Record):
 
     def select(self, among: Among = None) -> Label:
         """The arm to pull. Changes no statistics."""
-        return self._choose(self._offer(among)).label
+        return self._decide(self._offer(among)).label
 
     def reserve(self, among: Among = None) -> Label:
         """`select`, and count the pull as pending until `update` or `cancel` settles it."""
-        arm = self._choose(self._offer(among))
+        arm = self._decide(self._offer(among))
         arm.pending += 1
         return arm.label
 
     def select_with_probability(self, among: Among = None) -> tuple[Label, float]:
         """The arm to pull, and the probability that it had."""
         offer = self._offer(among)
-        chances = self._chances(offer)
-        arm = self._choose(offer)
-        return arm.label, chances.get(arm, 0.0)
+        shares = self._shares(offer)
+        arm = self._decide(offer)
+        return arm.label, shares[arm]
 
     def reserve_with_probability(self, among: Among = None) -> tuple[Label, float]:
         """`select_with_probability`, and count the pull as pending."""
@@ -170,8 +194,8 @@ class Policy(Record):
 
     def probabilities(self, among: Among = None) -> NDArray[np.float64]:
         """The probability that `select` returns each arm, in arm order."""
-        chances = self._chances(self._offer(among))
-        return np.array([chances.get(arm, 0.0) for arm in self._arms])
+        shares = self._shares(self._offer(among))
+        return np.array([shares.get(arm, 0.0) for arm in self._arms])
 
     def indices(self) -> NDArray[np.float64]:
         """The index of each arm, infinitely good where there is no reward."""

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from klbandits._state.kinds import twin_kind
@@ -34,13 +33,6 @@ class _Randomised(Policy):
     def _win_chances(self, arms: list[Arm], offer: Offer) -> list[float]:
         """For each of two or more arms, the chance that its score is the largest."""
         raise NotImplementedError
-
-    @contextlib.contextmanager
-    def _drawing(self) -> Iterator[Generator]:
-        generator = Generator(self._key)
-        generator.position = self._position
-        yield generator
-        self._position = generator.position
 
     def _tie(self, arm: Arm) -> tuple[float, int]:
         """Between equal scores, smaller is better."""

@@ -53,14 +53,25 @@ class Record:
     ) -> None:
         if _kind(self) in TWINS.values():
             check_keywords(_kind(self), options)
-        self._set_arms([Arm(label) for label in checks.labels(arms)])
         self._reward_range = reward_range
         self._options = without_later_defaults({**options, **checks.common(options)})
+        self._set_arms([Arm(label) for label in checks.labels(arms)])
         self._t = 0.0
         self._key = (checks.seed(seed), 0)
         self._position = 0  # words of the generator used so far, by a policy that draws
 
+    @property
+    def _min_share(self) -> float:
+        return float(self._options.get("min_share", 0))
+
+    def _check_arms(self, arms: int) -> None:
+        if not 0 <= self._min_share <= 1 / arms:
+            raise ValueError(
+                f"min_share must be from 0 to 1/{arms} for so many arms, not {self._min_share}"
+            )
+
     def _set_arms(self, arms: list[Arm]) -> None:
+        self._check_arms(len(arms))
         self._arms = arms
         self._positions = {arm.label: position for position, arm in enumerate(arms)}
 
@@ -180,6 +191,7 @@ class Record:
         if _kind(other) is not _kind(self) or other._options != self._options:
             raise ValueError(f"other must have the settings of {self!r}, not of {other!r}")
         checks.room(other._t, self._t)
+        self._check_arms(len({*self.arms, *other.arms}))
         for arm in other._arms:
             if arm.label not in self._positions:
                 self._append_arm(arm.label)
@@ -210,6 +222,7 @@ class Record:
         label = checks.label(label)
         if label in self._positions:
             raise ValueError(f"label must be new, but {label!r} is already an arm")
+        self._check_arms(len(self._arms) + 1)
         self._append_arm(label)
 
     def remove_arm(self, label: Label) -> None:

@@ -47,22 +47,6 @@ class IndexPolicy : public Policy {
     return all;
   }
 
-  [[nodiscard]] bool certifies_leads() const override { return has_certificates; }
-
-  Turn lead(double wanted) override {
-    if (statistics().size() == 1) return {0, {infinity, 0, wanted}};
-    if (!has_certificates || statistics().pending() > 0) return {select(), {}};
-    const Offer everything(statistics());
-    const IndexComparator<Rule> comparator = comparator_for(everything);
-    if (cache_.first_untried() != no_arm) return {cache_.first_untried(), {}};
-    // A certificate ends a little short of the expiry that bounds it. Renew that ceiling now.
-    if (comparator.now().t > certificate_end_) cache_.void_bound(cache_.tree().earliest());
-    certificate_end_ = infinity;
-    const Candidate best = contest(comparator);
-    if (best.bracket.floor == -infinity) return {scan(everything, comparator), {}};
-    return {best.standing.arm, certify_lead(best, comparator, wanted)};
-  }
-
  protected:
   [[nodiscard]] PolicySpec describe() const override {
     if constexpr (HasSpec<Rule>) {
@@ -80,6 +64,22 @@ class IndexPolicy : public Policy {
     const Candidate best = contest(comparator);
     // An index of -infinity looks like no arm at all in the tree.
     return best.bracket.floor == -infinity ? scan(offer, comparator) : best.standing.arm;
+  }
+
+  [[nodiscard]] bool can_certify() const override { return has_certificates; }
+
+  Turn choose_and_certify(double wanted) override {
+    if (statistics().size() == 1) return {0, {infinity, 0, wanted}};
+    if (!has_certificates || statistics().pending() > 0) return {select(), {}};
+    const Offer everything(statistics());
+    const IndexComparator<Rule> comparator = comparator_for(everything);
+    if (cache_.first_untried() != no_arm) return {cache_.first_untried(), {}};
+    // A certificate ends a little short of the expiry that bounds it. Renew that ceiling now.
+    if (comparator.now().t > certificate_end_) cache_.void_bound(cache_.tree().earliest());
+    certificate_end_ = infinity;
+    const Candidate best = contest(comparator);
+    if (best.bracket.floor == -infinity) return {scan(everything, comparator), {}};
+    return {best.standing.arm, certify_lead(best, comparator, wanted)};
   }
 
   std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
@@ -114,6 +114,7 @@ class IndexPolicy : public Policy {
 
   double reserve_ahead(double count, const Offer& offer, const Poll& poll) override {
     if constexpr (FallsWithPulls<Rule>) {
+      if (options().min_share > 0) return 0;
       refresh();
       const std::vector<double> pulls = Allocation(rule_, *this, offer, poll).most_of(count);
       for (std::size_t i = 0; i < pulls.size(); ++i) hold(offer[i], pulls[i]);

@@ -32,12 +32,6 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
     return std::make_unique<SweepingPolicy>(*this);
   }
 
-  Turn lead(double wanted) override {
-    const Turn turn = is_ready() ? Turn{sweep(), {}} : Engine::lead(wanted);
-    note(turn.arm);
-    return turn;
-  }
-
  private:
   static constexpr std::size_t few_arms = 32;
   // A change of leader costs the engine about as much as this many sweeps.
@@ -49,6 +43,12 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
     const std::size_t arm = is_ready() ? sweep() : Engine::choose(offer);
     note(arm);
     return arm;
+  }
+
+  Turn choose_and_certify(double wanted) override {
+    const Turn turn = is_ready() ? Turn{sweep(), {}} : Engine::choose_and_certify(wanted);
+    note(turn.arm);
+    return turn;
   }
 
   void on_change(std::size_t arm) override {

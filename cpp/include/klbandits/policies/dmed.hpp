@@ -28,9 +28,6 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return std::make_unique<DmedPolicy>(*this);
   }
 
-  [[nodiscard]] bool certifies_leads() const override { return false; }
-  Turn lead(double /*wanted*/) override { return {this->select(), {}}; }
-
  protected:
   [[nodiscard]] PolicySpec describe() const override { return this->rule().spec("DMED"); }
 
@@ -43,6 +40,9 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     });
     return first != no_arm ? first : Base::choose(offer);
   }
+
+  [[nodiscard]] bool can_certify() const override { return false; }
+  Turn choose_and_certify(double /*wanted*/) override { return {this->select(), {}}; }
 
   [[nodiscard]] bool is_favoured(std::size_t arm) const override {
     return this->schedule()[arm] != 0;

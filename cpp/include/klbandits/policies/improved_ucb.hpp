@@ -29,14 +29,14 @@ class ImprovedUcb final : public Policy {
 
   std::vector<double> indices() override { refuse_method("indices"); }
 
+ protected:
   /// The last active arm is pulled for good.
-  Turn lead(double wanted) override {
+  Turn choose_and_certify(double wanted) override {
     const bool is_settled = active_arms() == 1 && statistics().pending() == 0 &&
                             first_untried(Offer(statistics())) == no_arm;
     return {select(), is_settled ? LeadCertificate{infinity, 0, wanted} : LeadCertificate{}};
   }
 
- protected:
   [[nodiscard]] PolicySpec describe() const override {
     return spec_of("ImprovedUCB", statistics().model()).with("horizon", horizon_);
   }

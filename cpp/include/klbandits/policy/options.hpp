@@ -18,6 +18,8 @@ struct PolicyOptions {
   /// It starts the policy's state, and is no part of its spec.
   std::uint64_t seed = 0;
   Direction direction = Direction::maximize;
+  /// With this chance for each arm on offer, a decision is uniform among them.
+  double min_share = 0;
 
   /// Throws std::invalid_argument for a value that is not allowed.
   static PolicyOptions of(const PolicySpec& spec, std::uint64_t seed) {
@@ -25,6 +27,7 @@ struct PolicyOptions {
         .ties = word_of<Ties>(spec, "ties", tie_words),
         .seed = seed,
         .direction = word_of<Direction>(spec, "direction", direction_words),
+        .min_share = spec.get<double>("min_share").value_or(0),
     };
   }
 
@@ -35,7 +38,22 @@ struct PolicyOptions {
     if (defaults || direction != Direction::maximize) {
       spec.options["direction"] = direction_words[static_cast<std::size_t>(direction)];
     }
+    if (defaults || min_share != 0) spec.options["min_share"] = min_share;
     return spec;
+  }
+
+  /// Whether the rule's choice is the decision, and only an arm's own rewards change it.
+  [[nodiscard]] bool allow_certificates() const { return min_share == 0; }
+
+  /// Returns `arms`, or throws std::invalid_argument unless a policy can have so many.
+  std::size_t check_arms(std::size_t arms) const {  // NOLINT(modernize-use-nodiscard)
+    if (arms < 1 || arms > most_arms) {
+      throw std::invalid_argument("arms must number 1 to 10000000, not " + std::to_string(arms));
+    }
+    if (!(min_share >= 0 && min_share <= 1 / static_cast<double>(arms))) {
+      refuse("min_share", "from 0 to 1/" + std::to_string(arms) + " for so many arms", min_share);
+    }
+    return arms;
   }
 
  private:

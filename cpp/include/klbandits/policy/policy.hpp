@@ -23,6 +23,7 @@
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/options.hpp"
 #include "klbandits/policy/tie_order.hpp"
+#include "klbandits/random/continuous.hpp"
 #include "klbandits/random/philox.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
 #include "klbandits/statistics/intervals.hpp"
@@ -56,13 +57,16 @@ class Policy {
   [[nodiscard]] const ArmStatistics& ledger() const { return statistics_; }
 
   /// The arm to pull. Changes no statistics.
-  std::size_t select(Among among = {}) { return choose(offer(among)); }
+  std::size_t select(Among among = {}) { return decide(offer(among)); }
 
   /// select, with the probability that it had of choosing that arm.
   Choice select_with_probability(Among among = {}) {
     const Offer arms = offer(among);
+    if (const std::size_t arm = draw_from_floor(arms); arm != no_arm) {
+      return {arm, with_floor(choice_law(arms)[arm], arms)};
+    }
     const std::size_t arm = choose(arms);
-    return {arm, probability_of_choice(arm, arms)};
+    return {arm, with_floor(probability_of_choice(arm, arms), arms)};
   }
 
   /// select, and count the pull as pending until update or cancel settles it.
@@ -91,7 +95,7 @@ class Policy {
     }
     for (auto left = std::llround(steps); left > 0; --left) {
       if (left % 16 == 0) poll();
-      hold(choose(arms), 1);
+      hold(decide(arms), 1);
     }
     for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] += statistics_.pending(arm);
     return pulls;
@@ -109,7 +113,12 @@ class Policy {
   }
 
   /// Per arm, the probability that select chooses it.
-  std::vector<double> probabilities(Among among = {}) { return choice_law(offer(among)); }
+  std::vector<double> probabilities(Among among = {}) {
+    const Offer arms = offer(among);
+    std::vector<double> law = choice_law(arms);
+    for (std::size_t i = 0; i < arms.size(); ++i) law[arms[i]] = with_floor(law[arms[i]], arms);
+    return law;
+  }
 
   /// Per arm, in reward units; infinitely good with no reward.
   virtual std::vector<double> indices() = 0;
@@ -120,10 +129,14 @@ class Policy {
   }
 
   /// select, with a certificate for at most `wanted` more rounds.
-  virtual Turn lead(double /*wanted*/) { return {select(), {}}; }
+  Turn lead(double wanted) {
+    return options_.allow_certificates() ? choose_and_certify(wanted) : Turn{select(), {}};
+  }
 
-  /// Whether lead ever gives a certificate. Such a policy reads nothing but its statistics.
-  [[nodiscard]] virtual bool certifies_leads() const { return false; }
+  /// Whether lead gives certificates as a rule. Such a policy reads nothing but its statistics.
+  [[nodiscard]] bool certifies_leads() const {
+    return options_.allow_certificates() && can_certify();
+  }
 
   void update(std::size_t arm, double reward, double count = 1) {
     check_arm(statistics_, arm);
@@ -180,7 +193,7 @@ class Policy {
 
   /// Appends an arm with no reward.
   void add_arm() {
-    checked_arms(statistics_.size() + 1);
+    options_.check_arms(statistics_.size() + 1);
     statistics_.resize(statistics_.size() + 1);
     on_arm_added();
   }
@@ -213,7 +226,8 @@ class Policy {
       throw std::invalid_argument("merge needs a place for each arm");
     }
     check_room(other.statistics_.t(), statistics_.t());
-    const std::size_t arms = checked_arms(std::min(*std::ranges::max_element(places), no_arm) + 1);
+    const std::size_t arms = std::min(*std::ranges::max_element(places), no_arm) + 1;
+    options_.check_arms(arms);
     const std::unique_ptr<Policy> copy = &other == this ? clone() : nullptr;
     const Policy& source = copy ? *copy : other;
     while (statistics_.size() < arms) add_arm();
@@ -243,6 +257,7 @@ class Policy {
   /// Replaces all that the policy has learnt, its number of arms included.
   void restore(const State& state) {
     check_state(state, statistics_.model());
+    options_.check_arms(state.tallies.size());
     check_schedule(state);
     statistics_ = ArmStatistics(state, statistics_.model());
     schedule_ = state.schedule;
@@ -271,7 +286,7 @@ class Policy {
 
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
-      : statistics_(checked_arms(arms), model.facing(options.direction)),
+      : statistics_(options.check_arms(arms), model.facing(options.direction)),
         options_(options),
         order_(options.ties, {options.seed, 0}),
         generator_(order_.key()) {}
@@ -285,6 +300,9 @@ class Policy {
 
   virtual std::size_t choose(const Offer& offer) = 0;
   virtual std::vector<std::size_t> rank(std::size_t count, const Offer& offer) = 0;
+
+  virtual Turn choose_and_certify(double /*wanted*/) { return {select(), {}}; }
+  [[nodiscard]] virtual bool can_certify() const { return false; }
 
   // The defaults of the next two are those of a deterministic policy.
   virtual double probability_of_choice(std::size_t /*arm*/, const Offer& /*offer*/) { return 1; }
@@ -344,13 +362,6 @@ class Policy {
   static constexpr double most_steps = 1e9;
   static constexpr double not_one_reward = std::numeric_limits<double>::quiet_NaN();
 
-  static std::size_t checked_arms(std::size_t arms) {
-    if (arms < 1 || arms > most_arms) {
-      throw std::invalid_argument("arms must number 1 to 10000000, not " + std::to_string(arms));
-    }
-    return arms;
-  }
-
   static void check_count(const char* name, double count) {
     if (!(count >= 0 && count == std::floor(count))) {
       refuse(name, "a whole number, 0 or more", count);
@@ -367,6 +378,26 @@ class Policy {
 
   [[noreturn]] void refuse_reward(double reward) const {
     refuse("reward", "a finite number in " + statistics_.accepted().text(), reward);
+  }
+
+  /// The one way out for a decision.
+  std::size_t decide(const Offer& offer) {
+    const std::size_t arm = draw_from_floor(offer);
+    return arm != no_arm ? arm : choose(offer);
+  }
+
+  /// Each arm on offer with chance min_share, and otherwise no_arm.
+  std::size_t draw_from_floor(const Offer& offer) {
+    if (options_.min_share == 0) return no_arm;
+    const double place = draw_uniform(generator_) / options_.min_share;
+    return place < static_cast<double>(offer.size()) ? offer[static_cast<std::size_t>(place)]
+                                                     : no_arm;
+  }
+
+  /// The chance of an arm on offer to which the policy's own rule gives `chance`.
+  [[nodiscard]] double with_floor(double chance, const Offer& offer) const {
+    const double rest = 1 - options_.min_share * static_cast<double>(offer.size());
+    return options_.min_share + std::max(rest, 0.0) * chance;
   }
 
   Offer offer(Among among) { return {statistics_, among, room_for_offer_}; }
