@@ -36,6 +36,10 @@ Option to_option(const std::string& name, py::handle value) {
   if (value.is_none()) return {};
   if (py::isinstance<py::str>(value)) return value.cast<std::string>();
   if (name == "family") return value.attr("_native").cast<Family>();
+  if (name == "drift") {
+    const auto [kind, parameter] = value.attr("_native").cast<std::pair<std::string, double>>();
+    return make_drift(kind, parameter);
+  }
   if (name == "exploration") return exploration_function(value);
   if (name != "bounds") return real(name.c_str(), value);
   const auto [low, high] = value.cast<std::pair<double, double>>();

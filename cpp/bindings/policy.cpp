@@ -142,14 +142,16 @@ void bind_decisions(PolicyClass& policy) {
 }
 
 void bind_changes(PolicyClass& policy) {
-  policy.def("_update_many", [](Self self, py::handle arms, const Floats& rewards) {
-    // Another thread could write to the array between the check and the use.
-    const std::vector<double> values(rewards.data(), rewards.data() + rewards.size());
-    const std::vector<py::object> labels =
-        plain_labels("arms", arms, std::max(values.size(), most_arms));
-    const Access access(self);
-    access.policy().update_many(access.labels().positions(labels), values);
-  });
+  policy.def("_update_many",
+             [](Self self, py::handle arms, const Floats& rewards, const Floats& counts) {
+               // Another thread could write to the arrays between the check and the use.
+               const std::vector<double> values(rewards.data(), rewards.data() + rewards.size());
+               const std::vector<double> times(counts.data(), counts.data() + counts.size());
+               const std::vector<py::object> labels =
+                   plain_labels("arms", arms, std::max(values.size(), most_arms));
+               const Access access(self);
+               access.policy().update_many(access.labels().positions(labels), values, times);
+             });
   policy.def("_cancel", [](Self self, py::handle arm, py::handle pulls) {
     const double count = count_from("count", pulls);
     const py::object label = plain_label(arm);

@@ -7,6 +7,7 @@ from klbandits import _forwarding as _forwarding
 from klbandits import theory
 from klbandits._bandit import Bandit
 from klbandits._crosscheck import crosscheck
+from klbandits._drift import Discount
 from klbandits._experiments.comparison import Comparison
 from klbandits._experiments.replay import replay
 from klbandits._experiments.result import Result
@@ -55,6 +56,7 @@ __all__ = [
     "Bernoulli",
     "Binomial",
     "Comparison",
+    "Discount",
     "EmpiricalDMED",
     "EmpiricalIMED",
     "EmpiricalKLUCB",

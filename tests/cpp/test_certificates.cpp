@@ -52,6 +52,21 @@ class Trial {
     }
   }
 
+  /// The ceiling that the engine would set holds until either of its expiries.
+  void check_fading() {
+    const Moment start = now();
+    const IndexBounds bounds = rule_.bracket(statistics_, standing(), start, false);
+    const auto [entry, last_growth] =
+        fading_outlook(bounds, std::exp(-12 * uniform()), start.drive,
+                       rule_.fading_slope(standing(), start, bounds), 1);
+    const Standing faded{0, standing().pulls / last_growth};
+    for (double rounds = 0; rounds < 1e9; rounds = 3 * rounds + 1) {
+      const Moment later = after_waiting(rounds);
+      if (later.drive > entry.expiry) break;
+      CHECK(rule_.index(statistics_, faded, later) <= entry.ceiling);
+    }
+  }
+
   /// Spends a certificate on one reward, given again and again. The index must stay above the bar.
   void check_certificate(double reward) {
     const IndexBounds bracket = rule_.bracket(statistics_, standing(), now(), false);
@@ -108,6 +123,7 @@ void check(const std::string& name, const Rule& rule) {
       for (int step = 0; step < 120; ++step) {
         trial.step();
         trial.check_brackets();
+        trial.check_fading();
         for (const double reward : {0.0, 0.4, 1.0}) trial.check_certificate(reward);
       }
       certificates += trial.certificates();

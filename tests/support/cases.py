@@ -52,6 +52,8 @@ FAMILIES = [kb.Bernoulli()] * 6 + [
     kb.TiltedFamily([0, 0.25, 1, 2], [4, 3, 2, 1]),
 ]
 
+DRIFTS = [kb.Discount(2.3), kb.Discount(37), kb.Discount(1000)]
+
 
 def _draw_options(name, rng, horizon):
     taken, options = keywords(name), {"seed": int(rng.integers(2**63))}
@@ -61,6 +63,8 @@ def _draw_options(name, rng, horizon):
         options["direction"] = "minimize"
     if rng.random() < 0.1:
         options["min_share"] = pick(rng, [0.01, 0.1])
+    if rng.random() < 0.25:
+        options["drift"] = pick(rng, DRIFTS)
     if "family" in taken:
         options["family"] = pick(rng, FAMILIES)
     if options.get("family", kb.Bernoulli()) == kb.Bernoulli():

@@ -20,6 +20,7 @@ VARIANTS = {
     "EmpiricalIMED-costs": lambda lib: {"bounds": (0, math.inf), "direction": "minimize"},
     "UCBV-costs": lambda lib: {"bounds": (-1, 2), "direction": "minimize"},
     "KLUCB-floor": lambda lib: {"min_share": 0.05},
+    "Thompson-discount": lambda lib: {"drift": lib.Discount(30)},
     "Thompson-gaussian": lambda lib: {"family": lib.Gaussian(0.25)},
 }
 CASES = [*policy_classes(), *(c for c in VARIANTS if c.partition("-")[0] in policy_classes())]

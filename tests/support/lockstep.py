@@ -58,9 +58,11 @@ class Lockstep:
     def require_same_statistics(self):
         core, twin = self.core, self.twin
         assert (core.arms, core.t) == (twin.arms, twin.t)
-        assert core.counts.tolist() == twin.counts.tolist()
+        # The core discounts all arms at once, which rounds in another order.
+        rounding = 1e-13 if "drift" in core._options else 0
+        np.testing.assert_allclose(core.counts, twin.counts, rtol=rounding)
         assert core.pending.tolist() == twin.pending.tolist()
-        slack = 1e-15 * max(map(abs, self.span))
+        slack = (1e-15 + rounding) * max(map(abs, self.span))
         for found, expected in zip(core.means, twin.means, strict=True):
             assert abs(found - expected) <= slack or (np.isnan(found) and np.isnan(expected))
 
@@ -108,14 +110,15 @@ class Lockstep:
     def update_many(self):
         arms = [self.arm() for _ in range(self.rng.integers(6))]
         rewards = [self.reward() for _ in arms]
-        if self.twin._schedule():  # one at a time, the twin can follow a near-tie half-way
+        counts = pick(self.rng, [None, self.rng.integers(0, 30, len(arms)).tolist()])
+        if "drift" in self.core._options or not self.twin._schedule():
+            self.call("update_many", arms, rewards, counts)
+        else:  # one at a time, the twin can follow a near-tie half-way
             whole = copy.copy(self.core)
-            whole.update_many(arms, rewards)
-            for arm, reward in zip(arms, rewards, strict=True):
-                self.call("update", arm, reward)
+            whole.update_many(arms, rewards, counts)
+            for row in zip(arms, rewards, counts or [1] * len(arms), strict=True):
+                self.call("update", *row)
             self.core = whole
-        else:
-            self.call("update_many", arms, rewards)
 
     def cancel(self):
         self.call("cancel", self.arm(), int(self.rng.integers(4)))

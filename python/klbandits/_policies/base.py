@@ -15,7 +15,7 @@ from klbandits._policies.options import (
     Arms,
     Label,
     checked_arms,
-    checked_batch,
+    checked_block,
     checked_options,
     checked_seed,
 )
@@ -53,6 +53,7 @@ class Policy(_core.Policy):
       index is then the lower end of an interval, and the smallest wins.
     - `min_share`: with this chance for each arm on offer, a decision is uniform among them. It is
       at most 1 over the number of arms.
+    - `drift`: a `Discount`, `Window` or `Restart`, for arms whose rewards change.
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCB(["red", "green"])
@@ -70,13 +71,19 @@ class Policy(_core.Policy):
         super().__init__(kind.__name__, checked_arms(arms), checked, checked_seed(seed))
         self._options = checked
 
-    def update_many(self, arms: Iterable[Label], rewards: ArrayLike | Iterable[float]) -> None:
-        """Record one reward for each entry of `arms`: all of them, or on an error none.
+    def update_many(
+        self,
+        arms: Iterable[Label],
+        rewards: ArrayLike | Iterable[float],
+        counts: ArrayLike | Iterable[int] | None = None,
+    ) -> None:
+        """Record a reward for each entry of `arms`, `counts` times: all, or on an error none.
 
         They are paired by position. So a set or a mapping raises TypeError, and masked entries or
-        two pandas Series with different indexes raise ValueError.
+        two pandas Series with different indexes raise ValueError. For `drift`, one call is one
+        block of rewards, with no order inside it.
         """
-        self._update_many(*checked_batch(arms, rewards))
+        self._update_many(*checked_block(arms, rewards, counts))
 
     def indices(self) -> NDArray[np.float64]:
         """Return each arm's index, solved afresh, in reward units; infinitely good if untried."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numbers
 import os
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._drift import checked_drift
 from klbandits._families import Bernoulli, Family
 from klbandits._state.options import without_later_defaults
 from klbandits._util.checks import (
@@ -27,11 +28,13 @@ Label = str | int
 Arms = int | Iterable[Label]
 Bounds = tuple[float, float]
 Exploration = str | Callable[[float], float]
+Floats = NDArray[np.float64]
 
 BERNOULLI = Bernoulli()
 MOST_ARMS = 10_000_000
 MOST_BINS = 1_000_000
 EXPLORATIONS = ("log", "loglog", "finite-time", "plus", "plusplus")
+_NO_COUNTS = np.empty(0)
 
 
 def checked_arms(arms: Any) -> int | Iterable[Label]:
@@ -43,18 +46,38 @@ def checked_arms(arms: Any) -> int | Iterable[Label]:
     return arms
 
 
-def checked_batch(arms: Any, rewards: Any) -> tuple[Iterable[Label], NDArray[np.float64]]:
-    """The arguments of `update_many`. The core checks labels, lengths and the rewards' range."""
+def checked_block(arms: Any, rewards: Any, counts: Any) -> tuple[Iterable[Label], Floats, Floats]:
+    """The arguments of `update_many`. The core checks labels and ranges; no counts means ones."""
     require_entries("arms", arms)
-    require_entries("rewards", rewards)
     require_same_index(arms=arms, rewards=rewards)
     if isinstance(arms, str | bytes) or not isinstance(arms, Iterable):
         raise TypeError(f"arms must be a sequence of arms, not {reprlib.repr(arms)}")
-    is_lazy = isinstance(rewards, Iterable) and not hasattr(rewards, "__getitem__")
-    values = real_array("rewards", list(rewards) if is_lazy else rewards)
-    if values.ndim != 1:
-        raise TypeError(f"rewards must be a sequence of numbers, not {reprlib.repr(rewards)}")
-    return arms.tolist() if isinstance(arms, np.ndarray) else arms, values
+    labels, values = (
+        arms.tolist() if isinstance(arms, np.ndarray) else arms,
+        _column("rewards", rewards),
+    )
+    if counts is None:
+        return labels, values, _NO_COUNTS
+    require_same_index(arms=arms, counts=counts)
+    require_same_index(rewards=rewards, counts=counts)
+    counts = list(counts) if isinstance(counts, Iterator) else counts
+    times = _column("counts", counts)
+    if len(times) != len(values):
+        raise ValueError(
+            f"rewards and counts must have the same length, not {len(values)} and {len(times)}"
+        )
+    if (times == LONGEST_HORIZON).any():  # which 2^53 + 1 is rounded to
+        whole_number("count", max(counts), 0, LONGEST_HORIZON)
+    return labels, values, times
+
+
+def _column(name: str, values: Any) -> Floats:
+    require_entries(name, values)
+    is_lazy = isinstance(values, Iterable) and not hasattr(values, "__getitem__")
+    column = real_array(name, list(values) if is_lazy else values)
+    if column.ndim != 1:
+        raise TypeError(f"{name} must be a sequence of numbers, not {reprlib.repr(values)}")
+    return column
 
 
 def checked_seed(seed: Any) -> int:
@@ -127,6 +150,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "bins": _optional_count("bins", MOST_BINS),
     "bounds": _bounds,
     "direction": lambda direction: _one_of("direction", direction, ("maximize", "minimize")),
+    "drift": checked_drift,
     "exploration": _exploration,
     "family": _family,
     "horizon": _optional_count("horizon", LONGEST_HORIZON),

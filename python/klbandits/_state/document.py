@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._drift import drift_from_description
 from klbandits._families import from_description
 from klbandits._state.kinds import Kinds, library_class
 from klbandits._state.options import LATER_DEFAULTS
@@ -147,6 +148,8 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
 def _read_option(name: str, value: Any) -> Any:
     if name == "family":
         return _read_family(value)
+    if name == "drift" and value is not None:
+        return drift_from_description(value)
     if name == "bounds" and isinstance(value, list):
         return tuple(float(end) if end in ("inf", "-inf") else end for end in value)
     return _integer(name, value) if isinstance(value, dict) else value

@@ -7,6 +7,8 @@ import inspect
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
+from klbandits._drift import Drift
+
 
 class CommonOptions(TypedDict, total=False):
     """`klbandits.Policy` says what each means."""
@@ -15,11 +17,12 @@ class CommonOptions(TypedDict, total=False):
     seed: int | None
     direction: str
     min_share: float
+    drift: Drift | None
 
 
 #: Options that the first release lacked. At its default such an option is left out of a policy's
 #: description, so that during a deploy that release can read what this one writes.
-LATER_DEFAULTS: dict[str, Any] = {"direction": "maximize", "min_share": 0.0}
+LATER_DEFAULTS: dict[str, Any] = {"direction": "maximize", "min_share": 0.0, "drift": None}
 
 
 def without_later_defaults(options: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The executable specification: plain Python, every index solved in every round."""
 
+from klbandits._drift import Discount
+
 from .families import (
     Bernoulli,
     Binomial,
@@ -33,6 +35,7 @@ __all__ = [
     "UCBV",
     "Bernoulli",
     "Binomial",
+    "Discount",
     "EmpiricalDMED",
     "EmpiricalIMED",
     "EmpiricalKLUCB",

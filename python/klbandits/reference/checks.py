@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from klbandits._drift import checked_drift
+
 from .arm import Label
 
 LARGEST_COUNT = 2**53  # above it a float skips whole numbers
@@ -80,16 +82,21 @@ def column(name: str, values: object) -> list[Any]:
     return sequence(name, values)
 
 
-def paired(**given: object) -> tuple[list[Any], list[Any]]:
-    """Two columns whose entries belong together by position."""
-    names = " and ".join(given)
-    first, second = (column(name, values) for name, values in given.items())
-    if len(first) != len(second):
-        raise ValueError(f"{names} must have one length, not {len(first)} and {len(second)}")
-    one, other = (getattr(values, "index", ()) for values in given.values())
-    if hasattr(one, "equals") and hasattr(other, "equals") and not one.equals(other):
-        raise ValueError(f"{names} must have the same index: align them, or pass arrays")
-    return first, second
+def paired(**given: object) -> list[list[Any]]:
+    """Columns whose entries belong together by position."""
+    columns = {name: column(name, values) for name, values in given.items()}
+    for first, second in itertools.combinations(given, 2):
+        lengths = len(columns[first]), len(columns[second])
+        if lengths[0] != lengths[1]:
+            raise ValueError(
+                f"{first} and {second} must have one length, not {lengths[0]} and {lengths[1]}"
+            )
+        one, other = (getattr(given[name], "index", ()) for name in (first, second))
+        if hasattr(one, "equals") and hasattr(other, "equals") and not one.equals(other):
+            raise ValueError(
+                f"{first} and {second} must have the same index: align them, or pass arrays"
+            )
+    return list(columns.values())
 
 
 def labels(arms: object) -> list[Label]:
@@ -138,6 +145,7 @@ def common(given: Mapping[str, Any]) -> dict[str, Any]:
         "ties": word("ties", given.get("ties", "first"), "first", "random"),
         "direction": word("direction", given.get("direction", "maximize"), "maximize", "minimize"),
         "min_share": real("min_share", no_bool("min_share", given.get("min_share", 0))),
+        "drift": checked_drift(given.get("drift")),
     }
 
 

@@ -39,6 +39,8 @@ class ImprovedUCB(BoundedPolicy):
     ) -> None:
         bounds, horizon = checks.bounds(bounds), checks.horizon(horizon)
         super().__init__(arms, bounds, horizon=horizon, bounds=bounds, **common)
+        if "drift" in self._options:
+            raise ValueError("ImprovedUCB drops arms for good, so it takes no drift")
         self._horizon = horizon
         self._gap = 1.0
         self._active = frozenset(self.arms)

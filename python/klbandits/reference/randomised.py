@@ -195,11 +195,10 @@ class Thompson(_Randomised, _OfFamily):
                 successes = samplers.binomial(source, float(count), self._to_unit(reward))
             self._add_successes(arm.label, successes)
 
-    def forget(self, factor: float) -> None:
-        """Multiply every count, and t, by `factor`, which is in (0, 1]."""
-        super().forget(factor)
+    def _forget(self, factor: float) -> None:
+        super()._forget(factor)
         for label in list(self._successes):
-            self._add_successes(label, self._successes.pop(label) * float(factor))
+            self._add_successes(label, self._successes.pop(label) * factor)
 
     def merge(self, other: Record) -> None:
         """Add the rewards of a policy with the same settings, matching arms by label."""

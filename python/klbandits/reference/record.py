@@ -13,6 +13,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._drift import Discount
 from klbandits._state import saving
 from klbandits._state.kinds import TWINS, library_class
 from klbandits._state.options import check_keywords, without_later_defaults
@@ -129,23 +130,34 @@ class Record:
 
     def update(self, arm: Label, reward: float, count: int = 1) -> None:
         """Record `count` equal rewards of `arm`, and settle as many of its pending pulls."""
-        found = self._find(arm)
-        reward = checks.reward(reward, *self._reward_range)
-        count = checks.whole("count", count)
-        checks.room(count, self._t)
-        if count > 0:
-            self._record(found, reward, count)
+        self._record_block([self._checked(arm, reward, count)])
 
-    def update_many(self, arms: Iterable[Label], rewards: Iterable[float]) -> None:
-        """Record each reward for its arm: all of them or, on an error, none."""
-        labels, values = checks.paired(arms=arms, rewards=rewards)
-        checked = [
-            (self._find(label), checks.reward(value, *self._reward_range))
-            for label, value in zip(labels, values, strict=True)
-        ]
-        checks.room(len(checked), self._t)
-        for arm, reward in checked:
-            self._record(arm, reward, 1)
+    def update_many(
+        self, arms: Iterable[Label], rewards: Iterable[float], counts: Iterable[int] | None = None
+    ) -> None:
+        """Record each reward for its arm, `counts` times: all of them or, on an error, none."""
+        columns = {"arms": arms, "rewards": rewards} | (
+            {} if counts is None else {"counts": counts}
+        )
+        rows = zip(*checks.paired(**columns), strict=True)
+        self._record_block([self._checked(*row) for row in rows])
+
+    def _checked(self, arm: object, reward: object, count: object = 1) -> tuple[Arm, float, int]:
+        return (
+            self._find(arm),
+            checks.reward(reward, *self._reward_range),
+            checks.whole("count", count),
+        )
+
+    def _record_block(self, block: list[tuple[Arm, float, int]]) -> None:
+        total = sum(count for _, _, count in block)
+        checks.room(total, self._t)
+        drift = self._options.get("drift")
+        if isinstance(drift, Discount) and total > 0:
+            self._forget(2 ** (-total / drift.half_life))
+        for arm, reward, count in block:
+            if count > 0:
+                self._record(arm, reward, count)
 
     def _record(self, arm: Arm, reward: float, count: int) -> None:
         self._t += count
@@ -179,6 +191,9 @@ class Record:
         factor = checks.real("factor", factor)
         if not 0 < factor <= 1:
             raise ValueError(f"factor must be in (0, 1], not {factor!r}")
+        self._forget(factor)
+
+    def _forget(self, factor: float) -> None:
         self._t *= factor
         for arm in self._arms:
             arm.discount(factor)
@@ -190,6 +205,10 @@ class Record:
             raise TypeError(f"other must be a reference policy, not {other!r}")
         if _kind(other) is not _kind(self) or other._options != self._options:
             raise ValueError(f"other must have the settings of {self!r}, not of {other!r}")
+        if "drift" in self._options:
+            raise NotImplementedError(
+                "a policy with drift has no merge: its rewards have no common clock"
+            )
         checks.room(other._t, self._t)
         self._check_arms(len({*self.arms, *other.arms}))
         for arm in other._arms:

@@ -4,12 +4,12 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <numbers>
 #include <utility>
 #include <vector>
 
 #include "klbandits/engine/arm_queue.hpp"
 #include "klbandits/engine/ceiling_tree.hpp"
+#include "klbandits/engine/outlook.hpp"
 #include "klbandits/engine/tie_groups.hpp"
 #include "klbandits/policy/policy.hpp"
 
@@ -32,7 +32,11 @@ class ArmCache {
       if (!statistics.has_reward(arm)) enqueue(arm, Place::untried, policy);
     }
     leader_ = no_arm;
+    is_discounted_ = policy.options().drift_as<Discount>() != nullptr;
+    if (is_discounted_) last_growths_.build(arms, [](std::size_t /*arm*/) { return absent; });
   }
+
+  [[nodiscard]] bool is_discounted() const { return is_discounted_; }
 
   /// The last winner among the arms that have a reward, or no_arm. It has no ceiling.
   [[nodiscard]] std::size_t leader() const { return leader_; }
@@ -80,8 +84,9 @@ class ArmCache {
 
   /// Gives the arm its ceiling. Where a waiting arm is found to have the same statistics, the two
   /// share one. Otherwise the ceilings of a crowd of equals would all call them back in one round.
-  void set_bound(std::size_t arm, CeilingTree::Entry entry, const Policy& policy) {
-    std::uint32_t& slot = look_alikes_[hash(policy.statistics()[arm]) & (look_alikes_.size() - 1)];
+  void set_bound(std::size_t arm, const Outlook& outlook, const Policy& policy) {
+    const std::size_t key = hash(policy.statistics().fingerprint(arm));
+    std::uint32_t& slot = look_alikes_[key & (look_alikes_.size() - 1)];
     std::size_t other = slot;
     if (other != arm && tree_.holds(other) && policy.statistics().same_statistics(arm, other)) {
       if (policy.order().precedes(other, arm)) std::swap(arm, other);
@@ -89,7 +94,17 @@ class ArmCache {
       ties_.join(arm, other);
     }
     slot = static_cast<std::uint32_t>(arm);
-    tree_.set(arm, entry);
+    tree_.set(arm, outlook.entry);
+    if (is_discounted_) last_growths_.set(arm, {-infinity, outlook.last_growth});
+  }
+
+  /// Voids the ceilings that a discount has outrun.
+  void void_faded_bounds(double growth) {
+    while (last_growths_.root().expiry < growth) {
+      const std::size_t arm = last_growths_.earliest();
+      last_growths_.set(arm, absent);
+      if (tree_.holds(arm)) void_bound(arm);
+    }
   }
 
   void void_bound(std::size_t arm) { tree_.set(arm, unknown); }
@@ -119,9 +134,9 @@ class ArmCache {
   static constexpr CeilingTree::Entry absent{-infinity, infinity};
   static constexpr CeilingTree::Entry unknown{infinity, infinity};
 
-  static std::size_t hash(const Tally& tally) {
-    const double blend = tally.sum.head + tally.count * std::numbers::pi + tally.pending / 7;
-    return static_cast<std::size_t>(std::bit_cast<std::uint64_t>(blend) * 0x9E3779B97F4A7C15 >> 40);
+  static std::size_t hash(double fingerprint) {
+    return static_cast<std::size_t>(
+        std::bit_cast<std::uint64_t>(fingerprint) * 0x9E3779B97F4A7C15 >> 40);
   }
 
   ArmQueue& queue(Place place) { return place == Place::untried ? untried_ : suspended_; }
@@ -151,6 +166,8 @@ class ArmCache {
 
   std::size_t leader_ = no_arm;
   CeilingTree tree_;
+  bool is_discounted_ = false;
+  CeilingTree last_growths_;  // only its expiries are used
   TieGroups ties_;
   ArmQueue untried_;
   ArmQueue suspended_;

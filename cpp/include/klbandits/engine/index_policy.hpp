@@ -132,6 +132,11 @@ class IndexPolicy : public Policy {
 
   void on_reset() override { is_stale_ = true; }
 
+  [[nodiscard]] bool follows_fading() const override { return FollowsFading<Rule>; }
+  void on_fade() override {
+    if (!is_stale_) cache_.void_faded_bounds(statistics().growth());
+  }
+
   Rule& rule() { return rule_; }
   [[nodiscard]] const Rule& rule() const { return rule_; }
 
@@ -191,8 +196,7 @@ class IndexPolicy : public Policy {
       }
     }
     for (const std::size_t arm : close_losers_) {
-      cache_.set_bound(arm, outlook(comparator.candidate(arm).bracket, best.bracket.floor, drive),
-                       *this);
+      cache_.set_bound(arm, outlook(comparator.candidate(arm), best, comparator.now()), *this);
     }
     close_losers_.clear();
     return best;
@@ -205,10 +209,9 @@ class IndexPolicy : public Policy {
     }
     const std::size_t loser = rival.standing.arm;
     if (loser == no_arm) return;
-    const CeilingTree::Entry entry =
-        outlook(rival.bracket, best.bracket.floor, comparator.now().drive);
-    if (entry.ceiling < best.bracket.floor) {
-      cache_.set_bound(loser, entry, *this);
+    const Outlook ahead = outlook(rival, best, comparator.now());
+    if (ahead.entry.ceiling < best.bracket.floor) {
+      cache_.set_bound(loser, ahead, *this);
     } else if (comparator.always_tie(best, rival)) {
       cache_.tie_with_leader(loser);
     } else {
@@ -218,13 +221,18 @@ class IndexPolicy : public Policy {
     }
   }
 
-  /// A ceiling that lasts as long as a share of the way up to `floor` allows.
-  static CeilingTree::Entry outlook(const IndexBounds& bracket, double floor, double drive) {
-    if (bracket.slope == 0) return {bracket.ceiling, drive + bracket.reach};
-    const double rise = lookahead_of<Rule>() * (floor - bracket.ceiling) / bracket.slope;
-    if (!(rise > 0 && rise < infinity)) return {bracket.ceiling, drive};
-    const double expiry = drive + std::min(rise, bracket.reach);
-    return {bracket.ceiling + bracket.slope * (expiry - drive), expiry};
+  /// A ceiling that uses up a share of the way to the leader's floor.
+  Outlook outlook(const Candidate& loser, const Candidate& best, Moment now) {
+    const double distance = best.bracket.floor - loser.bracket.ceiling;
+    if constexpr (FollowsFading<Rule>) {
+      // Discounted arms close in on the leader steadily, and each look at one costs the same.
+      if (cache_.is_discounted()) {
+        return fading_outlook(loser.bracket, 0.75 * distance, now.drive,
+                              rule_.fading_slope(loser.standing, now, loser.bracket),
+                              statistics().growth());
+      }
+    }
+    return steady_outlook(loser.bracket, lookahead_of<Rule>() * distance, now.drive);
   }
 
   LeadCertificate certify_lead([[maybe_unused]] const Candidate& best,

@@ -52,7 +52,8 @@ inline void check_fields(const std::string& name, const Json& object,
     throw std::invalid_argument(std::string("the field '") + field + "' is missing from " + name);
   }
   for (const char* field : optional) known += object.count(field);
-  if (known != object.size()) throw std::invalid_argument(name + " has a field that does not belong");
+  if (known != object.size())
+    throw std::invalid_argument(name + " has a field that does not belong");
 }
 
 /// Reads all of `text` as an integer.
@@ -118,7 +119,9 @@ inline Json write_option(const Exponential& /*family*/) { return {{"name", "Expo
 inline Json write_option(const Binomial& family) {
   return {{"name", "Binomial"}, {"trials", write_number(family.trials)}};
 }
-inline Json write_option(const Gamma& family) { return {{"name", "Gamma"}, {"shape", family.shape}}; }
+inline Json write_option(const Gamma& family) {
+  return {{"name", "Gamma"}, {"shape", family.shape}};
+}
 inline Json write_option(const Gaussian& family) {
   return {{"name", "Gaussian"}, {"variance", family.variance}};
 }
@@ -130,6 +133,12 @@ inline Json write_option(const TiltedFamily& family) {
 }
 inline Json write_option(const Family& family) {
   return family.visit([](const auto& kind) { return write_option(kind); });
+}
+inline Json write_option(const Drift& drift) {
+  const auto write = []<class Kind>(const Kind& kind) -> Json {
+    return {{"name", Kind::name}, {Kind::parameter_name, write_number(kind.parameter())}};
+  };
+  return std::visit(write, drift);
 }
 inline Json write_option(std::monostate /*none*/) { return nullptr; }
 inline Json write_option(double number) { return write_number(number); }
@@ -172,9 +181,19 @@ inline Family read_family(const Json& value) {
   return Bernoulli{};
 }
 
+inline Drift read_drift(const Json& value) {
+  require_json(value.contains("name") && value["name"].is_string(), "drift",
+               "an object with a name");
+  // Every kind accepts 1/2, and knows the name of its parameter.
+  const char* parameter = std::visit([](const auto& kind) { return kind.parameter_name; },
+                                     make_drift(value["name"], 0.5));
+  return make_drift(value["name"], read_parameter("drift", value, parameter));
+}
+
 inline Option read_option(const std::string& name, const Json& value) {
   if (value.is_null()) return {};
   if (name == "family") return read_family(value);
+  if (name == "drift") return read_drift(value);
   if (value.is_string()) return value.get<std::string>();
   if (name != "bounds") return read_number(name, value);
   require_json(value.is_array() && value.size() == 2, name, "[low, high]");

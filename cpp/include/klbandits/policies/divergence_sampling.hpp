@@ -29,6 +29,8 @@ class DivergenceSampling : public RandomisedPolicy {
     return statistics().pulls(arm) * Distance::value(statistics(), arm, best);
   }
 
+  [[nodiscard]] bool follows_fading() const final { return true; }
+
   double draw_gumbel() { return -std::log(draw_exponential(generator())); }
 
   void draw_scores(Arms arms, const Offer& offer, std::span<double> scores) final {

@@ -59,6 +59,11 @@ class ImedRule {
             range.reach};
   }
 
+  /// Dividing N by 1 + u takes at most u N distance from the first term, and u from log N.
+  static double fading_slope(Standing standing, Moment /*now*/, const IndexBounds& bounds) {
+    return 1 + std::max(0.0, -bounds.floor - std::log(standing.pulls));
+  }
+
   /// For the arm with the best mean, whose index is -log N. It keeps that index while its mean is
   /// above every other, and the ceilings hold while its mean is above minus their expiry.
   [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
@@ -84,7 +89,8 @@ class ImedRule {
   CeilingTree means_;
 };
 
-static_assert(BoundsIndices<ImedRule<FamilyDistance>> && CertifiesLeads<ImedRule<FamilyDistance>>);
+static_assert(BoundsIndices<ImedRule<FamilyDistance>> && CertifiesLeads<ImedRule<FamilyDistance>> &&
+              FollowsFading<ImedRule<FamilyDistance>>);
 
 using Imed = IndexPolicy<ImedRule<FamilyDistance>>;
 using EmpiricalImed = IndexPolicy<ImedRule<EmpiricalDistance>>;

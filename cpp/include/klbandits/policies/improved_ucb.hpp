@@ -20,6 +20,8 @@ class ImprovedUcb final : public Policy {
  public:
   ImprovedUcb(std::size_t arms, double horizon, Bounds bounds = {}, PolicyOptions options = {})
       : Policy(arms, RewardModel::bounded(bounds), options), horizon_(checked_horizon(horizon)) {
+    if (drifts())
+      throw std::invalid_argument("ImprovedUCB drops arms for good, so it takes no drift");
     schedule().assign(arms + 1, 1);
   }
 

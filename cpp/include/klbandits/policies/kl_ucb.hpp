@@ -153,7 +153,8 @@ class KlUcbRule : public OptimisticRule {
   std::vector<Tangent> tangents_;
 };
 
-static_assert(BoundsIndices<KlUcbRule> && CertifiesLeads<KlUcbRule> && KnowsSaturation<KlUcbRule>);
+static_assert(BoundsIndices<KlUcbRule> && CertifiesLeads<KlUcbRule> && KnowsSaturation<KlUcbRule> &&
+              FollowsFading<KlUcbRule>);
 
 using KlUcb = IndexPolicy<KlUcbRule>;
 

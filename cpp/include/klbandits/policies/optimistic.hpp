@@ -43,6 +43,12 @@ class OptimisticRule {
                  now, rivals);
   }
 
+  /// Where f is the drive, the index depends on f / N: dividing N is no more than multiplying f.
+  [[nodiscard]] double fading_slope(Standing /*standing*/, Moment now,
+                                    const IndexBounds& bounds) const {
+    return exploration_.is_of_time_alone() ? bounds.slope * now.drive : infinity;
+  }
+
  protected:
   OptimisticRule(const RewardModel& model, Exploration exploration)
       : model_(model), exploration_(std::move(exploration)) {}

@@ -72,6 +72,15 @@ concept HearsOfChanges = requires(Rule rule, const ArmStatistics& statistics, st
   rule.changed(statistics, arm);
 };
 
+/// With w = `fading_slope`: if every count is divided by 1 + u while the arm waits and the drive
+/// rises by r, its index stays at or below ceiling + (1 + u) slope r + w u, as long as that is at
+/// most ceiling + slope reach. Infinity proves nothing. The rule's caches must not depend on the
+/// scale of the counts. Without this, a discount voids every cache in every round.
+template <class Rule>
+concept FollowsFading = requires(Rule rule) {
+  { rule.fading_slope(Standing{}, Moment{}, IndexBounds{}) } -> std::same_as<double>;
+};
+
 /// The index never rises with `pulls`, and the drive never falls with t: allocate can jump.
 template <class Rule>
 concept FallsWithPulls = Rule::falls_with_pulls;

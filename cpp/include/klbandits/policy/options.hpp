@@ -4,9 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
+#include <variant>
 
 #include "klbandits/policy/spec.hpp"
 #include "klbandits/policy/tie_order.hpp"
@@ -20,6 +21,7 @@ struct PolicyOptions {
   Direction direction = Direction::maximize;
   /// With this chance for each arm on offer, a decision is uniform among them.
   double min_share = 0;
+  std::optional<Drift> drift = std::nullopt;
 
   /// Throws std::invalid_argument for a value that is not allowed.
   static PolicyOptions of(const PolicySpec& spec, std::uint64_t seed) {
@@ -28,6 +30,7 @@ struct PolicyOptions {
         .seed = seed,
         .direction = word_of<Direction>(spec, "direction", direction_words),
         .min_share = spec.get<double>("min_share").value_or(0),
+        .drift = spec.get<Drift>("drift"),
     };
   }
 
@@ -39,11 +42,18 @@ struct PolicyOptions {
       spec.options["direction"] = direction_words[static_cast<std::size_t>(direction)];
     }
     if (defaults || min_share != 0) spec.options["min_share"] = min_share;
+    if (defaults || drift) spec.options["drift"] = drift;
     return spec;
   }
 
   /// Whether the rule's choice is the decision, and only an arm's own rewards change it.
-  [[nodiscard]] bool allow_certificates() const { return min_share == 0; }
+  [[nodiscard]] bool allow_certificates() const { return min_share == 0 && !drift; }
+
+  /// The drift as a `Kind`, or null if there is none or it is another.
+  template <class Kind>
+  [[nodiscard]] const Kind* drift_as() const {
+    return drift ? std::get_if<Kind>(&*drift) : nullptr;
+  }
 
   /// Returns `arms`, or throws std::invalid_argument unless a policy can have so many.
   std::size_t check_arms(std::size_t arms) const {  // NOLINT(modernize-use-nodiscard)

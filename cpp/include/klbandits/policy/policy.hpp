@@ -51,6 +51,7 @@ class Policy {
   /// The kind and the options, from which make_policy makes a policy with the same settings.
   [[nodiscard]] PolicySpec spec() const { return options_.added_to(describe()); }
   [[nodiscard]] const PolicyOptions& options() const { return options_; }
+  [[nodiscard]] bool drifts() const { return options_.drift.has_value(); }
   [[nodiscard]] const ArmStatistics& statistics() const { return statistics_; }
 
   /// The released name.
@@ -138,27 +139,29 @@ class Policy {
     return options_.allow_certificates() && can_certify();
   }
 
+  /// One call is one block, as is one of update_many.
   void update(std::size_t arm, double reward, double count = 1) {
-    check_arm(statistics_, arm);
-    check_reward(reward);
-    if (count != 1) check_count("count", count);
+    const EqualRewards rewards{arm, reward, count};
+    check_rewards(rewards);
     check_room(count, statistics_.t());
-    if (count == 0) return;
-    statistics_.record(arm, reward, count);
-    on_reward(arm, reward, count);
+    if (drifts()) return record_block({&rewards, 1}, count);
+    record(rewards);
   }
 
-  /// All of them, or on an error none.
-  void update_many(std::span<const std::size_t> arms, std::span<const double> rewards) {
-    if (arms.size() != rewards.size()) {
-      throw std::invalid_argument("arms and rewards must have the same length, not " +
-                                  std::to_string(arms.size()) + " and " +
-                                  std::to_string(rewards.size()));
+  /// All of them, or on an error none. With no `counts`, each reward comes once.
+  void update_many(std::span<const std::size_t> arms, std::span<const double> rewards,
+                   std::span<const double> counts = {}) {
+    check_same_length("rewards", arms.size(), rewards.size());
+    if (!counts.empty()) check_same_length("counts", arms.size(), counts.size());
+    std::vector<EqualRewards> block(arms.size());
+    double total = 0;
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      block[i] = {arms[i], rewards[i], counts.empty() ? 1 : counts[i]};
+      check_rewards(block[i]);
+      check_room(block[i].count, statistics_.t() + total);
+      total += block[i].count;
     }
-    for (const std::size_t arm : arms) check_arm(statistics_, arm);
-    for (const double reward : rewards) check_reward(reward);
-    check_room(static_cast<double>(arms.size()), statistics_.t());
-    for (std::size_t i = 0; i < arms.size(); ++i) update(arms[i], rewards[i]);
+    record_block(block, total);
   }
 
   /// For the holder of a certificate, who has checked the rewards: as update on each.
@@ -217,7 +220,7 @@ class Policy {
   /// Adds the rewards of arm i of `other`, a policy with the same settings, to arm places[i].
   /// Places past the last arm add arms.
   void merge(const Policy& other, std::span<const std::size_t> places) {
-    check_supported("merge");
+    check_mergeable();
     if (spec() != other.spec() || !(statistics_.model() == other.statistics_.model())) {
       throw std::invalid_argument("merge needs the kind and options of this " + spec().kind +
                                   ", not those of that " + other.spec().kind);
@@ -237,7 +240,7 @@ class Policy {
 
   /// A copy that has the same arms, pending pulls and generator, and no reward.
   [[nodiscard]] std::unique_ptr<Policy> without_rewards() const {
-    check_supported("merge");
+    check_mergeable();
     std::unique_ptr<Policy> copy = clone();
     copy->statistics_.forget(0);
     std::ranges::fill(copy->schedule_, 0);
@@ -326,9 +329,14 @@ class Policy {
   virtual void on_arm_added() { on_reset(); }
   virtual void on_arm_removed(std::size_t /*arm*/) { on_reset(); }
   virtual void on_forget(double /*factor*/) { on_reset(); }
+  /// A discount has multiplied every count by one factor: see ArmStatistics::fade.
+  virtual void on_fade() {}
   virtual void on_merge(const Policy& /*other*/, std::span<const std::size_t> /*places*/) {
     on_reset();
   }
+
+  /// Whether on_fade is enough for the policy's caches. If not, a discount calls on_forget.
+  [[nodiscard]] virtual bool follows_fading() const { return false; }
 
   /// Throws Unsupported if "forget" or "merge" has no meaning for the policy.
   virtual void check_supported(const char* /*method*/) const {}
@@ -372,12 +380,45 @@ class Policy {
     if (count > most_rounds - used) refuse(name, "small enough for a total of 2^53", count);
   }
 
-  void check_reward(double reward) const {
-    if (!statistics_.accepted().contains(reward)) refuse_reward(reward);
+  static void check_same_length(const std::string& name, std::size_t arms, std::size_t length) {
+    if (arms == length) return;
+    throw std::invalid_argument("arms and " + name + " must have the same length, not " +
+                                std::to_string(arms) + " and " + std::to_string(length));
+  }
+
+  void check_mergeable() const {
+    check_supported("merge");
+    if (drifts())
+      throw Unsupported("a policy with drift has no merge: its rewards have no common clock");
+  }
+
+  void check_rewards(const EqualRewards& rewards) const {
+    check_arm(statistics_, rewards.arm);
+    if (!statistics_.accepted().contains(rewards.value)) refuse_reward(rewards.value);
+    if (rewards.count != 1) check_count("count", rewards.count);
   }
 
   [[noreturn]] void refuse_reward(double reward) const {
     refuse("reward", "a finite number in " + statistics_.accepted().text(), reward);
+  }
+
+  void record_block(std::span<const EqualRewards> block, double total) {
+    if (const auto* discount = options_.drift_as<Discount>()) fade(discount->factor(total));
+    for (const EqualRewards& rewards : block) record(rewards);
+  }
+
+  /// The one way in for a reward.
+  void record(const EqualRewards& rewards) {
+    if (rewards.count == 0) return;
+    statistics_.record(rewards.arm, rewards.value, rewards.count);
+    on_reward(rewards.arm, rewards.value, rewards.count);
+  }
+
+  void fade(double factor) {
+    if (factor == 1) return;
+    if (follows_fading() && statistics_.fade(factor)) return on_fade();
+    statistics_.forget(factor);
+    on_forget(factor);
   }
 
   /// The one way out for a decision.

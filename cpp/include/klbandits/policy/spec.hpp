@@ -14,6 +14,7 @@
 #include <variant>
 
 #include "klbandits/divergence/family.hpp"
+#include "klbandits/statistics/drift.hpp"
 #include "klbandits/statistics/reward_model.hpp"
 
 namespace klbandits {
@@ -25,7 +26,7 @@ using ExplorationFunction = std::function<double(double)>;
 class Option {
  public:
   using Value =
-      std::variant<std::monostate, double, std::string, Bounds, Family, ExplorationFunction>;
+      std::variant<std::monostate, double, std::string, Bounds, Family, Drift, ExplorationFunction>;
 
   Option() = default;
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <numbers>
 #include <span>
 #include <utility>
 #include <vector>
@@ -44,7 +45,12 @@ class ArmStatistics {
     }
   }
 
-  void copy_to(State& state) const {
+  void copy_to(State& state) const {  // NOLINT(misc-no-recursion): once
+    if (growth_ != 1) {
+      ArmStatistics settled = *this;
+      settled.forget(1);
+      return settled.copy_to(state);
+    }
     state.t = t_;
     state.tallies = tallies_;
     state.squares = squares_;
@@ -67,13 +73,20 @@ class ArmStatistics {
   /// What an index takes for the time: rewards recorded plus pulls pending.
   [[nodiscard]] double clock() const { return t_ + pending_; }
 
-  [[nodiscard]] const Tally& operator[](std::size_t arm) const { return tallies_[arm]; }
+  /// How many times a stored count exceeds the true one: 1, except after `fade`.
+  [[nodiscard]] double growth() const { return growth_; }
+
+  [[nodiscard]] const Tally& operator[](std::size_t arm) const {
+    return growth_ == 1 ? tallies_[arm] : faded_tally(arm);
+  }
   [[nodiscard]] bool has_reward(std::size_t arm) const { return tallies_[arm].count > 0; }
-  [[nodiscard]] double count(std::size_t arm) const { return tallies_[arm].count; }
+  [[nodiscard]] double count(std::size_t arm) const {
+    return growth_ == 1 ? tallies_[arm].count : tallies_[arm].count / growth_;
+  }
   [[nodiscard]] double pending(std::size_t arm) const { return tallies_[arm].pending; }
   [[nodiscard]] double pulls(std::size_t arm) const { return count(arm) + pending(arm); }
 
-  /// In law units. Needs Keeps::law.
+  /// In law units, and with weights `growth` times too large. Needs Keeps::law.
   [[nodiscard]] const EmpiricalLaw& law(std::size_t arm) const { return laws_[arm]; }
 
   /// In reward units; NaN with no reward, as are the next two.
@@ -108,17 +121,27 @@ class ArmStatistics {
            (laws_.empty() || laws_[a].sample() == laws_[b].sample());
   }
 
+  /// Equal for arms with the same statistics, and seldom for others.
+  [[nodiscard]] double fingerprint(std::size_t arm) const {
+    const Tally& tally = tallies_[arm];
+    return tally.sum.head + tally.count * std::numbers::pi + tally.pending / 7;
+  }
+
   // Rewards that come in. Each settles as many pending pulls as it can.
 
   void record(std::size_t arm, double reward, double count) {
-    if (!squares_.empty()) squares_[arm] = squares_[arm] + square(reward) * count;
-    if (!laws_.empty()) add_to_law(arm, reward, count);
-    record_total(arm, count, count == 1 ? DoubleDouble{reward} : exact_product(reward, count));
+    const double weight = count * growth_;
+    if (!squares_.empty()) squares_[arm] = squares_[arm] + square(reward) * weight;
+    if (!laws_.empty()) add_to_law(arm, reward, weight);
+    const bool is_exact = weight == 1 || reward == 0 || reward == 1;
+    add_to_tally(arm, count,
+                 is_exact ? DoubleDouble{reward * weight} : exact_product(reward, weight));
   }
 
   void record_each(std::size_t arm, std::span<const double> rewards) {
     // Rounding a fractional count once or once a reward can differ.
-    if (t_ != std::floor(t_) || tallies_[arm].count != std::floor(tallies_[arm].count)) {
+    if (growth_ != 1 || t_ != std::floor(t_) ||
+        tallies_[arm].count != std::floor(tallies_[arm].count)) {
       for (const double reward : rewards) record(arm, reward, 1);
       return;
     }
@@ -135,14 +158,11 @@ class ArmStatistics {
 
   /// All there is to record with Keeps::mean.
   void record_total(std::size_t arm, double count, DoubleDouble sum) {
-    Tally& tally = tallies_[arm];
-    tally.sum = tally.sum + sum;
-    set_count(arm, exact_sum(tally.count, count));
-    t_ += count;
-    if (tally.pending > 0) add_pending(arm, -std::min(count, tally.pending));
+    add_to_tally(arm, count, growth_ == 1 ? sum : sum * growth_);
   }
 
-  /// Adds the rewards of arm i of `other`, which is another object, to arm places[i].
+  /// Adds the rewards of arm i of `other`, which is another object, to arm places[i]. Neither has
+  /// faded.
   void merge(const ArmStatistics& other, std::span<const std::size_t> places) {
     t_ += other.t_;
     for (std::size_t from = 0; from < other.size(); ++from) {
@@ -164,7 +184,24 @@ class ArmStatistics {
   /// Multiplies every count, and t, by `factor`.
   void forget(double factor) {
     t_ *= factor;
-    for (std::size_t arm = 0; arm < size(); ++arm) scale(arm, {factor});
+    const DoubleDouble of_stored = reciprocal(std::exchange(growth_, 1)) * factor;
+    for (std::size_t arm = 0; arm < size(); ++arm) scale(arm, of_stored);
+  }
+
+  /// `forget` in O(1): no arm is touched, and later rewards weigh more instead. Returns false, and
+  /// does nothing, when the weights would grow too large or an arm would lose its last reward.
+  bool fade(double factor) {
+    if (growth_ == 1) {
+      least_stored_ = 1;
+      for (const Tally& tally : tallies_) {
+        if (tally.count > 0) least_stored_ = std::min(least_stored_, tally.count);
+      }
+    }
+    const double growth = growth_ / factor;
+    if (!(growth <= most_growth && least_stored_ >= least_count * growth)) return false;
+    t_ *= factor;
+    growth_ = growth;
+    return true;
   }
 
   /// Multiplies one arm's count by `factor`, and keeps its mean, its variance and its law.
@@ -209,6 +246,9 @@ class ArmStatistics {
   // An arm that fades below this has no reward left: its sums would soon lose their digits.
   static constexpr double least_count = 1e-150;
 
+  // Times 2^53 squares of the largest reward, this still fits in a double.
+  static constexpr double most_growth = 0x1p32;
+
   /// Lets NaN through.
   static double within(Bounds bounds, double x) {
     return std::min(std::max(x, bounds.low), bounds.high);
@@ -228,6 +268,21 @@ class ArmStatistics {
 
   [[nodiscard]] DoubleDouble square(double reward) const {
     return exact_product(reward - centre_, reward - centre_);
+  }
+
+  const Tally& faded_tally(std::size_t arm) const {
+    faded_tallies_.resize(size());
+    const DoubleDouble sum = tallies_[arm].sum * reciprocal(growth_);
+    return faded_tallies_[arm] = {count(arm), sum, pending(arm)};
+  }
+
+  /// `sum` is in stored units.
+  void add_to_tally(std::size_t arm, double count, DoubleDouble sum) {
+    Tally& tally = tallies_[arm];
+    tally.sum = tally.sum + sum;
+    set_count(arm, exact_sum(tally.count, count * growth_));
+    t_ += count;
+    if (tally.pending > 0) add_pending(arm, -std::min(count, tally.pending));
   }
 
   /// Rounds the count to a double and moves the sums with it, so that means stay as they are.
@@ -271,6 +326,10 @@ class ArmStatistics {
   std::vector<Tally> tallies_;
   std::vector<DoubleDouble> squares_;
   std::vector<EmpiricalLaw> laws_;
+
+  double growth_ = 1;
+  double least_stored_ = 1;  // at most every positive stored count, while growth_ is above 1
+  mutable std::vector<Tally> faded_tallies_;
 };
 
 /// The released name.

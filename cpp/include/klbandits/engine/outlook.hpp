@@ -1,0 +1,39 @@
+// How high a waiting arm's ceiling is set, and so how long it lasts. A higher one lasts longer, but
+// calls the arm back sooner when the leader falls.
+#pragma once
+
+#include <algorithm>
+
+#include "klbandits/engine/ceiling_tree.hpp"
+#include "klbandits/policy/certificates.hpp"
+
+namespace klbandits {
+
+struct Outlook {
+  CeilingTree::Entry entry;
+  /// Under a discount, the ceiling also expires once ArmStatistics::growth passes this.
+  double last_growth = infinity;
+};
+
+/// A ceiling that is at most `headroom` above the present one.
+inline Outlook steady_outlook(const IndexBounds& bounds, double headroom, double drive) {
+  if (bounds.slope == 0) return {{bounds.ceiling, drive + bounds.reach}};
+  const double rise = headroom / bounds.slope;
+  if (!(rise > 0 && rise < infinity)) return {{bounds.ceiling, drive}};
+  const double expiry = drive + std::min(rise, bounds.reach);
+  return {{bounds.ceiling + bounds.slope * (expiry - drive), expiry}};
+}
+
+/// The same under a discount, which gets three quarters of the headroom: see FollowsFading.
+inline Outlook fading_outlook(const IndexBounds& bounds, double headroom, double drive,
+                              double fading_slope, double growth) {
+  if (bounds.reach < infinity) headroom = std::min(headroom, bounds.slope * bounds.reach);
+  if (!(headroom > 0 && headroom < infinity && fading_slope < infinity)) {
+    return {{bounds.ceiling, drive}, growth};
+  }
+  const double fading = std::min(1.0, 0.75 * headroom / fading_slope);
+  const double rise = 0.25 * headroom / (bounds.slope * (1 + fading));
+  return {{bounds.ceiling + headroom, drive + rise}, growth * (1 + fading)};
+}
+
+}  // namespace klbandits
