@@ -32,10 +32,11 @@ auto unless_exiting(Call&& call) {
 #endif
 }
 
-/// function(number). Needs the GIL, which the function may give up and ask for again.
-inline pybind11::object call_python(pybind11::handle function, double number) {
-  PyObject* result =
-      unless_exiting([&] { return PyObject_CallFunction(function.ptr(), "d", number); });
+/// function(arguments...). Needs the GIL, which the function may give up and ask for again.
+template <class... Objects>
+pybind11::object call_python(pybind11::handle function, const Objects&... arguments) {
+  PyObject* result = unless_exiting(
+      [&] { return PyObject_CallFunctionObjArgs(function.ptr(), arguments.ptr()..., nullptr); });
   if (result == nullptr) throw pybind11::error_already_set();
   return pybind11::reinterpret_steal<pybind11::object>(result);
 }
@@ -106,11 +107,28 @@ class Unhurried : Scoped {
   Polling polling_;
 };
 
+/// Keeps Python's record of one of our threads, which would otherwise be made anew for each call.
+class KnownThread : Scoped {
+ public:
+  KnownThread() : gil_(unless_exiting(PyGILState_Ensure)), state_(PyEval_SaveThread()) {}
+  ~KnownThread() {
+    unless_exiting([this] { PyEval_RestoreThread(state_); });
+    PyGILState_Release(gil_);
+  }
+
+ private:
+  PyGILState_STATE gil_;
+  PyThreadState* state_;
+};
+
 /// Holds the GIL while it lives, on any thread.
 class HeldGil : Scoped {
  public:
   HeldGil() {
-    if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) wait_for_exit();
+    if (PyGILState_GetThisThreadState() == nullptr) {
+      if (Py_IsInitialized() == 0) wait_for_exit();
+      static thread_local const KnownThread known;
+    }
     state_ = unless_exiting(PyGILState_Ensure);
   }
   ~HeldGil() { PyGILState_Release(state_); }

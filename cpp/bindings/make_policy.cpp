@@ -3,33 +3,19 @@
 
 #include <pybind11/pybind11.h>
 
+#include <bit>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <utility>
 
 #include "arguments.hpp"
-#include "gil.hpp"
+#include "callables.hpp"
 #include "held_policy.hpp"
 
 namespace klbandits::bindings {
 namespace {
 
-/// The simulator's threads copy and drop a function without holding the GIL.
-std::shared_ptr<const py::object> for_any_thread(py::handle function) {
-  return {new py::object(py::reinterpret_borrow<py::object>(function)),
-          [](const py::object* object) {
-            const HeldGil gil;
-            delete object;
-          }};
-}
-
-ExplorationFunction exploration_function(py::handle function) {
-  return [shared = for_any_thread(function)](double t) {
-    const HeldGil gil;
-    return real("the result of exploration", call_python(*shared, t));
-  };
-}
+using CompiledIndex = double (*)(double mean, double pulls, double t);
 
 /// The Python class has checked the value's type.
 Option to_option(const std::string& name, py::handle value) {
@@ -41,6 +27,9 @@ Option to_option(const std::string& name, py::handle value) {
     return make_drift(kind, parameter);
   }
   if (name == "exploration") return exploration_function(value);
+  if (name == "index" && !py::isinstance<py::int_>(value)) return index_formula(value);
+  if (name == "index")
+    return arm_by_arm(std::bit_cast<CompiledIndex>(value.cast<std::uintptr_t>()));
   if (name != "bounds") return real(name.c_str(), value);
   const auto [low, high] = value.cast<std::pair<double, double>>();
   return Bounds{low, high};
@@ -57,7 +46,8 @@ HeldPolicy make_held_policy(const std::string& kind, const py::object& arms,
   for (const auto& [key, value] : options) {
     const auto name = key.cast<std::string>();
     spec.options[name] = to_option(name, value);
-    calls_python |= PyCallable_Check(value.ptr()) != 0;
+    // Even a compiled index may call back into Python.
+    calls_python |= name == "index" || PyCallable_Check(value.ptr()) != 0;
   }
   return {make_policy(spec, labels.size(), seed), std::move(labels), calls_python};
 }

@@ -26,6 +26,7 @@ from klbandits._families import (
 from klbandits._families.kinf import i_projection, kinf, kinf_lower, kinf_solution, kinf_upper
 from klbandits._include import get_include
 from klbandits._policies import Policy
+from klbandits._policies.custom import CustomIndex
 from klbandits._policies.divergence import DMED, IMED, EmpiricalDMED, EmpiricalIMED
 from klbandits._policies.loading import from_json, load
 from klbandits._policies.optimistic import (
@@ -56,6 +57,7 @@ __all__ = [
     "Bernoulli",
     "Binomial",
     "Comparison",
+    "CustomIndex",
     "Discount",
     "EmpiricalDMED",
     "EmpiricalIMED",

@@ -31,7 +31,7 @@ def test_every_policy_is_exported_registered_and_twinned():
         if inspect.isclass(kind := getattr(reference, name)) and issubclass(kind, reference.Policy)
     ]
     assert {"KLUCB", "EmpiricalKLUCB", "UCB"} <= set(POLICIES)
-    assert POLICIES == sorted(policy_classes()) == sorted(set(twins) - {"Policy"})
+    assert POLICIES == sorted(policy_classes()) == sorted(set(twins) - {"Policy", "CustomIndex"})
 
 
 @every_policy
@@ -44,7 +44,7 @@ def test_a_twin_has_the_same_signatures(name):
             assert shape(getattr(core, member)) == shape(getattr(twin, member)), member
 
 
-@pytest.mark.parametrize("name", ["play", "simulate"])
+@pytest.mark.parametrize("name", ["play", "simulate", "CustomIndex"])
 def test_the_simulators_have_the_same_signatures(name):
     assert shape(getattr(kb, name)) == shape(getattr(reference, name))
 

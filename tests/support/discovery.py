@@ -12,7 +12,7 @@ POLICIES = sorted(
     for name in kb.__all__
     if inspect.isclass(kind := getattr(kb, name))
     and issubclass(kind, kb.Policy)
-    and kind is not kb.Policy
+    and kind not in (kb.Policy, kb.CustomIndex)  # which needs a formula, and has its own tests
 )
 
 

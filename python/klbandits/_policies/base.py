@@ -68,8 +68,13 @@ class Policy(_core.Policy):
             raise TypeError("a policy cannot be initialised twice: make a new one")
         check_keywords(kind, options)
         checked = checked_options(options)
-        super().__init__(kind.__name__, checked_arms(arms), checked, checked_seed(seed))
+        for_core = self._for_core(checked)
+        super().__init__(kind.__name__, checked_arms(arms), for_core, checked_seed(seed))
         self._options = checked
+
+    @staticmethod
+    def _for_core(options: dict[str, Any]) -> dict[str, Any]:
+        return options
 
     def update_many(
         self,
@@ -184,7 +189,7 @@ class Policy(_core.Policy):
 
     def __deepcopy__(self: SomePolicy, memo: dict[int, Any]) -> SomePolicy:
         twin = memo[id(self)] = self._without_attributes()
-        # The core keeps the very exploration function that the options name.
+        # The core keeps the very function that the options name.
         memo[id(self._options)] = self._options
         set_attributes(twin, copy.deepcopy(self.__getstate__(), memo))
         return twin

@@ -142,6 +142,12 @@ def _exploration(choice: Exploration) -> Exploration:
     return _one_of("exploration", choice, EXPLORATIONS, " or a callable")
 
 
+def _index(index: Any) -> Any:
+    if not callable(index):
+        raise TypeError(f"index must be a function of (means, pulls, t), not {reprlib.repr(index)}")
+    return index
+
+
 def _optional_count(name: str, most: int) -> Callable[[Any], int | None]:
     return lambda value: None if value is None else whole_number(name, value, 1, most)
 
@@ -154,6 +160,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "exploration": _exploration,
     "family": _family,
     "horizon": _optional_count("horizon", LONGEST_HORIZON),
+    "index": _index,
     "min_share": lambda share: real_number("min_share", share),
     "ties": lambda ties: _one_of("ties", ties, ("first", "random")),
 }

@@ -25,8 +25,8 @@ def twin_kind(kind: Kind) -> Kind:
 
 
 def policy_classes() -> Kinds:
-    """The policy classes, by name, in alphabetical order."""
-    return dict(sorted(POLICIES.items()))
+    """The policy classes that need no formula, by name, in alphabetical order."""
+    return {name: POLICIES[name] for name in sorted(POLICIES) if name != "CustomIndex"}
 
 
 def library_class(kind: type) -> Any:

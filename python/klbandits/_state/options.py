@@ -43,5 +43,5 @@ def check_keywords(kind: type, given: Iterable[str]) -> None:
 @functools.cache
 def _keywords(kind: type) -> frozenset[str]:
     parameters = inspect.signature(kind).parameters.values()
-    own = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+    own = {each.name for each in parameters if each.kind is not each.VAR_KEYWORD}
     return frozenset(own.union(CommonOptions.__annotations__))

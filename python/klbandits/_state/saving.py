@@ -105,7 +105,7 @@ def _dump(document: dict[str, Any]) -> str:
         if callable(value):
             raise ValueError(
                 f"{name} is the callable {getattr(value, '__qualname__', value)}, which JSON "
-                f"cannot hold; use a named {name}, or pickle"
+                f"cannot hold; use {'a named exploration, or ' * (name == 'exploration')}pickle"
             )
     return json.dumps(document, allow_nan=False, separators=(",", ":"))
 

@@ -2,6 +2,7 @@
 
 from klbandits._drift import Discount
 
+from .custom import CustomIndex
 from .families import (
     Bernoulli,
     Binomial,
@@ -35,6 +36,7 @@ __all__ = [
     "UCBV",
     "Bernoulli",
     "Binomial",
+    "CustomIndex",
     "Discount",
     "EmpiricalDMED",
     "EmpiricalIMED",

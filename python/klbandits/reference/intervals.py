@@ -41,6 +41,8 @@ def of_arm(arm: Arm, mean: float, keeps: str, family: Any, bounds: Ends, risk: f
     if keeps == "law":
         law = {value: float(weight) for value, weight in arm.law.items()}
         return of_laws(law, law, arm.count, risk, bounds)
+    if family is None and math.isinf(high - low):
+        raise NotImplementedError("intervals need finite bounds or a family")
     if family is None or isinstance(family, Bernoulli):
         variance = float(arm.variance) if keeps == "variance" else math.inf
         laws = extreme_law(mean, variance, low, high), extreme_law(mean, variance, high, low)

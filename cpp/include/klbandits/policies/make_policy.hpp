@@ -12,6 +12,7 @@
 #include <string>
 #include <utility>
 
+#include "klbandits/policies/custom_index.hpp"
 #include "klbandits/policies/divergence_sampling.hpp"
 #include "klbandits/policies/dmed.hpp"
 #include "klbandits/policies/empirical_kl_ucb.hpp"
@@ -95,6 +96,9 @@ inline PolicyMakers policy_makers() {
   makers["NPTS"] = [](With a) { return a.make<Npts>(a.bounds(), a.bins()); };
   makers["KLMS"] = [](With a) { return a.make<KlMs>(a.family(), a.any_bounds()); };
   makers["MED"] = [](With a) { return a.make<Med>(a.bounds(), a.bins()); };
+  makers["CustomIndex"] = [](With a) {
+    return a.make<CustomIndex>(a.required<IndexFormula>("index"), a.bounds());
+  };
   return makers;
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -22,11 +23,25 @@ namespace klbandits {
 /// A pure, non-decreasing function of t.
 using ExplorationFunction = std::function<double(double)>;
 
+/// What the formula of a CustomIndex sees: the arms on offer that have a reward.
+struct IndexQuery {
+  /// Rescaled, so that larger is better.
+  std::span<const double> means;
+  /// With pending pulls, as is t, which is at least 1.
+  std::span<const double> pulls;
+  double t = 1;
+  /// Counted from 1, for messages.
+  double round = 1;
+};
+
+/// Writes an index for each arm of the query.
+using IndexFormula = std::function<void(const IndexQuery&, std::span<double> indices)>;
+
 /// The value of one option. The default is Python's None.
 class Option {
  public:
-  using Value =
-      std::variant<std::monostate, double, std::string, Bounds, Family, Drift, ExplorationFunction>;
+  using Value = std::variant<std::monostate, double, std::string, Bounds, Family, Drift,
+                             ExplorationFunction, IndexFormula>;
 
   Option() = default;
 

@@ -71,6 +71,13 @@ struct RewardModel {
     return {bounds, keeps, bounds.low, bounds.high - bounds.low, 0, Bernoulli{}, bounds};
   }
 
+  /// `bounded` if the bounds are finite. Otherwise nothing is assumed, and nothing is rescaled.
+  static RewardModel within(Bounds bounds) {
+    if (std::isfinite(bounds.low) && std::isfinite(bounds.high)) return bounded(bounds);
+    require(bounds, true, "");
+    return {.bounds = bounds, .stated_bounds = bounds};
+  }
+
   /// The Bernoulli family rescales its bounds; for the others they only limit the rewards.
   static RewardModel of_family(const Family& family, std::optional<Bounds> bounds) {
     if (family.as<Bernoulli>() != nullptr) return bounded(bounds.value_or(Bounds{}));

@@ -1,0 +1,130 @@
+// A whole policy from a formula. Nothing is known of the formula, so every decision evaluates it
+// for every arm on offer.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "klbandits/policy/policy.hpp"
+
+namespace klbandits {
+
+/// The formula that calls index(mean, pulls, t) for each arm.
+template <class Index>
+IndexFormula arm_by_arm(Index index) {
+  return [index](const IndexQuery& query, std::span<double> indices) {
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      indices[i] = index(query.means[i], query.pulls[i], query.t);
+    }
+  };
+}
+
+class CustomIndex final : public Policy {
+ public:
+  CustomIndex(std::size_t arms, IndexFormula formula, Bounds bounds = {},
+              PolicyOptions options = {})
+      : Policy(arms, RewardModel::within(bounds), options), formula_(std::move(formula)) {}
+
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
+    return std::make_unique<CustomIndex>(*this);
+  }
+
+  std::vector<double> indices() override {
+    const RewardModel& model = statistics().model();
+    std::vector<double> all(statistics().size(), model.sign() * infinity);
+    evaluate(Offer(statistics()));
+    for (std::size_t i = 0; i < tried_.size(); ++i) {
+      all[tried_[i]] = model.in_reward_units(indices_[i]);
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_of("CustomIndex", statistics().model()).with("index", formula_);
+  }
+
+  std::size_t choose(const Offer& offer) override {
+    if (const std::size_t untried = first_untried(offer); untried != no_arm) return untried;
+    evaluate(offer);
+    const double pending = offer.pending();
+    std::size_t best = no_arm;
+    for (std::size_t i = 0; i < tried_.size(); ++i) {
+      if (is_passed_over(statistics(), tried_[i], pending, offer.size())) continue;
+      if (best == no_arm || is_better(i, best)) best = i;
+    }
+    return tried_[best];
+  }
+
+  std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
+    evaluate(offer);
+    std::vector<std::size_t> arms;
+    for (std::size_t i = 0; i < offer.size(); ++i) {
+      if (!statistics().has_reward(offer[i])) arms.push_back(offer[i]);
+    }
+    std::ranges::sort(arms, [&](std::size_t a, std::size_t b) { return is_less_busy(a, b); });
+    std::vector<std::size_t> places(tried_.size());
+    for (std::size_t i = 0; i < places.size(); ++i) places[i] = i;
+    std::ranges::sort(places, [&](std::size_t i, std::size_t j) { return is_better(i, j); });
+    for (const std::size_t i : places) arms.push_back(tried_[i]);
+    std::stable_partition(arms.begin(), arms.end(),
+                          [&, pending = offer.pending()](std::size_t arm) {
+                            return !is_passed_over(statistics(), arm, pending, offer.size());
+                          });
+    arms.resize(count);
+    return arms;
+  }
+
+  [[nodiscard]] bool follows_fading() const override { return true; }
+  void on_reward(std::size_t /*arm*/, double /*reward*/, double count) override {
+    recorded_ += count;
+  }
+
+  /// Of two places in `tried_`: the larger index, then the larger mean, then the order of ties.
+  [[nodiscard]] bool is_better(std::size_t i, std::size_t j) const {
+    if (indices_[i] != indices_[j]) return indices_[i] > indices_[j];
+    return means_[i] != means_[j] ? means_[i] > means_[j] : order().precedes(tried_[i], tried_[j]);
+  }
+
+  void evaluate(const Offer& offer) {
+    tried_.clear();
+    means_.clear();
+    pulls_.clear();
+    for (std::size_t i = 0; i < offer.size(); ++i) {
+      const std::size_t arm = offer[i];
+      if (!statistics().has_reward(arm)) continue;
+      tried_.push_back(arm);
+      means_.push_back(statistics().rescaled_mean(arm));
+      pulls_.push_back(statistics().pulls(arm));
+    }
+    indices_.resize(tried_.size());
+    if (tried_.empty()) return;
+    const double round = std::max(recorded_, statistics().t()) + statistics().pending() + 1;
+    formula_({means_, pulls_, std::max(statistics().clock(), 1.0), round}, indices_);
+    for (std::size_t i = 0; i < tried_.size(); ++i) {
+      if (!std::isnan(indices_[i])) continue;
+      throw std::invalid_argument("index returned NaN in round " +
+                                  std::to_string(std::llround(round)) + ", for a mean of " +
+                                  to_text(means_[i]) + " and " + to_text(pulls_[i]) + " pulls");
+    }
+  }
+
+  IndexFormula formula_;
+  // Only to name the round in a message, which t cannot where rewards are forgotten.
+  double recorded_ = 0;
+  // Room for one decision, kept so that the next allocates nothing.
+  std::vector<std::size_t> tried_;
+  std::vector<double> means_;
+  std::vector<double> pulls_;
+  std::vector<double> indices_;
+};
+
+}  // namespace klbandits

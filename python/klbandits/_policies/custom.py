@@ -1,0 +1,59 @@
+"""A policy from a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from klbandits._policies.base import Policy
+from klbandits._policies.options import Arms, Bounds
+from klbandits._state.kinds import policy_kind
+from klbandits._util.compiled import PickledCfunc, compiled_address, is_numba_cfunc
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
+
+
+@policy_kind
+class CustomIndex(Policy):
+    """Pulls the arm with the largest `index(means, pulls, t)`.
+
+    `means` and `pulls` are arrays over the arms on offer that have a reward; pending pulls count
+    in `pulls` and `t`. Arms with no reward, ties, `among` and the common options behave as in every
+    policy. As in the papers, finite `bounds` are rescaled to [0, 1], and costs are mirrored: write
+    the formula for maximising.
+
+    `index` may instead be a `numba.cfunc`, or a ctypes or cffi function pointer, of type
+    `double(double mean, double pulls, double t)`. A simulation then needs no GIL.
+
+    A formula that raises, or returns NaN or another shape, gives a ValueError that names the round.
+    The policy can be pickled if its formula can, and has no JSON.
+
+    >>> import klbandits as kb, numpy as np
+    >>> policy = kb.CustomIndex(2, lambda means, pulls, t: means + np.sqrt(2 * np.log(t) / pulls))
+    >>> policy.update_many([0, 0, 1, 1], [0.0, 1.0, 0.0, 0.0])
+    >>> policy.indices().round(3).tolist()
+    [1.677, 1.177]
+    """
+
+    def __init__(
+        self,
+        arms: Arms,
+        index: Callable[..., Any],
+        *,
+        bounds: Bounds = (0, 1),
+        **common: Unpack[CommonOptions],
+    ) -> None:
+        super().__init__(arms, index=index, bounds=bounds, **common)
+
+    @staticmethod
+    def _for_core(options: dict[str, Any]) -> dict[str, Any]:
+        return {**options, "index": compiled_address(options["index"]) or options["index"]}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rebuild, (document, subclass), attributes = super().__reduce__()
+        if is_numba_cfunc(index := self._options["index"]):
+            document["options"]["index"] = PickledCfunc(index)
+        return rebuild, (document, subclass), attributes

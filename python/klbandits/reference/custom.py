@@ -1,0 +1,95 @@
+"""A policy from a formula."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from klbandits._state.kinds import twin_kind
+from klbandits._util.compiled import compiled_address
+
+from . import checks
+from .arm import Arm, Label
+from .models import BoundedPolicy, Bounds
+from .policy import Among, Offer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._state.options import CommonOptions
+
+
+@dataclass(frozen=True)
+class _FormulaOffer(Offer):
+    """The formula gives all the indices of one decision in one call."""
+
+    evaluate: Callable[[Offer], dict[Arm, float]]
+
+    @functools.cached_property
+    def indices(self) -> dict[Arm, float]:
+        return self.evaluate(self)
+
+
+@twin_kind
+class CustomIndex(BoundedPolicy):
+    """The largest `index(means, pulls, t)`, over the arms on offer that have a reward."""
+
+    def __init__(
+        self,
+        arms: int | Iterable[Label],
+        index: Callable[..., Any],
+        *,
+        bounds: Bounds = (0, 1),
+        **common: Unpack[CommonOptions],
+    ) -> None:
+        if not callable(index):
+            raise TypeError(f"index must be a function of (means, pulls, t), not {index!r}")
+        bounds = checks.bounds(bounds, finite_low=False, finite_high=False)
+        if all(map(math.isfinite, bounds)):
+            checks.bounds(bounds)
+        super().__init__(arms, bounds, index=index, bounds=bounds, **common)
+        self._is_compiled = compiled_address(index) is not None
+        self._recorded = 0  # only to name the round in a message
+
+    def _offer(self, among: Among = None) -> Offer:
+        return _FormulaOffer(**vars(super()._offer(among)), evaluate=self._evaluate)
+
+    def _index(self, arm: Arm, offer: Offer) -> float:
+        assert isinstance(offer, _FormulaOffer)
+        return offer.indices[arm]
+
+    def _choose(self, offer: Offer) -> Arm:
+        """The formula is not called while an arm with no reward goes first."""
+        untried = [a for a in offer.arms if a.count == 0 and not self._passed_over(a, offer)]
+        if untried:
+            return min(untried, key=lambda arm: (arm.pending, self._order(arm)))
+        return super()._choose(offer)
+
+    def _record(self, arm: Arm, reward: float, count: int) -> None:
+        super()._record(arm, reward, count)
+        self._recorded += count
+
+    def _evaluate(self, offer: Offer) -> dict[Arm, float]:
+        arms, index = [arm for arm in offer.arms if arm.count > 0], self._options["index"]
+        means, pulls = [self._unit_mean(arm) for arm in arms], [arm.pulls for arm in arms]
+        when = f"in round {max(self._recorded, self._t) + self.pending.sum() + 1:.0f}"
+        try:
+            if self._is_compiled:
+                found = [index(*row, offer.rounds) for row in zip(means, pulls, strict=True)]
+            else:
+                found = index(np.array(means), np.array(pulls), offer.rounds)
+            indices = np.asarray(found, dtype=float)
+        except Exception as error:
+            raise ValueError(f"index raised {error!r} {when}") from error
+        if indices.shape != (len(arms),):
+            raise ValueError(
+                f"index must return {len(arms)} numbers, but returned {found!r} {when}"
+            )
+        if np.isnan(indices).any():
+            raise ValueError(f"index returned NaN {when}")
+        return dict(zip(arms, indices.tolist(), strict=True))
