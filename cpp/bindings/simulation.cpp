@@ -24,7 +24,7 @@ Watch watch_from_python(ReleasedGil& released, py::handle progress) {
   return [&released, progress](double done) {
     released.interrupt_for([&] {
       check_signals();
-      if (!progress.is_none()) call_python(progress, done);
+      if (!progress.is_none()) call_python(progress, py::float_(done));
     });
   };
 }

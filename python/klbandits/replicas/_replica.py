@@ -14,7 +14,7 @@ import threading
 from typing import Any
 
 from klbandits._policies import Policy
-from klbandits._policies.options import checked_batch
+from klbandits._policies.options import checked_block
 from klbandits._state.kinds import library_class
 
 from ._directory import Directory
@@ -132,10 +132,11 @@ class Replica:
         """Record `count` equal rewards, for the whole group."""
         self._live_ledger().record("update", arm, reward, count)
 
-    def update_many(self, arms: Any, rewards: Any) -> None:
+    def update_many(self, arms: Any, rewards: Any, counts: Any = None) -> None:
         """Record all the rewards, or on an error none."""
-        labels, values = checked_batch(arms, rewards)
-        self._live_ledger().record("update_many", list(labels), values.copy())
+        labels, values, times = checked_block(arms, rewards, counts)
+        counts = None if counts is None else times.copy()
+        self._live_ledger().record("update_many", list(labels), values.copy(), counts)
 
     def merge(self, other: Policy) -> None:
         """Add a policy's rewards to the group. Do so once, on one replica."""

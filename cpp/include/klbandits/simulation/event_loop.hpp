@@ -12,6 +12,7 @@
 
 #include "klbandits/policy/policy.hpp"
 #include "klbandits/simulation/arm_law.hpp"
+#include "klbandits/simulation/rewards.hpp"
 #include "klbandits/simulation/workers.hpp"
 
 namespace klbandits {
@@ -21,7 +22,11 @@ class EventLoop {
  public:
   /// `leaps` draws the totals of the arms that have a leap law.
   EventLoop(Policy& policy, Rewards& rewards, Generator leaps, const Worker& worker)
-      : policy_(&policy), rewards_(&rewards), leaps_(leaps), worker_(&worker) {}
+      : policy_(&policy),
+        rewards_(&rewards),
+        leaps_(leaps),
+        worker_(&worker),
+        sign_(policy.statistics().model().sign()) {}
 
   /// Plays `rounds` rounds, each reward known before the next choice. Calls note(arm, pulls) on
   /// each stretch of pulls of one arm.
@@ -104,8 +109,10 @@ class EventLoop {
     const ArmLaw* law = rewards_->leap_law(arm);
     // Even the worst reward takes no more than 1 / per_slack from the slack.
     const double per_slack =
-        law == nullptr ? 0
-                       : 1 / std::max(certificate.threshold - law->lowest(), 1e-300) * (1 - 1e-9);
+        law == nullptr
+            ? 0
+            : 1 / std::max(sign_ * (certificate.threshold - worst_reward(*policy_, *law)), 1e-300) *
+                  (1 - 1e-9);
     double slack = certificate.slack;
     std::int64_t left = most;
     Total total;
@@ -113,7 +120,7 @@ class EventLoop {
       worker_->check();
       const std::int64_t sure = law == nullptr ? 0 : sure_pulls(slack, per_slack, left);
       if (sure >= shortest_leap) {
-        slack += leap(arm, *law, sure, total, certificate.threshold);
+        slack += sign_ * leap(arm, *law, sure, total, certificate.threshold);
         left -= sure;
       } else {
         left -= step(arm, slack, certificate.threshold, left);
@@ -136,7 +143,7 @@ class EventLoop {
     const std::size_t most = std::min(next.size(), static_cast<std::size_t>(left));
     double balance = slack;
     std::size_t taken = 0;
-    while (taken < most && balance >= 0) balance += next[taken++] - threshold;
+    while (taken < most && balance >= 0) balance += sign_ * (next[taken++] - threshold);
     slack = balance;
     policy_->update_certified(arm, next.first(taken));
     rewards_->advance(arm, taken);
@@ -169,6 +176,7 @@ class EventLoop {
   Rewards* rewards_;
   Generator leaps_;
   const Worker* worker_;
+  double sign_;
 };
 
 }  // namespace klbandits
