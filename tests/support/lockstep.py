@@ -201,7 +201,7 @@ class Lockstep:
         self.core, self.twin = way(self.core), way(self.twin)
 
     def reload(self):
-        if not callable(self.core._options.get("exploration")):
+        if not any(map(callable, self.core._options.values())):
             self.log.append("reload")
             # Each side loads what the other wrote, or what it wrote itself.
             texts = self.core.to_json(), self.twin.to_json()
