@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from klbandits._bandit.tables.frames import reward_rows
 from klbandits._experiments.simulation import play
 from klbandits._policies import Policy
 from klbandits._state.kinds import library_class
@@ -147,7 +148,7 @@ def crosscheck(policy: Policy, rewards: Any, horizon: int) -> CrosscheckReport:
         raise TypeError(f"policy must be one of klbandits' own, which have twins, not {policy!r}")
     policy = copy.copy(policy)
     twin, name, labels = twin_of(policy), type(policy).__name__, policy.arms
-    rows = list(rewards) if isinstance(rewards, Iterator) else rewards
+    rows = list(rewards) if isinstance(rewards, Iterator) else reward_rows(rewards, labels)
     path = play(policy, rows, horizon)
     tapes = {label: iter(tape) for label, tape in zip(labels, rows, strict=True)}
     near_ties: list[int] = []

@@ -75,30 +75,3 @@ def test_the_plot_takes_any_label_and_many_arms(cli):
     picture = Path("advice.SVG").read_text(encoding="utf-8")
     assert r"$\oops$" in picture
     assert "40 of 58 arms" in picture
-
-
-@pytest.mark.parametrize("rows", [[("A", 20, 18), ("B", 20, 0)], [("A", 20, 14), ("B", 20, 4)]])
-@pytest.mark.parametrize("options", ["", "--policy imed", "--bounds -inf 1"])
-def test_a_better_arm_that_the_cap_holds_back_is_named(cli, rows, options):
-    write_ads(rows)
-    outcome = cli(f"advise {{ads}} {options} --json")
-    assert [line["next"] for line in outcome.json["arms"]] == [500, 500]
-    assert "warning: 'A' is held to 500 of the 1,000" in outcome.err
-    assert "--next 400 or less" in outcome.err
-    outcome = cli(f"advise {{ads}} {options} --next 400 --json")
-    assert (outcome.json["arms"][0]["next"] > 300, outcome.err) == (True, "")
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        [("A", 20, 10), ("B", 20, 9)],
-        [("lucky", 1, 1), ("known", 1000, 300)],
-        [("A", 20, 18), ("new", 0, 0)],
-        [("A", 200, 180), ("B", 20, 0)],
-        [("alone", 3, 1)],
-    ],
-)
-def test_a_cap_that_costs_nothing_clear_goes_unremarked(cli, rows):
-    write_ads(rows)
-    assert cli("advise {ads}").err == ""

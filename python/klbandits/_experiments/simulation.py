@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from klbandits import _core
 from klbandits._bandit import Bandit
+from klbandits._bandit.tables.frames import reward_rows
 from klbandits._experiments.comparison import Comparison
 from klbandits._experiments.experiment import Experiment
 from klbandits._experiments.overrides import is_native
@@ -33,6 +34,7 @@ def play(policy: PolicyLike, rewards: Iterable[ArrayLike], horizon: float) -> ND
     """Run a copy of the policy on given rewards, and return the position pulled in each round.
 
     The n-th pull of the arm at position a gets `rewards[a][n]`. The rows may differ in length.
+    A DataFrame has a column for each arm, matched by name or else by position.
     Raises `ValueError` if a row runs out, if the policy cannot take a reward, or if the path would
     not fit in memory.
 
@@ -43,7 +45,7 @@ def play(policy: PolicyLike, rewards: Iterable[ArrayLike], horizon: float) -> ND
     check_policy(policy)
     rounds = whole_number("horizon", horizon, 0, LONGEST_HORIZON)
     require_room(rounds, f"a path of horizon={rounds:,} rounds")
-    tapes = _tapes(rewards)
+    tapes = _tapes(reward_rows(rewards, declared_arms(policy)))
     arms = declared_arms(policy)
     if not tapes or (arms is not None and len(arms) != len(tapes)):
         expected = "each arm" if arms is None else f"each of the policy's {len(arms):,} arms"

@@ -5,34 +5,39 @@ from __future__ import annotations
 
 import csv
 import io
-import math
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any, NamedTuple
 
-from klbandits._bandit.tables import read_table
-from klbandits._util.text import one_line, table
-from klbandits.cli import _catalogue, _output, _source, _values
-from klbandits.cli._held_back import warn_if_held_back
+import numpy as np
+from numpy.typing import NDArray
+
+from klbandits._bandit.tables import Table
+from klbandits._util import text
+from klbandits.cli import _batch, _catalogue, _doubts, _drawing, _output, _source, _values
+from klbandits.cli._changes import warn_of_changes
+from klbandits.cli._evidence import record_table
+from klbandits.cli._wording import Metric, decimals_for, percent, short
 
 SUMMARY = "say where the next batch of traffic should go"
-USAGE = "FILE --arm COL SHAPE"
+USAGE = "FILE... SHAPE"
 EXAMPLES = (
     "  klbandits advise ads.csv --arm ad --trials views --successes clicks",
     "  klbandits advise log.csv --arm item --reward click --next 5000 --csv",
     "  klbandits advise stars.csv --arm dish --reward stars --bounds 1 5 --plot a.png",
+    "  klbandits advise shop.xlsx --arm page --reward spent --blank zero --cap 500",
+    "  klbandits advise days.csv --arm ad --trials views --successes clicks \\\n"
+    "      --time day --half-life 7d --min-share 0.05",
 )
 list_choices = _catalogue.list_policies
 FORMULA_STARTS = ("=", "+", "-", "@")
-ARMS_DRAWN = 40
-LABEL_WIDTH = 40
 
 
 class Advice(NamedTuple):
     """One arm's line. The mean of an arm with no rewards is None, and so is an infinite end."""
 
     arm: str
-    trials: int
+    trials: float
     mean: float | None
     lower: float | None
     upper: float | None
@@ -45,6 +50,7 @@ COLUMNS = ("arm", "count", *Advice._fields[2:])  # A tuple's field cannot be cal
 
 def add_options(parser: ArgumentParser) -> None:
     _source.add_options(parser, scenario=False)
+    _source.add_time_options(parser, half_life=True)
     add = parser.add_argument
     add(
         "--next", metavar="N", type=_values.whole(), default=1000, help="batch size (default: 1000)"
@@ -63,16 +69,30 @@ def add_options(parser: ArgumentParser) -> None:
         default=0.95,
         help="of each arm's interval (default: 0.95)",
     )
+    add(
+        "--min-share",
+        metavar="P",
+        type=_values.not_negative,
+        default=0.0,
+        help="give each arm at least this share of the batch, such as 0.05",
+    )
     formats = _output.add_options(parser, plot="the intervals and the shares")
     formats.add_argument("--csv", action="store_true", help="print CSV in place of a table")
 
 
 def run(options: Namespace) -> int:
     _output.check_outputs(options, "plot")
-    advice = _advise(options)
+    table = _source.load_table(options)
+    metric, advice = Metric.of(table, options), _advise(table, options)
+    remedy = "--half-life makes the advice follow recent rows"
+    warn_of_changes(table, metric, "Old rows count less here" if options.half_life else remedy)
+    _doubts.warn_if_bounds_decide(table, options)
+    _doubts.warn_if_seed_decides(options.policy, table)
     try:
         if options.plot is not None:
-            _output.save_picture(options.plot, lambda figure: _draw(figure, advice, options))
+            _output.save_picture(
+                options.plot, lambda figure: _draw(figure, advice, metric, table.bounds, options)
+            )
     finally:
         if options.json:
             arms = [dict(zip(COLUMNS, line, strict=True)) for line in advice]
@@ -85,60 +105,65 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _advise(options: Namespace) -> list[Advice]:
-    past = read_table(options.file, **_source.table_options(options))
-    extremes = [end for values in past.values if len(values) for end in (values[0], values[-1])]
-    bounds = _source.known_bounds(options, min(extremes, default=0), max(extremes, default=0))
-    horizon = int(sum(weights.sum() for weights in past.weights)) + options.next
-    policy = _catalogue.make_policy(options.policy, past.labels, bounds, horizon, options.seed)
-    for label, values, weights in zip(*past, strict=True):
-        for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
-            policy.update(label, value, int(weight))
+def _advise(table: Table, options: Namespace) -> list[Advice]:
+    arms, size = table.labels, options.next
+    if options.min_share * len(arms) > 1 + 1e-12:
+        raise ValueError(
+            f"--min-share must be at most 1/{len(arms):,} with {text.counted(len(arms), 'arm')}, "
+            f"not {options.min_share:g}"
+        )
+    horizon = int(table.counts.sum()) + size
+    policy = _catalogue.make_policy(options.policy, arms, table.bounds, horizon, options)
+    record_table(policy, table)
     lower, upper = policy.intervals(options.confidence)
-    try:
-        batch = policy.allocate(options.next)
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"--next {options.next:,} is too large: {error}") from None
-    warn_if_held_back(policy, batch, lower, upper)
+    batch = _share_out(policy, table, options).tolist()
     estimates = zip(policy.means, lower, upper, strict=True)
     finite = _output.finite
     return [
-        Advice(
-            arm, int(count), finite(mean), finite(low), finite(high), pulls, pulls / options.next
-        )
-        for arm, count, (mean, low, high), pulls in zip(
-            past.labels, policy.counts, estimates, batch.tolist(), strict=True
+        Advice(arm, _output.count(count), finite(mean), finite(low), finite(high), n, n / size)
+        for arm, count, (mean, low, high), n in zip(
+            arms, table.counts, estimates, batch, strict=True
         )
     ]
 
 
-def _ranked(advice: list[Advice]) -> list[Advice]:
+def _share_out(policy: Any, table: Table, options: Namespace) -> NDArray[np.int64]:
+    try:
+        if options.policy in _catalogue.SEEK_A_VERDICT:  # These pull a loser on purpose.
+            batch, perfect = policy.allocate(options.next), None
+        else:
+            batch = _batch.share_out(policy, table, options.next, minimize=options.minimize)
+            perfect = table.bounds[0 if options.minimize else 1]
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"--next {options.next:,} is too large: {error}") from None
+    return _batch.evened(_batch.with_floor(batch, options.min_share), table, perfect=perfect)
+
+
+def _ranked(advice: list[Advice], options: Namespace) -> list[Advice]:
     """The largest share first, then the best mean."""
-    return sorted(advice, key=lambda line: (-line.next, -(line.mean or 0.0)))
-
-
-def _short(label: str) -> str:
-    if len(label) > LABEL_WIDTH:  # Long labels, such as addresses, often differ only at the end.
-        label = f"{label[: LABEL_WIDTH // 2 - 3]}...{label[-LABEL_WIDTH // 2 :]}"
-    return one_line(label)
+    sign = -1 if options.minimize else 1
+    return sorted(advice, key=lambda line: (-line.next, -sign * (line.mean or 0.0)))
 
 
 def _print_table(advice: list[Advice], options: Namespace) -> None:
-    # The same decimals throughout, enough to show the narrowest interval to two digits.
-    spans = [line.upper - line.lower for line in advice if line.upper and line.lower is not None]
-    narrowest = min((span for span in spans if 0 < span < math.inf), default=0.01)
-    decimals = min(max(2 - math.floor(math.log10(narrowest)), 0), 12)
+    widths = (line.upper - line.lower for line in advice if line.upper and line.lower is not None)
+    decimals = decimals_for(widths, 3)
     rows = [list(COLUMNS)]
-    for arm, count, *estimates, pulls, share in _ranked(advice):
+    for arm, count, *estimates, pulls, share in _ranked(advice, options):
         shown = ["-" if value is None else f"{value:,.{decimals}f}" for value in estimates]
-        rows.append([_short(arm), f"{count:,}", *shown, f"{pulls:,}", f"{share:.1%}"])
-    print(table(rows))
-    print(f"\nnext: how {options.policy} shares out a batch of {options.next:,}.")
-    print(f"lower, upper: a {_percent(options)} interval for each arm's mean, valid at any time.")
+        rows.append([short(arm), f"{count:,.0f}", *shown, f"{pulls:,}", f"{share:.1%}"])
+    print(text.table(rows))
+    print(f"\nnext: how {options.policy} shares out a batch of {options.next:,}{_terms(options)}.")
+    interval = f"lower, upper: a {percent(options.confidence)} interval for each arm's mean"
+    if options.half_life is None:
+        print(f"{interval}, valid at any time.")
+    else:
+        print(f"count, mean: each row weighed by its age.\n{interval}, as if those were counts.")
 
 
-def _percent(options: Namespace) -> str:
-    return f"{100 * options.confidence:.12g}%"
+def _terms(options: Namespace) -> str:
+    floor = f", with at least {percent(options.min_share)} each" if options.min_share else ""
+    return floor + "; lower is better" * options.minimize
 
 
 def _print_csv(advice: list[Advice]) -> None:
@@ -150,29 +175,31 @@ def _print_csv(advice: list[Advice]) -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     print(",".join(COLUMNS))
     for arm, *numbers in advice:
-        label = one_line(arm) if sys.stdout.isatty() else arm
+        label = text.one_line(arm) if sys.stdout.isatty() else arm
         writer.writerow([f"'{label}" if label.startswith(FORMULA_STARTS) else label, *numbers])
 
 
-def _draw(figure: Any, advice: list[Advice], options: Namespace) -> None:
-    drawn = _ranked(advice)[:ARMS_DRAWN]
-    rows = range(len(drawn))
-    figure.set_size_inches(9, 1.6 + 0.26 * len(drawn))
-    means, shares = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+def _draw(
+    figure: Any,
+    advice: list[Advice],
+    metric: Metric,
+    bounds: tuple[float, float],
+    options: Namespace,
+) -> None:
+    drawn = _ranked(advice, options)[: _drawing.ARMS_DRAWN]
+    part = f" (the {len(drawn)} of {len(advice):,} arms that get most)" * (len(drawn) < len(advice))
+    title = f"Where the next {options.next:,} should go, by {options.policy}{_terms(options)}{part}"
+    labels, counts = [line.arm for line in drawn], [line.trials for line in drawn]
+    means, shares = _drawing.two_panels(figure, title, labels, counts, (3, 2))
     for row, line in enumerate(drawn):
         if line.mean is None:
-            where = means.get_yaxis_transform()
-            means.text(0.02, row, "no rewards yet", va="center", color="0.4", transform=where)
+            _drawing.write_in_row(means, row, "no rewards yet")
         else:
-            left = line.mean if line.lower is None else line.lower
-            means.plot([left, line.upper], [row, row], color="C0")
-            means.plot(line.mean, row, "<" if line.lower is None else "o", color="C0")
-    means.set_yticks(rows, [_short(line.arm) for line in drawn], parse_math=False, usetex=False)
-    means.set(xlabel=f"Mean and {_percent(options)} interval", ylim=(len(drawn) - 0.5, -0.5))
-    means.grid(axis="x", alpha=0.3)
-    bars = shares.barh(rows, [100 * line.share for line in drawn], color="C1")
+            _drawing.draw_interval(means, row, line.mean, (line.lower, line.upper), _drawing.OPEN)
+            _drawing.write_above(means, row, line.mean, metric.brief(line.mean))
+    label = f"{metric.name}, with its {percent(options.confidence)} interval"
+    _drawing.finish_axis(means, label, bounds, as_percent=metric.is_rate)
+    bars = shares.barh(range(len(drawn)), [line.share for line in drawn], 0.6, color=_drawing.GOOD)
     shares.bar_label(bars, [f"{line.next:,}" for line in drawn], padding=3)
     shares.margins(x=0.2)
-    shares.set(xlabel="Share of the next batch (%)")
-    part = f" (the {len(drawn)} of {len(advice):,} arms that get most)" * (len(drawn) < len(advice))
-    figure.suptitle(f"The next {options.next:,}, by {options.policy}{part}")
+    _drawing.finish_axis(shares, "share of the next batch", (0, 1), as_percent=True)

@@ -7,7 +7,7 @@ import functools
 import inspect
 import re
 import textwrap
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any, NamedTuple
 
 from klbandits._bandit import Bandit
@@ -17,6 +17,7 @@ from klbandits.cli import _values
 
 DEFAULTS = ("klucb", "klucb-plus", "empirical-klucb", "imed", "empirical-imed", "ucb")
 EVERY_POLICY = "all"
+SEEK_A_VERDICT = ("round-robin", "top-two", "empirical-top-two")
 
 
 class Recipe(NamedTuple):
@@ -77,22 +78,24 @@ def add_options(parser: ArgumentParser, *, horizon: int) -> None:
     )
 
 
-def make_policy(name: str, arms: Any, bounds: tuple[float, float], horizon: int, seed: int) -> Any:
-    kind, options, needs_horizon = recipes()[name]
-    options = {**options, "bounds": bounds, "seed": seed}
+def make_policy(
+    name: str, arms: Any, bounds: tuple[float, float], horizon: int, options: Namespace
+) -> Any:
+    kind, own, needs_horizon = recipes()[name]
+    settings = {**own, "bounds": bounds, "seed": options.seed}
+    if options.minimize:
+        settings["direction"] = "minimize"
     if needs_horizon:
-        options["horizon"] = horizon
+        settings["horizon"] = horizon
     try:
-        return kind(arms, **options)
+        return kind(arms, **settings)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 
-def make_policies(
-    names: list[str] | None, bandit: Bandit, horizon: int, seed: int
-) -> dict[str, Any]:
+def make_policies(bandit: Bandit, options: Namespace) -> dict[str, Any]:
     """Policies asked for by name must suit the bounds. Of the others, those that do are taken."""
-    settings = bandit.labels, bandit.bounds, horizon, seed
+    names, settings = options.policies, (bandit.labels, bandit.bounds, options.horizon, options)
     if names is not None and names != [EVERY_POLICY]:
         return {name: make_policy(name, *settings) for name in names}
     policies = {}

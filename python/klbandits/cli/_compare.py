@@ -16,7 +16,7 @@ from klbandits._experiments.plots import figure_size
 from klbandits._experiments.simulation import compare
 from klbandits._util.optional import require
 from klbandits._version import __version__
-from klbandits.cli import _catalogue, _output, _source, _values
+from klbandits.cli import _catalogue, _doubts, _output, _source, _values
 
 SUMMARY = "simulate policies on your data, and see which loses least"
 USAGE = _source.FILE_OR_SCENARIO
@@ -58,7 +58,9 @@ def run(options: Namespace) -> int:
     if options.dask is not None:
         require("distributed", extra="dask")
     bandit = _source.load_bandit(options)
-    policies = _catalogue.make_policies(options.policies, bandit, options.horizon, options.seed)
+    policies = _catalogue.make_policies(bandit, options)
+    if options.files:
+        _doubts.warn_if_runs_are_thin(bandit, options.horizon)
     constant = theory.lower_bound(bandit)
     names = ("runs", "seed", "batch", "sampling", "threads")
     settings = {name: getattr(options, name) for name in names}

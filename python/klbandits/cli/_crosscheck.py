@@ -30,7 +30,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     bandit, horizon = _source.load_bandit(options), options.horizon
-    policies = _catalogue.make_policies(options.policies, bandit, horizon, options.seed)
+    policies = _catalogue.make_policies(bandit, options)
     require_room(len(bandit) * horizon, f"--horizon {horizon:,} rewards x {len(bandit):,} arms")
     if horizon <= len(bandit):
         warnings.warn(

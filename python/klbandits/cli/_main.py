@@ -12,9 +12,13 @@ from collections.abc import Sequence
 
 from klbandits._util.text import one_line
 from klbandits._version import __version__
-from klbandits.cli import _advise, _compare, _crosscheck
+from klbandits.cli import _advise, _compare, _crosscheck, _output
 
-COMMANDS = {"compare": _compare, "advise": _advise, "crosscheck": _crosscheck}
+COMMANDS = {
+    "advise": _advise,
+    "compare": _compare,
+    "crosscheck": _crosscheck,
+}
 FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # The last two are a shell's 128 + signal.
 LAYOUT = argparse.RawDescriptionHelpFormatter
 
@@ -36,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
             help=command.SUMMARY,
             description=command.__doc__,
             usage=f"klbandits {name} {command.USAGE} [options]",
-            epilog=f"{command.list_choices()}\n\nexamples:\n" + "\n".join(command.EXAMPLES),
+            epilog="\n".join([command.list_choices(), "", "examples:", *command.EXAMPLES]).lstrip(),
             formatter_class=LAYOUT,
             allow_abbrev=False,
         )
@@ -56,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             # They are part of the output, whatever PYTHONWARNINGS says.
             warnings.filterwarnings("always", category=UserWarning, module=r"klbandits\.cli")
-            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+            warnings.showwarning = _show_warning
             status = _run(sys.argv[1:] if arguments is None else arguments)
         print(end="", flush=True)
         return status
@@ -92,6 +96,10 @@ def _run(arguments: Sequence[str]) -> int:
         return FAILED
     status: int = COMMANDS[options.command].run(options)
     return status
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    _tell(f"{'note' if isinstance(message, _output.Note) else 'warning'}: {message}")
 
 
 def _tell(message: str) -> None:

@@ -18,15 +18,20 @@ from klbandits.cli import _values
 PICTURE_FORMATS = ("png", "svg", "pdf")
 
 
-def add_options(parser: ArgumentParser, *, plot: str | None) -> Any:
+class Note(UserWarning):
+    """Says how the input was read. Unlike other warnings, it casts no doubt on the answer."""
+
+
+def add_options(parser: ArgumentParser, *, plot: str | None, seed: bool = True) -> Any:
     """Add --seed, --plot if there is one, and --json; return the group of exclusive formats."""
-    parser.add_argument(
-        "--seed",
-        metavar="N",
-        type=_values.whole(0, 2**64 - 1),
-        default=0,
-        help="of all random draws (default: 0)",
-    )
+    if seed:
+        parser.add_argument(
+            "--seed",
+            metavar="N",
+            type=_values.whole(0, 2**64 - 1),
+            default=0,
+            help="of all random draws (default: 0)",
+        )
     if plot:
         kinds = ", ".join(f".{name}" for name in PICTURE_FORMATS)
         parser.add_argument("--plot", metavar="FILE", help=f"draw {plot} ({kinds})")
@@ -37,14 +42,14 @@ def add_options(parser: ArgumentParser, *, plot: str | None) -> Any:
 
 def check_outputs(options: Namespace, *names: str) -> None:
     """Refuse now, before the work, any file of these options that cannot or must not be written."""
-    taken = {} if options.file is None else {"the input": options.file}
+    taken = [("the input", file) for file in options.files]
     for name in names:
         if (path := getattr(options, name)) is None:
             continue
-        for owner, other in taken.items():
+        for owner, other in taken:
             if _same_file(path, other):
                 raise ValueError(f"--{name} {path} would overwrite {owner}; choose another name")
-        taken[f"the file of --{name}"] = path
+        taken.append((f"the file of --{name}", path))
         folder = os.path.dirname(os.path.realpath(path))
         if os.path.isdir(path) or not os.path.basename(path):
             raise ValueError(f"--{name} needs the name of a file, not the directory {path!r}")
@@ -79,6 +84,11 @@ def save_picture(path: str, draw: Callable[[Any], object]) -> None:
 def finite(number: float) -> float | None:
     """JSON has neither NaN nor infinity, so they become null."""
     return float(number) if math.isfinite(number) else None
+
+
+def count(number: float) -> float:
+    """A whole number, unless it is a sum of weights that have faded."""
+    return round(number) if math.isclose(number, round(number), rel_tol=1e-12) else float(number)
 
 
 def print_json(report: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from klbandits._bandit.tables.frames import reward_rows
 from klbandits._experiments.checkpoints import resolve
 from klbandits._experiments.overrides import check_copies_are_free, chooser
 
@@ -43,6 +44,7 @@ def _copy_for(policy: Policy, name: str, arms: int) -> Policy:
 
 def play(policy: Policy, rewards: Iterable[Iterable[float]], horizon: int) -> NDArray[np.int64]:
     """The position of the arm pulled in each round; the n-th pull of a gets `rewards[a][n]`."""
+    rewards = reward_rows(rewards, getattr(policy, "arms", None))
     tapes = [checks.column("each row of rewards", r) for r in checks.column("rewards", rewards)]
     policy = _copy_for(policy, "rewards", len(tapes))
     pulls, path = [0] * len(tapes), []

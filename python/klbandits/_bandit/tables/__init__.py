@@ -1,5 +1,9 @@
-"""Tables of past rewards, read as people save them."""
+"""Tables of past rewards, read as people save them.
 
-from .reader import MAX_ARMS, MAX_VALUES, Table, read_table
+`containers` opens a file as a `Sheet`, which gives its rows in batches. `tally` reads their cells
+and sums them by label, `totals` finds the labels that are no arms, and `reader` makes the `Table`.
+"""
 
-__all__ = ["MAX_ARMS", "MAX_VALUES", "Table", "read_table"]
+from .reader import Table, read_table
+
+__all__ = ["Table", "read_table"]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from klbandits._bandit.laws import Law
-from klbandits._util.checks import checked_bounds
 
 from .reader import read_table
 
@@ -33,38 +32,56 @@ class TableMakers:
         cls: type[Made],
         source: Any,
         *,
-        arm: str,
+        arm: str | None = None,
         reward: str | None = None,
+        weight: str | None = None,
         trials: str | None = None,
         successes: str | None = None,
+        total: str | None = None,
         counts: Mapping[str, float] | None = None,
+        wide: bool | Sequence[str] = False,
         bounds: tuple[float, float] | None = None,
+        cap: float | None = None,
+        blank: str | None = None,
+        decimal: str | None = None,
         encoding: str = "utf-8",
+        sheet: str | None = None,
     ) -> Made:
-        """Arms that draw from the rewards in a table: a path, an open file or a DataFrame.
+        """Arms that draw from the rewards in a table, or in a list of tables.
 
-        `arm` names the column of labels, which stay text. Name the rewards in one of three ways:
-        `reward` (a row per reward); `trials` and `successes`; or `counts`, which maps each column
-        of counts to the reward that it counts. `bounds` is as in `discrete`. A missing column or a
-        bad cell raises a `ValueError` that names it.
+        A table is the path of a CSV, .gz, .xlsx or .parquet file, a file open as text, or a
+        DataFrame. `arm` names the column of labels, which stay text. Name the rewards in one way:
+
+        - `reward`: a row per reward, or per `weight` equal rewards.
+        - `trials` with `successes`; or with `total`, the sum of their rewards, which is taken as
+          the widest law within `bounds`.
+        - `counts`, which maps each column of counts to the reward that it counts.
+        - `wide`, with no `arm`: a column per arm. It is True, or the list of those columns.
+
+        `bounds` is as in `discrete`. `cap` lowers larger rewards to itself, and is the upper bound.
+        `blank` says what a blank reward means: "zero" or "skip". `decimal` is "point" or "comma",
+        for a table whose numbers do not show it. `sheet` names a workbook's sheet.
+
+        A `UserWarning` tells of rows that were skipped or changed, such as totals. A missing column
+        or a bad cell raises a `ValueError` that names it.
         """
-        if bounds is not None:
-            bounds = checked_bounds(bounds)
         table = read_table(
             source,
             arm=arm,
             reward=reward,
+            weight=weight,
             trials=trials,
             successes=successes,
+            total=total,
             counts=counts,
+            wide=wide,
             bounds=bounds,
+            cap=cap,
+            blank=blank,
+            decimal=decimal,
             encoding=encoding,
+            sheet=sheet,
         )
-        if bounds is None and not all(0 <= value <= 1 for value in (counts or {}).values()):
-            bounds = -math.inf, math.inf  # A reward is possible even if not yet counted.
-        laws = []
-        for label, values, weights in zip(*table, strict=True):
-            if not len(values):
-                raise ValueError(f"arm {label!r} has no rewards in the table to draw from")
-            laws.append(("discrete", values, weights))
-        return cls._from_laws(laws, table.labels, bounds)
+        for note in table.notes:
+            warnings.warn(note, stacklevel=2)
+        return cls._from_laws(table.laws(), table.labels, table.bounds)

@@ -1,174 +1,189 @@
-"""Rows summed into each arm's empirical law."""
+"""From files to each arm's empirical law, with notes on what was left out or changed."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._util.checks import checked_bounds
+from klbandits._bandit.laws import Law
+from klbandits._util.text import counted
 
-from .notation import CellError, Notation, Reading, read_number
-from .shapes import MAX_COUNT, Shape, choose_shape
-from .sheets import Cells, Sheet, open_sheet, quote
-from .totals import may_be_total, total_among_counts, total_in_log
+from .containers import open_sheet, sources_of
+from .dates import ORDERS, Clock
+from .errors import listed, quote
+from .labels import note_look_alikes
+from .options import TableOptions
+from .records import Record, Remark, Remarks
+from .tally import Tally
+from .totals import find_totals
+from .wide import melt
 
-MAX_ARMS = 250_000
-MAX_VALUES = 2_000_000  # Distinct (arm, reward) pairs.
-BLOCK_ROWS = 100_000
+Floats = NDArray[np.float64]
 
 
-class Table(NamedTuple):
-    """Per arm, in order of first appearance: its label, and its rewards with their counts.
+@dataclass(frozen=True)
+class History:
+    """For each arm, its `Timeline.periods`. Times are seconds since 1970 if they are dates."""
 
-    Values are sorted and distinct, and weights are whole numbers above 0. Both arrays are empty
-    for an arm with no trials.
+    periods: tuple[Floats, ...]
+    has_dates: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    """Per arm, in order of first appearance: its label, and its rewards with their weights.
+
+    Values are sorted and distinct, and weights are above 0. They are whole numbers, unless they
+    come from sums or have faded with age. Both arrays are empty for an arm with no trials.
+    `bounds` are those given, or 0 to 1 if every possible reward fits, or else infinite.
+    `unit` is the currency or the percent sign that the rewards were written with, if any.
     """
 
     labels: tuple[str, ...]
-    values: tuple[NDArray[np.float64], ...]
-    weights: tuple[NDArray[np.float64], ...]
+    values: tuple[Floats, ...]
+    weights: tuple[Floats, ...]
+    bounds: tuple[float, float]
+    unit: str
+    notes: tuple[str, ...]
+    history: History | None
+
+    @cached_property
+    def counts(self) -> Floats:
+        return np.array([weights.sum() for weights in self.weights])
+
+    def laws(self) -> list[Law]:
+        """For a `Bandit` to draw from."""
+        for label, values in zip(self.labels, self.values, strict=True):
+            if not len(values):
+                raise ValueError(f"arm {label!r} has no rewards in the table to draw from")
+        return [("discrete", *law) for law in zip(self.values, self.weights, strict=True)]
 
 
-def _blocks(sheet: Sheet) -> Iterator[dict[Cells, list[int]]]:
-    """Each block's distinct rows as cells -> [repeats, first position], so a log parses little."""
-    rows = sheet.rows()
-    while True:
-        block: dict[Cells, list[int]] = {}
-        for cells in islice(rows, BLOCK_ROWS):
-            if (entry := block.get(cells)) is None:
-                block[cells] = [1, sheet.position]
-            else:
-                entry[0] += 1
-        if not block:
-            return
-        yield block
+def read_table(source: Any, **keywords: Any) -> Table:
+    """Read a path, a file open as text, a DataFrame, or a list of them, by `TableOptions`.
 
-
-class _Tally:
-    def __init__(self, sheet: Sheet, arm: str, shape: Shape, bounds: tuple[float, float]) -> None:
-        self._sheet, self._arm, self._shape, self._bounds = sheet, arm, shape, bounds
-        # 2.000 trials are two or two thousand, whatever the delimiter.
-        self._notation = Notation(sheet.decimal_point_is_usual and not shape.holds_counts)
-        self._laws: dict[str, dict[float, float]] = {}
-        self._distinct_values = 0
-        self._possible_totals: dict[str, int] = {}  # Each with the position of its first row.
-
-    def add(self, block: dict[Cells, list[int]]) -> None:
-        """All cells are read before any is settled: a later row may show the decimal mark."""
-        position, rows = 0, []
-        try:
-            for cells, (repeats, position) in block.items():
-                if cells[0].strip() or any(str(cell).strip() for cell in cells[1:]):
-                    rows.append((cells, self._read(cells), repeats, position))
-            for cells, readings, repeats, position in rows:
-                self._record(cells, readings, repeats, position)
-        except CellError as error:
-            raise ValueError(f"{self._sheet.place(position)}, {error}") from None
-
-    def _read(self, cells: Cells) -> list[Reading]:
-        if not cells[0].strip():
-            raise CellError(self._arm, "the arm is missing; fill it in or delete the row")
-        readings = []
-        for cell, column in zip(cells[1:], self._shape.columns, strict=True):
-            readings.append(read_number(cell, column))
-            self._notation.learn(readings[-1], cell, column)
-        self._notation.infer(readings, cells[1:], self._is_valid)
-        return readings
-
-    def _is_valid(self, numbers: Sequence[float]) -> bool:
-        low, high = self._bounds
-        try:
-            rewards = self._shape.rewards(numbers)
-        except CellError:
-            return False
-        # Counts are not judged by the bounds: a reward outside them is so with either mark.
-        return self._shape.holds_counts or all(low <= value <= high for _, value, _ in rewards)
-
-    def _record(self, cells: Cells, readings: list[Reading], repeats: int, position: int) -> None:
-        label, (low, high) = cells[0].strip(), self._bounds
-        if (law := self._laws.get(label)) is None:
-            if len(self._laws) == MAX_ARMS:
-                raise CellError(self._arm, f"a table holds at most {MAX_ARMS:,} arms")
-            law = self._laws[label] = {}
-            if may_be_total(label):
-                self._possible_totals[label] = position
-        numbers = list(map(self._notation.settle, readings, cells[1:], self._shape.columns))
-        for column, value, count in self._shape.rewards(numbers):
-            if not count:
-                continue
-            if not low <= value <= high:
-                raise CellError(
-                    column,
-                    f"the reward {value:.15g} is outside the bounds {low:.15g} to {high:.15g}",
-                )
-            self._distinct_values += value not in law
-            if self._distinct_values > MAX_VALUES:
-                raise CellError(
-                    column,
-                    f"a table holds at most {MAX_VALUES:,} distinct rewards over all arms; "
-                    "round them to fewer digits",
-                )
-            if count * repeats > MAX_COUNT - law.get(value, 0.0):
-                raise CellError(column, f"the counts of {quote(label)} add up to more than 2^53")
-            law[value] = law.get(value, 0.0) + count * repeats
-
-    def _refuse_totals(self) -> None:
-        find = total_among_counts if self._shape.holds_counts else total_in_log
-        if self._possible_totals and (label := find(self._laws)) is not None:
-            raise ValueError(
-                f"{self._sheet.place(self._possible_totals[label])}: {quote(label)} looks like a "
-                "row of totals, not an arm; delete every such row, or rename the arm"
-            )
-
-    def table(self) -> Table:
-        if not self._laws:
-            raise ValueError("the table has no arms: there are no rows below its header")
-        self._refuse_totals()
-        values, weights = [], []
-        for law in self._laws.values():
-            ordered = sorted(law)
-            values.append(np.array(ordered, dtype=np.float64))
-            weights.append(np.array([law[value] for value in ordered], dtype=np.float64))
-        return Table(tuple(self._laws), tuple(values), tuple(weights))
-
-
-def read_table(
-    source: Any,
-    *,
-    arm: str,
-    reward: str | None = None,
-    trials: str | None = None,
-    successes: str | None = None,
-    counts: Mapping[str, float] | None = None,
-    bounds: tuple[float, float] | None = None,
-    encoding: str = "utf-8",
-) -> Table:
-    """Read each arm's rewards from a CSV path, a file open as text or a pandas DataFrame.
-
-    The column `arm` holds the labels. The rewards are in one of three shapes: the column `reward`
-    with a row per reward; the columns `trials` and `successes`; or `counts`, which maps each column
-    of counts to its reward. Rows of the same arm add up, in memory that grows only with the
-    distinct rewards.
-
-    Raises ValueError, with the line and column, for a bad or ambiguous cell and for a reward
-    outside `bounds`; OSError if the file cannot be opened.
+    Rows of the same arm add up, in memory that grows only with the distinct rewards. Raises
+    ValueError, with the line and column, for a bad or ambiguous cell and for a reward outside the
+    bounds; OSError if a file cannot be opened.
     """
-    shape = choose_shape(reward, trials, successes, counts)
-    limits = (-math.inf, math.inf) if bounds is None else checked_bounds(bounds)
-    with open_sheet(source, (arm, *shape.columns), encoding) as sheet:
-        tally = _Tally(sheet, arm, shape, limits)
-        for block in _blocks(sheet):
-            tally.add(block)
-        table = tally.table()
-    for column, value in (counts or {}).items():  # A reward is possible even if not yet counted.
-        if not limits[0] <= value <= limits[1]:
+    options = TableOptions(**keywords)
+    tally, notes = Tally(options), []
+    for each in sources_of(source):
+        with open_sheet(each, options) as sheet:
+            if options.wide:
+                tally.add(sheet, melt(sheet, options))
+            else:
+                tally.add(sheet, sheet.batches(sheet.find_columns(options.columns())))
+            notes += sheet.notes
+    arms = _arms(tally, options, notes)
+    laws = [_sound_law(arm, options) for arm in arms]
+    bounds = _bounds(options, laws)
+    history = None
+    if tally.clock is not None:
+        history, faded = _history(arms, tally.clock)
+        laws = laws if options.half_life is None else faded
+    atoms = [sorted(value for value, weight in law.items() if weight > 0) for law in laws]
+    labels = tuple(arm.label for arm in arms)
+    return Table(
+        labels,
+        tuple(np.array(values, dtype=np.float64) for values in atoms),
+        tuple(
+            np.array([law[value] for value in values], dtype=np.float64)
+            for law, values in zip(laws, atoms, strict=True)
+        ),
+        bounds,
+        tally.unit,
+        (*notes, *note_look_alikes(labels)),
+        history,
+    )
+
+
+def _arms(tally: Tally, options: TableOptions, notes: list[str]) -> list[Record]:
+    """The records that are arms, one for each label. Adds the notes on their rows."""
+    records, remarks = list(tally.records.values()), tally.remarks
+    totals = dict.fromkeys(find_totals(records, tally.shape.holds_counts))
+    arms: dict[str, Record] = {}
+    for record in records:
+        is_left_out = not record.label and (options.blank == "skip" or not record.has_data)
+        if record in totals or is_left_out:
+            remarks.add(Remark.TOTAL, record.rows, record.place)
+        elif not record.label:
+            raise ValueError(
+                f"{record.place}, column {quote(options.arm)}: the arm is missing; --blank skip "
+                "leaves out such rows"
+            )
+        elif record.fault is not None:
+            raise ValueError(record.fault)
+        elif arms.setdefault(record.label, record) is not record:
+            arms[record.label].absorb(record)
+    for arm in arms.values():
+        remarks.absorb(arm.remarks)
+    notes += _worded(remarks, "cell" if options.wide else "row")
+    if empty := [label for label, arm in arms.items() if not arm.has_data]:
+        notes.append(f"left out {listed(empty, 5)}, with blank rows only")
+    if not any(arm.has_data for arm in arms.values()):
+        reason = "; ".join(notes) or "there are no rows below its header"
+        raise ValueError(f"the table has no arms: {reason}")
+    return [arm for arm in arms.values() if arm.has_data]
+
+
+def _worded(remarks: Remarks, noun: str) -> list[str]:
+    notes = []
+    for remark in Remark:
+        if remark in remarks.found:
+            rows, place = remarks.found[remark]
+            text = remark.value.format(rows=counted(rows, noun))
+            notes.append(f"{text} ({'first: ' * (rows > 1)}{place})")
+    return notes
+
+
+def _sound_law(arm: Record, options: TableOptions) -> dict[float, float]:
+    """One row may pay more than its trials can, as when clicks come a day late. An arm may not."""
+    if options.trials is None:
+        return arm.law
+    rounding = 0 if options.total is None else 1e-12 * arm.count
+    if min(arm.law.values(), default=0) >= -rounding:
+        return {value: weight for value, weight in arm.law.items() if weight > rounding}
+    _, place = arm.remarks.found.get(Remark.OVERFULL, (0, arm.place))
+    paid = sum(value * weight for value, weight in arm.law.items())
+    trials = f"the {arm.count:.0f} trials in {quote(options.trials)}"
+    if options.total is None:
+        column, problem = options.successes, f"{paid:.0f} successes are more than {trials}"
+    else:
+        column, problem = options.total, f"{trials} cannot pay {paid:.12g} within the bounds"
+    raise ValueError(
+        f"{place}, column {quote(column)}: {problem}, over all rows of {quote(arm.label)}"
+    )
+
+
+def _bounds(options: TableOptions, laws: Sequence[dict[float, float]]) -> tuple[float, float]:
+    declared = options.counts or {}  # A reward is possible even if not yet counted.
+    if (limits := options.limits()) is None:
+        fit = all(0 <= value <= 1 for values in (declared.values(), *laws) for value in values)
+        return (0.0, 1.0) if fit else (-math.inf, math.inf)
+    for column, value in declared.items():
+        if (
+            not limits[0]
+            <= min(value, math.inf if options.cap is None else options.cap)
+            <= limits[1]
+        ):
             raise ValueError(
                 f"the column {quote(column)} counts the reward {float(value):.15g}, outside the "
                 f"bounds {limits[0]:.15g} to {limits[1]:.15g}"
             )
-    return table
+    return limits
+
+
+def _history(arms: Sequence[Record], clock: Clock) -> tuple[History, list[dict[float, float]]]:
+    """Also each arm's law as it has faded by the table's last time."""
+    which = -ORDERS.index(clock.order())
+    timelines = [arm.timelines[which] for arm in arms]
+    now = max(timeline.latest for timeline in timelines)
+    history = History(tuple(timeline.periods() for timeline in timelines), bool(clock.has_dates))
+    return history, [timeline.faded_law(now) for timeline in timelines]

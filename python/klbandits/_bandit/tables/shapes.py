@@ -1,24 +1,30 @@
-"""The three shapes of a table, each a way to turn a row's numbers into rewards."""
+"""The shapes of a table, each a way to turn a row's numbers into rewards."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import NamedTuple
 
-from .notation import CellError
-from .sheets import quote
+from .errors import CellError, quote
 
 MAX_COUNT = 2**53  # Whole numbers are exact in a float up to here.
 
-Rewards = Iterable[tuple[str, float, float]]  # The column to blame, a reward and its count.
+#: The column to blame, a reward and its count. A row that pays more than its trials can has a
+#: negative count of the low reward, which the arm's other rows must make up for.
+Rewards = Sequence[tuple[str, float, float]]
 
 
 class Shape(NamedTuple):
     columns: tuple[str, ...]
-    holds_counts: bool
+    is_count: tuple[bool, ...]  # For each column.
     rewards: Callable[[Sequence[float]], Rewards]
+    has_trials: bool = False
+
+    @property
+    def holds_counts(self) -> bool:
+        return any(self.is_count)
 
 
 def _count(number: float, column: str) -> float:
@@ -27,24 +33,43 @@ def _count(number: float, column: str) -> float:
     return number
 
 
-def _log(reward: str) -> Shape:
-    return Shape((reward,), False, lambda numbers: ((reward, numbers[0], 1.0),))
+def log_shape(reward: str) -> Shape:
+    return Shape((reward,), (False,), lambda numbers: ((reward, numbers[0], 1.0),))
 
 
-def _totals(trials: str, successes: str) -> Shape:
+def weighted_shape(reward: str, weight: str) -> Shape:
+    def rewards(numbers: Sequence[float]) -> Rewards:
+        return ((reward, numbers[0], _count(numbers[1], weight)),)
+
+    return Shape((reward, weight), (False, True), rewards)
+
+
+def successes_shape(trials: str, successes: str) -> Shape:
     def rewards(numbers: Sequence[float]) -> Rewards:
         tried, won = _count(numbers[0], trials), _count(numbers[1], successes)
-        if won > tried:
-            raise CellError(
-                successes,
-                f"{won:.0f} successes are more than the {tried:.0f} trials in {quote(trials)}",
-            )
         return (trials, 0.0, tried - won), (successes, 1.0, won)
 
-    return Shape((trials, successes), True, rewards)
+    return Shape((trials, successes), (True, True), rewards, has_trials=True)
 
 
-def _histogram(counts: Mapping[str, float]) -> Shape:
+def sums_shape(trials: str, total: str, bounds: tuple[float, float]) -> Shape:
+    """Of all laws with the row's mean, the one on the two bounds is the widest."""
+    low, high = bounds
+    if not math.isfinite(high - low):
+        raise ValueError(
+            "a total says nothing of single rewards, so it needs the lowest and highest that one "
+            "trial can pay: give finite --bounds LOW HIGH (bounds= in Python)"
+        )
+
+    def rewards(numbers: Sequence[float]) -> Rewards:
+        tried = _count(numbers[0], trials)
+        at_high = (numbers[1] - tried * low) / (high - low)
+        return (trials, low, tried - at_high), (total, high, at_high)
+
+    return Shape((trials, total), (True, False), rewards, has_trials=True)
+
+
+def histogram_shape(counts: Mapping[str, float]) -> Shape:
     if not isinstance(counts, Mapping):
         raise TypeError(f"counts must map column names to rewards, not {quote(counts)}")
     if not counts:
@@ -60,24 +85,4 @@ def _histogram(counts: Mapping[str, float]) -> Shape:
         pairs = zip(levels, numbers, strict=True)
         return [(column, value, _count(number, column)) for (column, value), number in pairs]
 
-    return Shape(tuple(counts), True, rewards)
-
-
-def choose_shape(
-    reward: str | None,
-    trials: str | None,
-    successes: str | None,
-    counts: Mapping[str, float] | None,
-) -> Shape:
-    options = {"reward": reward, "trials": trials, "successes": successes, "counts": counts}
-    given = [name for name, value in options.items() if value is not None]
-    if reward is not None and len(given) == 1:
-        return _log(reward)
-    if trials is not None and successes is not None and len(given) == 2:
-        return _totals(trials, successes)
-    if counts is not None and len(given) == 1:
-        return _histogram(counts)
-    raise ValueError(
-        "a table needs exactly one of: reward (a row per reward), trials with successes, or "
-        f"counts; got {' and '.join(given) or 'none of them'}"
-    )
+    return Shape(tuple(counts), (True,) * len(counts), rewards)

@@ -1,71 +1,106 @@
-"""Rows of totals, which a spreadsheet puts among the arms."""
+"""Telling the rows of totals, which exports put among the arms, from arms with such names."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 
-Tally = Mapping[float, float]  # The count of each reward.
+from .records import Record
+from .total_words import is_generic, may_be_total, names_only_a_total, says_total, subject_of
 
-_TOTAL_WORD = re.compile(r"(?<![^\W_])((grand |sub-?)?totals?|sum|all)(?![^\W_])", re.IGNORECASE)
-
-
-def may_be_total(label: str) -> bool:
-    return _TOTAL_WORD.search(label) is not None
+DASHES = "-\u2013\u2014"
 
 
-def total_among_counts(arms: Mapping[str, Tally]) -> str | None:
-    """The first arm that is named like a total, and whose every count adds up other arms."""
-    suspects = {label: tally for label, tally in arms.items() if tally and may_be_total(label)}
-    plain = [tally for label, tally in arms.items() if label not in suspects]
-    of_plain, of_suspects, of_all = map(_added, (plain, suspects.values(), arms.values()))
-    for label, own in suspects.items():
-        rest, says_total = _rest(label), "total" in label.casefold()
-        # A real "Show all" or "Total Recall" may tie with a single other arm by chance.
-        if (
-            (says_total and own == arms.get(rest))
-            or (len(plain) > 1 and (own == of_plain or (says_total and of_suspects == of_plain)))
-            or ((len(arms) > 2 or _is_bare(label)) and _added([own, own]) == of_all)
-        ):
-            return label
-    return None
+def is_nameless(label: str) -> bool:
+    return not label.strip(DASHES)
 
 
-def total_in_log(arms: Mapping[str, Tally]) -> str | None:
-    """The first arm that is named like a total, and whose rewards add up those of other arms."""
-    plain = _added(tally for label, tally in arms.items() if not may_be_total(label))
-    *_, last = arms
-    if plain and _is_bare(last) and sum(arms[last].values()) == 1:
-        return last  # This row may hold any summary, such as the mean.
-    of_plain, largest = _sum(plain), max(plain, default=math.inf)
-    for label in filter(may_be_total, arms):
-        own, rest = arms[label], _rest(label)
-        # Clicks often add up by chance, so an arm must also look like no real one.
-        lone_row = sum(own.values()) == 1 and "total" in label.casefold()
-        if (lone_row and rest in arms and math.isclose(_sum(own), _sum(arms[rest]))) or (
-            (max(own) > largest or (lone_row and not rest)) and math.isclose(_sum(own), of_plain)
-        ):
-            return label
-    return None
+def is_suspect(label: str) -> bool:
+    return is_nameless(label) or may_be_total(label)
 
 
-def _rest(label: str) -> str:
-    """The arm that a subtotal names: A for "A Total"."""
-    return _TOTAL_WORD.sub("", label).strip(" :-_()")
+def find_totals(records: Sequence[Record], holds_counts: bool) -> list[Record]:
+    """The records that sum up others. Only suspect ones can."""
+    suspects = [record for record in records if record.is_suspect]
+    if not suspects:
+        return []
+    judge = _Judge(records, holds_counts)
+    named = {record for record in suspects if judge.is_named_as_total(record)}
+    if len(named) == len(records):
+        return []
+    others = [record for record in suspects if record not in named]
+    return [*(record for record in suspects if record in named), *judge.adding_up(others)]
 
 
-def _is_bare(label: str) -> bool:
-    return not _rest(label) and label.casefold() != "all" and may_be_total(label)
+def _sums(records: Iterable[Record]) -> tuple[float, float]:
+    pairs = [(record.count, record.total) for record in records]
+    return sum(count for count, _ in pairs), sum(total for _, total in pairs)
 
 
-def _added(tallies: Iterable[Tally]) -> Tally:
-    total: Counter[float] = Counter()
-    for tally in tallies:
-        total.update(tally)
-    return dict(total)
+class _Judge:
+    def __init__(self, records: Sequence[Record], holds_counts: bool) -> None:
+        self._holds_counts = holds_counts
+        self._arms = {each.label: each for each in records if each.has_data and not each.is_headed}
+        self._plain = [each for each in self._arms.values() if not each.is_suspect]
+        self._whole = _sums(self._plain)
+        self._rows = sum(each.rows for each in self._plain)
+        self._largest = max((each.largest for each in self._plain), default=math.inf)
 
+    def is_named_as_total(self, record: Record) -> bool:
+        """Whether the words settle it, so that the numbers need not add up."""
+        label = record.label
+        if names_only_a_total(label):
+            # In a log, an arm that is really called Total has as many rows as the others.
+            towers = record.largest > self._largest and 2 * record.rows <= self._rows
+            return self._holds_counts or record.rows == 1 or towers or not record.has_data
+        if label and is_nameless(label):  # A factorial design has the arms ++, +-, -+ and --.
+            return "+" * len(label) not in self._arms
+        if not record.is_headed:
+            return False
+        if (own := self._arms.get(label)) is None:
+            return is_generic(label) and bool(self._plain)
+        covers = self._holds_counts and record.count >= own.count
+        return record.rows == 1 or covers or self._equals(record, _sums([own]))
 
-def _sum(tally: Tally) -> float:
-    return sum(value * count for value, count in tally.items())
+    def adding_up(self, suspects: Collection[Record]) -> list[Record]:
+        subtotals = {
+            record: self._arms[subject]
+            for record in suspects
+            if says_total(record.label) and (subject := subject_of(record.label)) in self._arms
+        }
+        # "Colgate Total" may stand beside "Colgate", but hardly such a twin beside every arm.
+        of_every_arm = len(self._plain) > 1 and set(self._plain) <= set(subtotals.values())
+        found = {
+            record
+            for record, arm in subtotals.items()
+            if of_every_arm or (self._is_unusual(record) and self._equals(record, _sums([arm])))
+        }
+        rest = [record for record in suspects if record not in found]
+        worded = _sums(record for record in rest if says_total(record.label))
+        everything = _sums([*self._plain, *rest])
+        for record in rest:
+            others = everything[0] - record.count, everything[1] - record.total
+            # A real "Show all" or "Total Recall" may tie with a single other arm by chance.
+            several = len(self._plain) > 1 or not record.label or not self._holds_counts
+            if self._is_unusual(record) and (
+                (several and self._equals(record, self._whole))
+                or (len(self._plain) + len(rest) > 2 and self._equals(record, others))
+                or (several and says_total(record.label) and self._same(worded, self._whole))
+            ):
+                found.add(record)
+        return [record for record in suspects if record in found]
+
+    def _is_unusual(self, record: Record) -> bool:
+        """Clicks in a log often add up by chance, so there a total must look like no real arm."""
+        if self._holds_counts:
+            return record.count > 0
+        is_lone = record.rows == 1 and (not record.label or subject_of(record.label) in self._arms)
+        is_lone &= not record.label or says_total(record.label)
+        return is_lone or (record.largest > self._largest and 2 * record.rows <= self._rows)
+
+    def _equals(self, record: Record, sums: tuple[float, float]) -> bool:
+        return self._same((record.count, record.total), sums)
+
+    def _same(self, first: tuple[float, float], second: tuple[float, float]) -> bool:
+        same_count = first[0] == second[0] or not self._holds_counts
+        return same_count and math.isclose(first[1], second[1])

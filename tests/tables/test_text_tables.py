@@ -1,14 +1,13 @@
-"""Tables are read rightly, or refused by cause, in each of the three shapes."""
+"""Tables are read rightly, or refused by cause, however their text is laid out."""
 
 import io
 import tracemalloc
 
 import pytest
 
-from klbandits._bandit.tables import read_table, reader
+from klbandits._bandit.tables import csv_sheet, read_table, tally
+from support.tables import LOG, TOTALS, laws, read
 
-TOTALS = {"arm": "variant", "trials": "views", "successes": "clicks"}
-LOG = {"arm": "arm", "reward": "reward"}
 COUNTS = {"arm": "arm", "counts": {"good": 1, "bad": 0, "so so": 0.5}}
 SAMPLES = {
     "totals": (
@@ -50,20 +49,11 @@ VARIANTS = {
     "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n \n,,,\n"),
     "trailing delimiters": lambda text: text.replace("\n", ",\n"),
     "trailing delimiter in the header": in_header(lambda line: line + ",,"),
+    "footer": lambda text: text + "\nExported on 3 March\nAll rights reserved\n",
+    "header again": lambda text: text + text.partition("\n")[0],
+    "decomposed accents": lambda text: text.replace("é", "e\u0301", 1),
     "leading column": lambda text: "," + text.replace("\n", "\n,"),
 }
-
-
-def laws(table):
-    assert all(list(values) == sorted(set(values)) for values in table.values)
-    return {
-        label: dict(zip(values, weights, strict=True))
-        for label, values, weights in zip(*table, strict=True)
-    }
-
-
-def read(text, columns, **options):
-    return laws(read_table(io.StringIO(text, newline=""), **columns, **options))
 
 
 @pytest.mark.parametrize("shape", SAMPLES)
@@ -105,6 +95,16 @@ def test_cells_of_a_data_frame():
         (["\u22121,5E-1", "+2", ",5"], [-0.15, 0.5, 2]),
         (["1.200E+03"], [1200]),
         (["TRUE", "no"], [0, 1]),
+        (["0.7%", "12 %", "-1%", "0.5"], [-0.01, 0.007, 0.12, 0.5]),
+        (["12,5\u00a0%", "%7", "1,250%"], [0.0125, 0.07, 0.125]),
+        (["$5", "-$6", "$-7", "($8.50)", "$ (9)", "$ -", "3 USD"], [-9, -8.5, -7, -6, 0, 3, 5]),
+        (["1.234,50 €", "€ 2,5", "3EUR", "€ 4,-", "1.000 €"], [2.5, 3, 4, 1000, 1234.5]),
+        (["$1,205"], [1205]),
+        (["R$ 1.205,00", "R$3"], [3, 1205]),
+        (["1 200 kr", "15,50 kr"], [15.5, 1200]),
+        (["CHF 1'200.50"], [1200.5]),
+        (["\u20b91,00,000"], [100000]),
+        (["\uff11\uff12\uff0e\uff15"], [12.5]),
     ],
 )
 def test_numbers(cells, expected):
@@ -117,6 +117,7 @@ def test_numbers(cells, expected):
     ("text", "columns", "expected"),
     [
         ("arm\treward\na\t1.250\n", {**LOG, "bounds": (0, 5)}, {1.25: 1}),
+        ("arm,reward\na,1.250\n", {**LOG, "decimal": "comma"}, {1250: 1}),
         ("arm\treward\na\t1.250\n", {**LOG, "bounds": (9, 2000)}, {1250: 1}),
         ("arm;reward\na;1,250\na;3,500\n", {**LOG, "bounds": (0, 2000)}, {1.25: 1, 3.5: 1}),
         ('variant,views,clicks\na,"1,234",0\n', TOTALS, {0: 1234}),
@@ -143,7 +144,16 @@ def test_three_decimals_are_plain_in_a_comma_separated_log():
         ("arm;reward\na;0.5\na;0,5\na;1,234\n", LOG, "line 4, .* is ambiguous"),
         ("variant,views,clicks\na,2.000,1\n", TOTALS, "column 'views': '2.000' is ambiguous"),
         ('Title\n\narm,reward\n"two\nlines",1\n\nb,n/a\n', LOG, "line 7, column 'reward': 'n/a'"),
-        ("arm,reward\na,nan\n", LOG, "'nan' is not a finite number"),
+        ("arm,reward\na,nan\n", LOG, "'nan' is no number.* --blank zero"),
+        ("arm,reward\na,$5\nb,5 €\n", LOG, "line 3, .*two currencies"),
+        ("arm,reward\na,$5\nb,CA$5\n", LOG, "two currencies"),
+        ("arm,reward\na,$5\nb,5%\n", LOG, "two units"),
+        ("arm,reward\na,1.205 €\n", LOG, "is ambiguous.*--decimal"),
+        ("arm,reward\na,ABC 12\n", LOG, "not a finite number"),
+        ("arm,reward\na,#DIV/0!\n", {**LOG, "blank": "zero"}, "not a finite number"),
+        ("arm;reward\na;0.5\n", {**LOG, "decimal": "comma"}, "mark of --decimal"),
+        ("variant,views,clicks\na,40,100%\n", TOTALS, "a percentage, not a count"),
+        ("arm,reward\na,1\nb\nc,1\n", LOG, "line 3 has 1 cell"),
         ("arm,reward\na,1e999\n", LOG, "'1e999' is not a finite number"),
         ("arm,reward\na,1_0\n", LOG, "'1_0' is not a finite number"),
         ("arm,reward\na,\n", LOG, "line 2, column 'reward': the cell is empty"),
@@ -165,7 +175,6 @@ def test_three_decimals_are_plain_in_a_comma_separated_log():
         ("variant,views,clicks\na,4.5,1\n", TOTALS, "column 'views': a count .* not 4.5"),
         ("variant,views,clicks\na,4,-1\n", TOTALS, "column 'clicks': a count .* not -1"),
         ("variant,views,clicks\na,9e15,0\na,9e15,0\n", TOTALS, r"more than 2\^53"),
-        ("variant,views,clicks\na,4,1\nb,5,2\nTotal,9,3\n", TOTALS, "line 4: 'Total' looks like"),
         ("arm,reward\na,1\nb,0\nb,7\n", {**LOG, "bounds": (0, 5)}, "line 4, .* 7 is outside"),
         ("arm,reward\n", {"arm": "arm", "trials": "reward"}, "exactly one of.* got trials"),
         ("arm,reward\n", {**LOG, **COUNTS}, "got reward and counts"),
@@ -191,54 +200,9 @@ def test_padding_that_hides_no_shift(text):
     assert read(text, LOG) == {"a": {0: 1}, "b": {1: 1}}
 
 
-def read_rows(rows, columns):
-    header = "variant,views,clicks" if columns is TOTALS else "arm,reward"
-    return read("\n".join([header, *rows.split("/")]), columns)
-
-
-@pytest.mark.parametrize(
-    ("rows", "columns", "line"),
-    [
-        ("Total,9,3/a,4,1/b,5,2", TOTALS, 2),
-        ("a,4,1/TOTAL:,4,1", TOTALS, 3),
-        ("a,4,1/a,2,0/a Total,6,1/b,5,2/b Total,5,2/Grand Total,11,3", TOTALS, 4),
-        ("a,4,1/b,5,2/Total,9,3/a,1,1/b,1,0/Total,2,1", TOTALS, 4),
-        ("a,4,1/b,5,2/Mon total,9,3/a,1,1/b,1,0/Tue total,2,1", TOTALS, 4),
-        ("a,4,1/b,5,2/Total: Campaigns,9,3/Total: Account,9,3", TOTALS, 4),
-        ("a,4,1/b,5,2/All,9,3", TOTALS, 4),
-        ("a,4,1/Show all,5,2/Sum,9,3", TOTALS, 4),
-        ("a,1/b,0/Total,0.5", LOG, 4),
-        ("Total,1/a,1/b,0", LOG, 2),
-        ("a,0.1/a,0.2/a Total,0.3/b,1", LOG, 4),
-        ("a,1/b,1/Total,2/a,1/b,0/Total,1", LOG, 4),
-    ],
-)
-def test_totals_are_not_arms(rows, columns, line):
-    with pytest.raises(ValueError, match=f"line {line}: .* looks like a row of totals"):
-        read_rows(rows, columns)
-
-
-@pytest.mark.parametrize(
-    ("rows", "columns"),
-    [
-        ("a,4,1/Total,9,3", TOTALS),
-        ("Total,9,3", TOTALS),
-        ("a,5,1/b,5,1/All users,10,3", TOTALS),
-        ("Shop,10,1/Shop all,10,1", TOTALS),
-        ("None,10,1/All,10,1", TOTALS),
-        ("Alien,10,1/Total Recall,10,1", TOTALS),
-        ("a,4,1/b,5,2/Small,9,3", TOTALS),
-        ("a,0,0/b,0,0/All,0,0", TOTALS),
-        ("a,1/b,0/All,1", LOG),
-        ("a,1/a,0/Total,1/Total,0", LOG),
-    ],
-)
-def test_an_arm_may_be_named_like_a_total(rows, columns):
-    assert set(read_rows(rows, columns)) == {row.split(",")[0] for row in rows.split("/")}
-
-
 def test_a_later_block_cannot_change_the_decimal_mark(monkeypatch):
-    monkeypatch.setattr(reader, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(tally, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 1)
     with pytest.raises(ValueError, match=r"line 3, .*'1\.234' ambiguous"):
         read('arm,reward\na,1.234\na,"0,5"\n', LOG)
 
@@ -255,7 +219,7 @@ def test_other_encodings_are_named_not_guessed(tmp_path, encoding):
         read_table(path, **columns, encoding="klingon")
 
 
-@pytest.mark.parametrize("name", ["a.XLSX", "a.xls", "a.zip", "a.csv.gz"])
+@pytest.mark.parametrize("name", ["a.XLS", "a.ods", "a.zip"])
 def test_a_packed_file_is_no_matter_of_encoding(tmp_path, name):
     (tmp_path / name).write_bytes(b"\x1f\x8b\x08")
     with pytest.raises(ValueError, match="file, not a text table"):
@@ -272,7 +236,7 @@ def test_other_sources_are_refused(source):
 
 @pytest.mark.parametrize(("limit", "row"), [("MAX_ARMS", "{},1\n"), ("MAX_VALUES", "a,{}\n")])
 def test_limits(monkeypatch, limit, row):
-    monkeypatch.setattr(reader, limit, 5)
+    monkeypatch.setattr(tally, limit, 5)
     rows = ["arm,reward\n", *map(row.format, range(6))]
     assert sum(map(len, read("".join(rows[:-1]), LOG).values())) == 5
     with pytest.raises(ValueError, match=r"line 7, .* at most 5"):
@@ -280,7 +244,8 @@ def test_limits(monkeypatch, limit, row):
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "BLOCK_ROWS", 500)
+    monkeypatch.setattr(tally, "BLOCK_ROWS", 500)
+    monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 500)
     peaks = []
     for rows in (2_000, 40_000):
         path = tmp_path / "log.csv"

@@ -1,0 +1,262 @@
+"""Rows summed into a record for each label."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from .dates import Clock
+from .errors import CellError, quote
+from .labels import fold, label_of
+from .notation import BLANK, PERCENT, ZERO, Notation, Reading, read_number
+from .options import MARKS, TableOptions
+from .records import Record, Remark, Remarks
+from .shapes import MAX_COUNT, Rewards
+from .sheets import Batch, Sheet
+from .timeline import Timeline
+from .total_words import Mark
+from .totals import is_nameless, is_suspect
+
+MAX_ARMS = 250_000
+MAX_VALUES = 2_000_000  # Distinct (arm, reward) pairs.
+BLOCK_ROWS = 100_000
+
+Cells = tuple[Any, ...]  # The arm, the shape's numbers, the time if it is wanted, and the mark.
+Block = list[tuple[Cells, int, int]]  # Distinct rows, each with its repeats and first position.
+
+
+def _blocks(batches: Iterable[Batch]) -> Iterator[Block]:
+    """Equal rows are counted at C speed and read once, so a click log parses little."""
+    repeats: Counter[Cells] = Counter()
+    firsts: dict[Cells, int] = {}
+    rows = 0
+    for batch in batches:
+        arms, *others = batch.columns
+        keys = list(zip(map(str, arms), *others, batch.marks, strict=True))
+        repeats.update(keys if batch.repeats is None else _added(keys, batch.repeats))
+        if len(repeats) > len(firsts):
+            for key, position in zip(keys, batch.positions, strict=True):
+                firsts.setdefault(key, position)
+        rows += len(keys)
+        if rows >= BLOCK_ROWS:
+            yield [(key, count, firsts[key]) for key, count in repeats.items()]
+            repeats, firsts, rows = Counter(), {}, 0
+    yield [(key, count, firsts[key]) for key, count in repeats.items()]
+
+
+def _added(keys: Sequence[Cells], repeats: Sequence[int]) -> Counter[Cells]:
+    added: Counter[Cells] = Counter()
+    for key, count in zip(keys, repeats, strict=True):
+        added[key] += count
+    return added
+
+
+class Tally:
+    """The records of one table, which may come in several sheets."""
+
+    def __init__(self, options: TableOptions) -> None:
+        self.shape = options.shape()
+        self.records: dict[tuple[str, bool], Record] = {}
+        self.remarks = Remarks()  # On rows that belong to no record.
+        self.unit = ""  # Of the one column that holds no counts.
+        self.clock = None
+        if options.time is not None:
+            self.clock = Clock(options.time, options.half_life, options.dates)
+        self._options = options
+        self._low, self._high = options.limits() or (-math.inf, math.inf)
+        self._cap = math.inf if options.cap is None else float(options.cap)
+        self._header = [fold(name) for name in options.columns()]
+        self._distinct_values = 0
+
+    def add(self, sheet: Sheet, batches: Iterable[Batch]) -> None:
+        self._sheet = sheet
+        mark = MARKS.get(self._options.decimal or "")
+        self._notation = Notation(sheet.decimal_point_is_usual, mark)
+        for block in _blocks(batches):
+            # All cells are read before any is settled: a later row may show the decimal mark.
+            rows = [row for each in block if (row := self._read(*each)) is not None]
+            for record, readings, cells, repeats, position in rows:
+                try:
+                    self._record(record, readings, cells, repeats, position)
+                except CellError as error:
+                    self._fail(record, position, error)
+                if self._distinct_values > MAX_VALUES:
+                    raise ValueError(
+                        f"{sheet.place(position)}, a table holds at most {MAX_VALUES:,} distinct "
+                        "rewards over all arms; round them to fewer digits"
+                    )
+
+    def _fail(self, record: Record, position: int, error: CellError) -> None:
+        record.fault = record.fault or f"{self._sheet.place(position)}, {error}"
+        if not record.is_suspect:
+            raise ValueError(record.fault) from None
+
+    def _names(self, record: Record) -> tuple[str, ...]:
+        return (record.label,) if self._options.wide else self.shape.columns
+
+    def _read(
+        self, cells: Cells, repeats: int, position: int
+    ) -> tuple[Record, list[Reading], Cells, int, int] | None:
+        """A row with its record and its numbers, or None if it holds no data."""
+        if (record := self._record_of(cells, repeats, position)) is None:
+            return None
+        record.rows += repeats
+        try:
+            names = self._names(record)
+            readings = list(map(read_number, cells[1:], names))
+            if BLANK in readings:
+                if remark := self._judge_blanks(readings, cells, names):
+                    record.remarks.add(remark, repeats, self._sheet.place(position))
+                    return None
+                readings = [ZERO if reading == BLANK else reading for reading in readings]
+            self._learn(readings, cells, names)
+        except CellError as error:
+            self._fail(record, position, error)
+            return None
+        return record, readings, cells, repeats, position
+
+    def _record_of(self, cells: Cells, repeats: int, position: int) -> Record | None:
+        mark = cells[-1]
+        if not mark and (known := self.records.get((cells[0], False))) and not known.is_suspect:
+            return known
+        label, place = label_of(cells[0]), self._sheet.place(position)
+        if mark == Mark.CERTAIN or (mark and is_nameless(label)):
+            self.remarks.add(Remark.TOTAL, repeats, place)
+            return None
+        if not label and not any(
+            str(cell).strip() for cell in cells[1 : len(self.shape.columns) + 1]
+        ):
+            return None
+        key = label, mark == Mark.HEADING
+        if key not in self.records:
+            if list(map(fold, cells[:-1])) == self._header:
+                self.remarks.add(Remark.HEADER, repeats, place)
+                return None
+            if len(self.records) == MAX_ARMS:
+                raise ValueError(f"{place}, a table holds at most {MAX_ARMS:,} arms")
+            record = self.records[key] = Record(label, place, key[1], key[1] or is_suspect(label))
+            if self.clock is not None:
+                half_life = self.clock.half_life
+                record.timelines.append(Timeline(half_life.length if half_life else None))
+        return self.records[key]
+
+    def _judge_blanks(
+        self, readings: list[Reading], cells: Cells, names: Sequence[str]
+    ) -> Remark | None:
+        """Why a row with blank cells is skipped, or None if they are zeros."""
+        blanks = [at for at, reading in enumerate(readings) if reading == BLANK]
+        counts = {at for at, is_count in enumerate(self.shape.is_count) if is_count}
+        choice = self._options.blank
+        if (
+            counts
+            and counts.issubset(blanks)
+            and (len(blanks) == len(readings) or choice != "zero")
+        ):
+            return Remark.BLANK_COUNTS
+        if choice is not None:
+            return Remark.BLANK if choice == "skip" else None
+        if self._options.successes is not None:
+            return Remark.BLANK_COUNTS if blanks == [0] else Remark.BLANK_SUCCESSES
+        text = cells[1 + blanks[0]].strip()
+        raise CellError(
+            names[blanks[0]],
+            f"{f'{quote(text)} is no number' if text else 'the cell is empty'}. If that means 0, "
+            "as for a visitor who bought nothing, add --blank zero; if it means not measured, "
+            "--blank skip (blank= in Python)",
+        )
+
+    def _learn(self, readings: list[Reading], cells: Cells, names: Sequence[str]) -> None:
+        notation, is_ambiguous, is_customary = self._notation, False, False
+        for at, reading in enumerate(readings):
+            if reading.unit:
+                self._check_unit(reading.unit, cells[1 + at], at, names[at])
+            if reading.point == reading.comma:
+                continue
+            notation.learn(reading, cells[1 + at], names[at])
+            if not notation.is_shown and reading.is_ambiguous:
+                is_ambiguous = True
+                # 2.000 trials are two or two thousand, whatever the custom.
+                if not self.shape.is_count[at]:
+                    is_customary |= notation.follow_custom(reading, cells[1 + at])
+        if is_ambiguous and not is_customary and not notation.is_shown:
+            both = [each.point for each in readings], [each.comma for each in readings]
+            notation.infer([self._is_valid(numbers) for numbers in both])
+
+    def _check_unit(self, unit: str, cell: str, at: int, name: str) -> None:
+        if self.shape.is_count[at]:
+            kind = "a percentage" if unit == PERCENT else "money"
+            raise CellError(name, f"{quote(cell)} is {kind}, not a count")
+        self.unit = first = self.unit or unit
+        if first != unit:
+            problem = "two units" if PERCENT in (first, unit) else "two currencies"
+            raise CellError(
+                name,
+                f"{quote(cell)} is not in {first}, as earlier cells are: {problem} do not add up",
+            )
+
+    def _is_valid(self, numbers: Sequence[Any]) -> bool:
+        try:
+            rewards = self.shape.rewards(numbers)
+        except CellError:
+            return False
+        if any(count < 0 for _, _, count in rewards):
+            return False
+        # Counts are not judged by the bounds: a reward outside them is so with either mark.
+        return all(self.shape.is_count) or all(
+            self._low <= min(value, self._cap) <= self._high for _, value, _ in rewards
+        )
+
+    def _record(
+        self, record: Record, readings: list[Reading], cells: Cells, repeats: int, position: int
+    ) -> None:
+        names = self._names(record)
+        rewards = self.shape.rewards(list(map(self._notation.settle, readings, cells[1:], names)))
+        record.has_data = True
+        is_plain = True
+        for _, value, count in rewards:
+            record.count += count * repeats
+            record.total += count * repeats * value
+            if count > 0 and value > record.largest:
+                record.largest = value
+            if count < 0 or value > self._cap:
+                is_plain = False
+        if not is_plain:
+            rewards = self._remarked(record, rewards, repeats, position)
+        law = record.law
+        for column, value, count in rewards:
+            if not count:
+                continue
+            if not self._low <= value <= self._high:
+                raise CellError(column or record.label, self._outside(value))
+            known = law.get(value)
+            if known is None:
+                known = 0.0
+                self._distinct_values += 1
+            if count * repeats > MAX_COUNT - known:
+                raise CellError(column, f"the counts of {quote(record.label)} are more than 2^53")
+            law[value] = known + count * repeats
+        if self.clock is not None:
+            times = self.clock.read(cells[-2], self._sheet.place(position))
+            record.add_in_time(times, rewards, repeats)
+
+    def _remarked(self, record: Record, rewards: Rewards, repeats: int, position: int) -> Rewards:
+        """The rewards under the cap, after a remark on what is unusual about them."""
+        place = self._sheet.place(position)
+        if any(count < -1e-9 for _, _, count in rewards):
+            record.remarks.add(Remark.OVERFULL, repeats, place)
+        if any(count and value > self._cap for _, value, count in rewards):
+            record.remarks.add(Remark.CAPPED, repeats, place)
+        return [(column, min(value, self._cap), count) for column, value, count in rewards]
+
+    def _outside(self, value: float) -> str:
+        advice = ""
+        if self._options.bounds is None:
+            advice = "; with a cap they start at 0 unless --bounds says otherwise"
+        elif value > self._high:
+            advice = "; widen them, or clip large rewards with --cap"
+        return (
+            f"the reward {value:.15g} is outside the bounds {self._low:.15g} to "
+            f"{self._high:.15g}{advice}"
+        )

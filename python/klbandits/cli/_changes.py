@@ -1,0 +1,89 @@
+"""The warning that an arm's mean has clearly changed over a table."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klbandits._bandit.tables import Table
+from klbandits._bandit.tables.errors import quote
+from klbandits._families import Bernoulli
+from klbandits.cli._wording import Metric
+
+Floats = NDArray[np.float64]
+
+FALSE_ALARM = 0.001  # For a whole table.
+_CHANGES_SHOWN = 3
+
+
+class Change(NamedTuple):
+    evidence: float  # Minus the logarithm of the chance of so large a difference at some split.
+    time: float
+    before: float
+    after: float
+
+
+def warn_of_changes(table: Table, metric: Metric, advice: str) -> None:
+    if table.history is None:
+        return
+    threshold = math.log(len(table.labels) / FALSE_ALARM)
+    changes = [
+        (change, label)
+        for label, periods in zip(table.labels, table.history.periods, strict=True)
+        if (change := clearest_change(periods)) and change.evidence > threshold
+    ]
+    if not changes:
+        return
+    parts = [
+        f"{quote(label)} went from {metric.brief(change.before)} to {metric.brief(change.after)} "
+        f"around {_when(change.time, table.history.has_dates)}"
+        for change, label in sorted(changes, reverse=True)[:_CHANGES_SHOWN]
+    ]
+    if len(changes) > len(parts):
+        parts.append(f"{len(changes) - len(parts):,} more changed too")
+    warnings.warn(
+        f"the {metric.noun} has clearly changed over the table: {'; '.join(parts)}. {advice}",
+        stacklevel=1,
+    )
+
+
+def clearest_change(periods: Floats) -> Change | None:
+    """The split of an arm's periods at which the means before and after differ most surely.
+
+    If nothing changes, the rewards before a split are a sample of all, drawn without replacement.
+    The likelihood ratio of coin flips suits rates, and Bernstein's inequality rewards that vary far
+    less than their range allows. A union bound covers both tests, both signs and all splits.
+    """
+    periods = periods[periods[:, 1] > 0]
+    if len(periods) < 2:
+        return None
+    times, counts, sums, squares, lows, highs = periods.T
+    low, width = lows.min(), highs.max() - lows.min()
+    if not width > 0:
+        return None
+    count, mean = counts.sum(), sums.sum() / counts.sum()
+    early, late = counts.cumsum()[:-1], counts[::-1].cumsum()[-2::-1]
+    before, after = sums.cumsum()[:-1] / early, sums[::-1].cumsum()[-2::-1] / late
+    first, second, pooled = (np.clip((each - low) / width, 0, 1) for each in (before, after, mean))
+    divergence = Bernoulli().divergence
+    ratio = early * divergence(first, pooled) + late * divergence(second, pooled)
+    excess = np.abs(early * (before - mean))
+    # The margin covers the rounding of E X^2 - mean^2.
+    variance = max(squares.sum() / count * (1 + 1e-9) - mean**2, 0) + 1e-18 * width**2
+    bernstein = excess**2 / (2 * (np.minimum(early, late) * variance + width * excess / 3))
+    evidence = np.maximum(ratio if 0 < pooled < 1 else 0, bernstein)
+    split = int(evidence.argmax())
+    tests = 4 * len(evidence)
+    return Change(evidence[split] - math.log(tests), times[split + 1], before[split], after[split])
+
+
+def _when(time: float, is_date: bool) -> str:
+    if not is_date:
+        return f"{time:.12g}"
+    moment = datetime(1970, 1, 1) + timedelta(seconds=time)
+    return moment.isoformat(" ", "minutes").removesuffix(" 00:00")

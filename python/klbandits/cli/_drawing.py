@@ -1,0 +1,62 @@
+"""What the plots with a row for each arm share. A user's text is never read as a formula."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from klbandits._util.optional import require
+from klbandits.cli._wording import short
+
+ARMS_DRAWN = 40
+PLAIN_TEXT = {"parse_math": False, "usetex": False}
+GOOD, OPEN, OUT = "#1b7f4b", "#2a6fb0", "#8c8c8c"
+
+
+def two_panels(
+    figure: Any, title: str, labels: Sequence[str], counts: Sequence[float], ratios: Sequence[int]
+) -> Any:
+    """Side by side, with each arm's label and sample size on the left."""
+    lines = textwrap.wrap(title, 88)
+    figure.set_size_inches(9, 1.3 + 0.25 * len(lines) + 0.36 * len(labels))
+    figure.suptitle("\n".join(lines), **PLAIN_TEXT)
+    panels = figure.subplots(1, 2, sharey=True, width_ratios=ratios)
+    names = [f"{short(arm)}  (n = {count:,.0f})" for arm, count in zip(labels, counts, strict=True)]
+    panels[0].set_yticks(range(len(names)), names, **PLAIN_TEXT)
+    panels[0].set_ylim(len(names) - 0.5, -0.5)
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(axis="x", alpha=0.3)
+        panel.set_axisbelow(True)
+    panels[1].tick_params(left=False)
+    return panels
+
+
+def finish_axis(panel: Any, label: str, limits: Sequence[float], *, as_percent: bool) -> None:
+    """Name the x axis, and keep it within `limits`."""
+    left, right = panel.get_xlim()
+    panel.set_xlim(max(left, limits[0]), min(right, limits[1]))
+    panel.set_xlabel(textwrap.fill(label, 48), **PLAIN_TEXT)
+    panel.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
+    if as_percent:
+        formatter = require("matplotlib.ticker", extra="plot").FuncFormatter
+        panel.xaxis.set_major_formatter(formatter(lambda value, _: f"{round(100 * value, 9):g}%"))
+
+
+def draw_interval(
+    panel: Any, row: int, estimate: float, ends: Sequence[float | None], colour: str
+) -> None:
+    """An arrowhead stands for an end that is infinite."""
+    lower, upper = (estimate if end is None else end for end in ends)
+    marker = "<" if ends[0] is None else ">" if ends[1] is None else "o"
+    panel.plot([lower, upper], [row, row], color=colour, linewidth=2.5, solid_capstyle="butt")
+    panel.plot(estimate, row, marker, color=colour, clip_on=False)
+
+
+def write_in_row(panel: Any, row: int, text: str, colour: str = "0.4") -> None:
+    panel.text(0.02, row, text, va="center", color=colour, transform=panel.get_yaxis_transform())
+
+
+def write_above(panel: Any, row: int, x: float, text: str) -> None:
+    panel.annotate(text, (x, row), (0, 5), textcoords="offset points", ha="center", size="small")

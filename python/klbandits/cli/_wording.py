@@ -1,0 +1,78 @@
+"""Labels, rewards and counts as a reader sees them."""
+
+from __future__ import annotations
+
+import math
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from klbandits._bandit.tables import Table
+from klbandits._util.text import one_line
+from klbandits.cli._evidence import pays_only_bounds
+
+LABEL_WIDTH = 40
+_NAMES_SHOWN = 5
+
+
+class Metric(NamedTuple):
+    """What a table measures. `trials` is what its counts count, in the plural."""
+
+    name: str
+    trials: str
+    is_rate: bool
+
+    @classmethod
+    def of(cls, table: Table, options: Namespace) -> Metric:
+        is_flip = table.bounds == (0, 1) and pays_only_bounds(table.values, table.bounds)
+        is_rate = table.unit == "%" or (is_flip and not table.unit)
+        if options.trials is not None:
+            name = f"{options.successes or options.total} / {options.trials}"
+        elif options.reward is not None:
+            name = f"{options.reward} rate" if is_flip else f"mean {options.reward}"
+        else:
+            name = "success rate" if is_flip else "mean reward"
+        unit = f" ({table.unit})" if table.unit and not is_rate else ""
+        return cls(one_line(name + unit), one_line(options.trials or "rewards"), is_rate)
+
+    @property
+    def noun(self) -> str:
+        return "rate" if self.is_rate else "mean"
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.is_rate else 1
+
+    def brief(self, value: float) -> str:
+        """To about three digits."""
+        shown = value * self.scale
+        return (f"{shown:,.0f}" if abs(shown) >= 100 else f"{shown:.3g}") + "%" * self.is_rate
+
+
+def decimals_for(widths: Iterable[float], digits: int) -> int:
+    """Enough to show the narrowest of some intervals to so many digits."""
+    narrowest = min((width for width in widths if 0 < width < math.inf), default=0.01)
+    return min(max(digits - 1 - math.floor(math.log10(narrowest)), 0), 12)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.12g}%"
+
+
+def about(count: float) -> str:
+    """A whole number, to two digits."""
+    return f"{max(float(f'{count:.2g}'), 1):,.0f}"
+
+
+def short(label: str) -> str:
+    if len(label) > LABEL_WIDTH:  # Long labels, such as addresses, often differ only at the end.
+        label = f"{label[: LABEL_WIDTH // 2 - 3]}...{label[-LABEL_WIDTH // 2 :]}"
+    return one_line(label)
+
+
+def named(labels: Sequence[str]) -> str:
+    """The arms in a sentence: 'a', 'b' and 'c'."""
+    names = [f"'{short(label)}'" for label in labels[:_NAMES_SHOWN]]
+    if len(labels) > _NAMES_SHOWN:
+        names[-1] = f"{len(labels) - _NAMES_SHOWN + 1:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,25 @@
+"""Small tables, read from text."""
+
+import io
+
+from klbandits._bandit.tables import read_table
+
+TOTALS = {"arm": "variant", "trials": "views", "successes": "clicks"}
+LOG = {"arm": "arm", "reward": "reward"}
+
+
+def laws(table):
+    assert all(list(values) == sorted(set(values)) for values in table.values)
+    return {
+        label: dict(zip(values, weights, strict=True))
+        for label, values, weights in zip(table.labels, table.values, table.weights, strict=True)
+    }
+
+
+def table_of(text, columns, **options):
+    """A bar stands for a line end."""
+    return read_table(io.StringIO(text.replace("|", "\n"), newline=""), **columns, **options)
+
+
+def read(text, columns, **options):
+    return laws(table_of(text, columns, **options))
