@@ -13,7 +13,7 @@ from pathlib import Path
 
 import klbandits as kb
 
-from . import call_rows, memory_rows, native_rows, scaling_plot, simulation_rows
+from . import call_rows, memory_rows, native_rows, scaling_plot, simulation_rows, table_rows
 from .measure import Settings, Unavailable, print_cells, print_header
 
 GROUPS = {
@@ -37,7 +37,8 @@ GROUPS = {
         simulation_rows.captions,
         native_rows.latency,
         memory_rows.memory,
-        memory_rows.click_log,
+        table_rows.click_log,
+        table_rows.bombs,
         memory_rows.refusals,
     )
 }

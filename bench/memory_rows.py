@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import multiprocessing
 import re
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -30,7 +29,7 @@ def _observe(job: Callable[[], object]) -> tuple[float, float]:
     return elapsed, 1024.0 * int(re.search(r"VmHWM:\s*(\d+)", STATUS.read_text())[1])
 
 
-def _alone(job: Callable, *arguments: object, **options: object) -> tuple[float, float]:
+def alone(job: Callable, *arguments: object, **options: object) -> tuple[float, float]:
     """The seconds and the peak resident bytes of a job, in a new process."""
     if not STATUS.exists():
         raise Unavailable("peak memory is read from /proc, on Linux")
@@ -38,7 +37,7 @@ def _alone(job: Callable, *arguments: object, **options: object) -> tuple[float,
         return pool.submit(_observe, functools.partial(job, *arguments, **options)).result()
 
 
-def _flat(work: str, large: float, base: str, small: float) -> Row:
+def flat(work: str, large: float, base: str, small: float) -> Row:
     return cost_ratio(
         f"Peak memory, {work}", large, base, small, SAME, lambda size: f"{size / 1e6:.1f} MB"
     )
@@ -54,40 +53,16 @@ def _feed(policy: kb.Policy, updates: int) -> None:
 
 def memory(settings: Settings) -> Iterator[Row]:
     long, short = (
-        _alone(kb.simulate, kb.KLUCB(10), TEN_ARMS, horizon, runs=1, threads=1, progress=False)[1]
+        alone(kb.simulate, kb.KLUCB(10), TEN_ARMS, horizon, runs=1, threads=1, progress=False)[1]
         for horizon in (10**12, 10**4)
     )
-    yield _flat("a kl-UCB run of 10^12 rounds", long, "10^4 rounds", short)
+    yield flat("a kl-UCB run of 10^12 rounds", long, "10^4 rounds", short)
     for name, policy in {
         "KLUCB": kb.KLUCB(10),
         "EmpiricalKLUCB(bins=100)": kb.EmpiricalKLUCB(10, bins=100),
     }.items():
-        many, few = (_alone(_feed, policy, settings.size(count))[1] for count in (10**8, 10**6))
-        yield _flat(f"`{name}` after 10^8 continuous rewards", many, "10^6", few)
-
-
-def _write_log(path: Path, rows: int) -> None:
-    generator = np.random.default_rng(6)
-    with path.open("w") as log:
-        log.write("impression,item,click\n")
-        for first in range(0, rows, BLOCK):
-            items, clicks = generator.integers(50, size=BLOCK), generator.random(BLOCK) < 0.02
-            cells = enumerate(zip(items.tolist(), clicks.tolist(), strict=True), first)
-            log.writelines(f"{number},item-{item},{click:d}\n" for number, (item, click) in cells)
-
-
-def click_log(settings: Settings) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, "long.csv"), Path(folder, "short.csv")]
-        for path, rows in zip(paths, (10**7, 10**6), strict=True):
-            _write_log(path, settings.size(rows))
-        reads = [
-            [_alone(kb.Bandit.read_csv, path, arm="item", reward="click") for path in paths]
-            for _ in range(1 if settings.quick else 2)
-        ]
-    (long_time, long_peak), (short_time, short_peak) = np.min(reads, axis=0)
-    yield cost_ratio("Reading a click log of 10^7 rows", long_time, "10^6 rows", short_time, 12)
-    yield _flat("reading it", long_peak, "10^6 rows", short_peak)
+        many, few = (alone(_feed, policy, settings.size(count))[1] for count in (10**8, 10**6))
+        yield flat(f"`{name}` after 10^8 continuous rewards", many, "10^6", few)
 
 
 def _refusal(request: Callable[[], object]) -> str:

@@ -5,7 +5,7 @@ import io
 import pytest
 
 import klbandits as kb
-from klbandits._bandit.tables import csv_sheet
+from klbandits._bandit.tables import csv_sheet, tally
 from support.tables import LOG, TOTALS, laws, read, table_of
 
 WIDE = {"wide": True}
@@ -49,6 +49,16 @@ def test_a_short_column_ends_and_a_gap_is_a_question(monkeypatch, batch):
         read("a,b|1,1|0,|1,1", WIDE)
     assert read("a,b|1,1|0,|1,1", WIDE, blank="zero")["b"] == {0: 1, 1: 2}
     assert read("a,b|1,1|0,|1,1", WIDE, blank="skip")["b"] == {1: 2}
+
+
+def test_plain_rows_take_a_shortcut_that_changes_nothing(monkeypatch):
+    cells = ["3", "0.25", "1.250", "$4", "900", "", "7", "0.25", "-0"]
+    text = "kind,arm,reward|" + "|".join(f"x,{arm},{cell}" for cell in cells for arm in "ab")
+    text += "|Total,a,5|x,,115.75"
+    quick = table_of(text, LOG, cap=100, blank="skip")
+    monkeypatch.setattr(tally.Tally, "_add_plain", lambda self, row: False)
+    slow = table_of(text, LOG, cap=100, blank="skip")
+    assert (laws(quick), quick.notes) == (laws(slow), slow.notes)
 
 
 def test_weights():

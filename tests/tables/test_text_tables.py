@@ -239,13 +239,13 @@ def test_limits(monkeypatch, limit, row):
     monkeypatch.setattr(tally, limit, 5)
     rows = ["arm,reward\n", *map(row.format, range(6))]
     assert sum(map(len, read("".join(rows[:-1]), LOG).values())) == 5
-    with pytest.raises(ValueError, match=r"line 7, .* at most 5"):
+    with pytest.raises(ValueError, match="a table holds at most 5"):
         read("".join(rows), LOG)
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(tally, "BLOCK_ROWS", 500)
-    monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 500)
+    monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 100)
     peaks = []
     for rows in (2_000, 40_000):
         path = tmp_path / "log.csv"

@@ -77,7 +77,9 @@ class CsvSheet(Sheet):
         if (found := _named_header(top, wanted) if wanted else _unnamed_header(top)) is None:
             raise ValueError(f"{name} has no header in its first {HEADER_SEARCH_LINES} lines")
         self._title_lines, delimiter = found
-        self._reader = _split(chain(top[self._title_lines :], lines), delimiter)
+        self._last_mention = 0  # No line after this one, of those read so far, says total.
+        pieces = self._scanned(chain(top[self._title_lines :], lines))
+        self._reader = _split(chain.from_iterable(pieces), delimiter)
         self.header = next(self._reader)
         self.header_place = self.place(self._title_lines + 1)
         # Where the comma is the decimal mark, spreadsheets write semicolons or tabs.
@@ -92,6 +94,7 @@ class CsvSheet(Sheet):
 
     def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
         last_number = max(columns[1:], default=0)
+        pick = itemgetter(*columns) if len(columns) > 1 else lambda row: (row[columns[0]],)
         while True:
             rows, positions = self._next_rows()
             if not rows:
@@ -104,15 +107,24 @@ class CsvSheet(Sheet):
                 fits = [self._fit(*each, last_number) for each in zip(positions, rows, strict=True)]
                 positions = [line for line, fit in zip(positions, fits, strict=True) if fit]
                 rows = [row for row, fit in zip(rows, fits, strict=True) if fit]
-            marks = [0] * len(rows)
-            if may_mention_total("".join(map("".join, rows))):
+            marks = []
+            if rows and positions[0] <= self._last_mention:
                 marks = marks_of(zip(*rows, strict=False), len(rows))
-            yield Batch([list(map(itemgetter(at), rows)) for at in columns], marks, positions)
+            yield Batch(list(map(pick, rows)), marks, positions)
         if self._footer:
             line, (text,) = self._footer
             self.notes.append(
                 f"skipped the text below the table: {quote(text)} ({self.place(line)})"
             )
+
+    def _scanned(self, lines: Iterator[str]) -> Iterator[list[str]]:
+        """One search through many lines spares most tables a look at each cell."""
+        last = self._title_lines
+        while piece := list(islice(lines, BATCH_ROWS)):
+            last += len(piece)
+            if may_mention_total("".join(piece)):
+                self._last_mention = last
+            yield piece
 
     def _next_rows(self) -> tuple[list[Row], Sequence[int]]:
         """Rows, and the line on which each starts."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .errors import listed
-from .sheets import Batch, Sheet, plain_cell
+from .sheets import Batch, Sheet, plain_cell, rows_of
 from .total_words import marks_of
 
 _BATCH_ROWS = 65_536
@@ -44,7 +44,9 @@ class FrameSheet(Sheet):
             # `frame.loc["Total"] = frame.sum()` leaves the word in the index alone.
             index = block.index.tolist() if block.index.dtype.kind in "OU" else []
             marks = marks_of([*cells, index], len(block))
-            yield Batch([cells[at] for at in columns], marks, range(start, start + len(block)))
+            yield Batch(
+                rows_of(cells[at] for at in columns), marks, range(start, start + len(block))
+            )
 
 
 def _cells(column: Any) -> list[str | float]:

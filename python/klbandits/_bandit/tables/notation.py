@@ -119,6 +119,13 @@ class Notation:
     def is_shown(self) -> bool:
         return bool(self._shown)
 
+    def plain(self, cell: str | float) -> float | None:
+        """The value of a cell that needs no settling and teaches nothing, or else None."""
+        if not isinstance(cell, str):
+            return float(cell) if math.isfinite(cell) else None
+        plain = _PLAIN.fullmatch(cell)
+        return float(cell) if plain and (not plain.lastindex or POINT in self._shown) else None
+
     def learn(self, reading: Reading, cell: str | float, column: str) -> None:
         if (reading.point is None) == (reading.comma is None):
             return

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from klbandits._util.optional import require
 
 from .expansion import check_expansion, unreadable
-from .sheets import Batch, Sheet, plain_cell
-from .total_words import mark_of, may_mention_total
+from .sheets import Batch, Sheet, plain_cell, rows_of
+from .total_words import has_stem, mark_of
 
 MOST_ROWS = 10**10
 _BATCH_ROWS = 2**17
@@ -65,7 +65,7 @@ class ParquetSheet(Sheet):
                 table = table.sort_by("position_min")
                 repeats = table["position_count"].to_pylist()
             yield Batch(
-                [self._cells(table[str(number)]) for number in range(len(wanted))],
+                rows_of(self._cells(table[str(number)]) for number in range(len(wanted))),
                 table["mark"].to_pylist(),
                 table["position" if repeats is None else "position_min"].to_pylist(),
                 repeats,
@@ -85,8 +85,9 @@ class ParquetSheet(Sheet):
         marks = np.zeros(len(rows), dtype=np.int8)
         for name in self._texts:
             column = rows[name]
+            # The buffer holds the column's texts end to end.
             texts = getattr(column, "dictionary", column).buffers()[-1]
-            if texts is not None and may_mention_total(str(texts, "utf-8", "ignore")):
+            if texts is not None and has_stem(str(texts, "utf-8", "ignore")):
                 coded, is_first = column.dictionary_encode(), name == self._names[0]
                 found = [mark_of(text, is_first=is_first) for text in coded.dictionary.to_pylist()]
                 by_row = self._arrow.array(found, "int8").take(coded.indices).fill_null(0)

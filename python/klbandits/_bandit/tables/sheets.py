@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -11,16 +11,20 @@ from .errors import NAMES_SHOWN, listed, quote
 from .labels import fold
 
 HEADER_SEARCH_LINES = 100
-BATCH_ROWS = 2048
+BATCH_ROWS = 256  # So few stay in the processor's cache, and wake no garbage collection.
 
 
 class Batch(NamedTuple):
-    """Some rows, by column. A cell is a number or text, and an empty one is ""."""
+    """The wanted cells of some rows. A cell is a number or text, and an empty one is ""."""
 
-    columns: Sequence[Sequence[Any]]
-    marks: Sequence[int]  # Each row's `total_words.Mark`, from all of its cells.
+    rows: Sequence[tuple[Any, ...]]
+    marks: Sequence[int]  # Each row's `total_words.Mark`, from all of its cells; empty for none.
     positions: Sequence[int]
     repeats: Sequence[int] | None = None  # Where equal rows come as one.
+
+
+def rows_of(columns: Iterable[Sequence[Any]]) -> list[tuple[Any, ...]]:
+    return list(zip(*columns, strict=True))
 
 
 class Sheet:

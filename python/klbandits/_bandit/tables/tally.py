@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from .dates import Clock
@@ -27,23 +28,32 @@ Cells = tuple[Any, ...]  # The arm, the shape's numbers, the time if it is wante
 Block = list[tuple[Cells, int, int]]  # Distinct rows, each with its repeats and first position.
 
 
-def _blocks(batches: Iterable[Batch]) -> Iterator[Block]:
+def _blocks(batches: Iterable[Batch], width: int) -> Iterator[Block]:
     """Equal rows are counted at C speed and read once, so a click log parses little."""
     repeats: Counter[Cells] = Counter()
     firsts: dict[Cells, int] = {}
     rows = 0
     for batch in batches:
-        arms, *others = batch.columns
-        keys = list(zip(map(str, arms), *others, batch.marks, strict=True))
+        keys = batch.rows
+        if any(batch.marks):
+            keys = [(*row, mark) for row, mark in zip(keys, batch.marks, strict=True)]
         repeats.update(keys if batch.repeats is None else _added(keys, batch.repeats))
         if len(repeats) > len(firsts):
             for key, position in zip(keys, batch.positions, strict=True):
                 firsts.setdefault(key, position)
         rows += len(keys)
         if rows >= BLOCK_ROWS:
-            yield [(key, count, firsts[key]) for key, count in repeats.items()]
+            yield _block(repeats, firsts, width)
             repeats, firsts, rows = Counter(), {}, 0
-    yield [(key, count, firsts[key]) for key, count in repeats.items()]
+    yield _block(repeats, firsts, width)
+
+
+def _block(repeats: Counter[Cells], firsts: dict[Cells, int], width: int) -> Block:
+    """The arm becomes text, and a row with no mark gets `Mark.NONE`."""
+    return [
+        ((str(key[0]), *key[1:], Mark.NONE)[: width + 1], count, firsts[key])
+        for key, count in repeats.items()
+    ]
 
 
 def _added(keys: Sequence[Cells], repeats: Sequence[int]) -> Counter[Cells]:
@@ -69,14 +79,17 @@ class Tally:
         self._cap = math.inf if options.cap is None else float(options.cap)
         self._header = [fold(name) for name in options.columns()]
         self._distinct_values = 0
+        self._is_plain_log = not self.shape.holds_counts and self.clock is None
 
     def add(self, sheet: Sheet, batches: Iterable[Batch]) -> None:
         self._sheet = sheet
         mark = MARKS.get(self._options.decimal or "")
         self._notation = Notation(sheet.decimal_point_is_usual, mark)
-        for block in _blocks(batches):
+        width = 1 + len(self.shape.columns) + (self.clock is not None)
+        for block in _blocks(batches, width):
+            left = filterfalse(self._add_plain, block) if self._is_plain_log else block
             # All cells are read before any is settled: a later row may show the decimal mark.
-            rows = [row for each in block if (row := self._read(*each)) is not None]
+            rows = [row for each in left if (row := self._read(*each)) is not None]
             for record, readings, cells, repeats, position in rows:
                 try:
                     self._record(record, readings, cells, repeats, position)
@@ -84,9 +97,26 @@ class Tally:
                     self._fail(record, position, error)
                 if self._distinct_values > MAX_VALUES:
                     raise ValueError(
-                        f"{sheet.place(position)}, a table holds at most {MAX_VALUES:,} distinct "
-                        "rewards over all arms; round them to fewer digits"
+                        f"a table holds at most {MAX_VALUES:,} distinct rewards over all arms; "
+                        "round them to fewer digits"
                     )
+
+    def _add_plain(self, row: tuple[Cells, int, int]) -> bool:
+        """Record the usual row of a log at once. Any other is left to `_read` and `_record`."""
+        (label, cell, mark), repeats, _ = row
+        record, value = self.records.get((label, False)), self._notation.plain(cell)
+        if mark or record is None or value is None or self._distinct_values >= MAX_VALUES:
+            return False
+        if not self._low <= value <= self._high:  # A cap is never below the upper bound.
+            return False
+        self._distinct_values += value not in record.law
+        record.law[value] = record.law.get(value, 0.0) + repeats
+        record.rows += repeats
+        record.count += repeats
+        record.total += repeats * value
+        record.largest = max(record.largest, value)
+        record.has_data = True
+        return True
 
     def _fail(self, record: Record, position: int, error: CellError) -> None:
         record.fault = record.fault or f"{self._sheet.place(position)}, {error}"

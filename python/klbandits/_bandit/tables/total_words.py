@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from itertools import repeat
 from typing import Any
 
-# Every total word holds one of these, so a text without them needs no closer look.
-_STEMS = ("tota", "sum", "gesamt", "итог", "всего", "合計", "合计", "总计", "総計", "합계")
+# Every total word holds a stem or is a sum, so a text with neither needs no closer look.
+_STEMS = ("tota", "gesamt", "итог", "всего", "合計", "合计", "总计", "総計", "합계")
+_SUM = re.compile(r"sum(?:me)?(?![a-z])")
 _WORD = (
     r"(?:grand |sub-?)?(?:totals?|totale|totales|totaal|totalt|totaux|sum|summe"
     r"|(?:ins)?gesamt(?:summe|ergebnis)?|итого?|всего|合計|合计|总计|総計|합계)"
@@ -33,9 +35,15 @@ class Mark(IntEnum):
     CERTAIN = 3  # "Total: ..." in the first column
 
 
+def has_stem(text: str) -> bool:
+    """As `may_mention_total`, for cells that are joined with nothing between them."""
+    lowered = text.lower()
+    return any(stem in lowered for stem in (*_STEMS, "sum"))
+
+
 def may_mention_total(text: str) -> bool:
     lowered = text.lower()
-    return any(stem in lowered for stem in _STEMS)
+    return any(stem in lowered for stem in _STEMS) or _SUM.search(lowered) is not None
 
 
 def mark_of(cell: object, *, is_first: bool) -> Mark:
@@ -50,12 +58,10 @@ def marks_of(columns: Iterable[Sequence[Any]], rows: int) -> list[int]:
     """Each row's strongest mark."""
     marks = [0] * rows
     for number, column in enumerate(columns):
-        texts = {cell for cell in column if isinstance(cell, str)}
+        texts = [cell for cell in set(column) if isinstance(cell, str)]
         if may_mention_total("\n".join(texts)):
             found = {text: mark_of(text, is_first=number == 0) for text in texts}
-            marks = [
-                max(mark, found.get(cell, 0)) for mark, cell in zip(marks, column, strict=True)
-            ]
+            marks = list(map(max, marks, map(found.get, column, repeat(0))))
     return marks
 
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise, repeat
 from typing import Any
 
 from .errors import CellError, listed
 from .labels import label_of
 from .notation import is_blank, read_number
 from .options import TableOptions
-from .sheets import Batch, Sheet
+from .sheets import BATCH_ROWS, Batch, Sheet
 from .total_words import Mark, names_only_a_total
 
+Row = tuple[Any, ...]
+
+_ROWS_SAMPLED = 4 * BATCH_ROWS
 _FEWEST_ROW_NUMBERS = 4  # 1, 2, 3 may well be ratings.
 
 
@@ -25,56 +27,51 @@ def melt(sheet: Sheet, options: TableOptions) -> Iterator[Batch]:
         at for at, name in enumerate(sheet.header) if str(name).strip() and at not in time
     ]
     labels = [label_of(sheet.header[at]) for at in columns]
+    if not columns:
+        raise ValueError(f"{sheet.header_place} has no column of rewards")
     batches = sheet.batches(columns + time)
-    if (first := next(batches, None)) is None:
-        return
-    arms = list(range(len(columns))) if named else _arm_columns(sheet, labels, first)
+    top = list(islice(batches, _ROWS_SAMPLED // BATCH_ROWS))
+    sample = [row for batch in top for row, mark, _ in _marked(batch) if mark < Mark.HEADING]
+    arms = list(range(len(columns)))
+    if sample and not named:
+        arms = _arm_columns(sheet, labels, sample[:_ROWS_SAMPLED])
     if len({labels[arm] for arm in arms}) < len(arms):
         sheet.find_columns([labels[arm] for arm in arms])  # It names the repeated column.
-    ended: dict[int, int] = {}  # For a column, the position of its first blank.
-    for batch in chain([first], batches):
-        rows = zip(*(batch.columns[arm] for arm in arms), strict=True)
-        filled = [row for row, cells in enumerate(rows) if any(str(c).strip() for c in cells)]
-        for arm in arms:
-            kept = filled if options.blank else _rows_with_reward(batch, arm, filled, ended)
-            parts = [
-                batch.columns[arm],
-                *batch.columns[len(columns) :],
-                batch.marks,
-                batch.positions,
-            ]
-            *cells, marks, positions = ([part[row] for row in kept] for part in parts)
-            plain = (at for mark, at in zip(marks, positions, strict=True) if mark < Mark.HEADING)
-            if max(plain, default=-1) > ended.get(arm, math.inf):
-                # More rewards follow the blank, so it is a gap, which the reader asks about.
-                yield Batch([[labels[arm]], [""], *[[""]] * len(time)], [0], [ended.pop(arm)])
-            yield Batch([[labels[arm]] * len(kept), *cells], marks, positions)
-    if shorter := [labels[arm] for arm in arms if arm in ended]:
+    blanks: dict[int, tuple[Row, int]] = {}  # A column's first blank, until a reward follows it.
+    for batch in chain(top, batches):
+        log = []
+        for row, mark, position in _marked(batch):
+            if not any(str(row[arm]).strip() for arm in arms):
+                continue
+            for arm in arms:
+                cells = labels[arm], row[arm], *row[len(columns) :]
+                if options.blank is None and mark < Mark.HEADING:
+                    if is_blank(row[arm]):
+                        blanks.setdefault(arm, (cells, position))
+                        continue
+                    if arm in blanks:  # It was a gap, which the reader asks about.
+                        gap, place = blanks.pop(arm)
+                        log.append((gap, 0, place))
+                log.append((cells, mark, position))
+        if log:
+            yield Batch(*zip(*log, strict=True))
+    if blanks:
         sheet.notes.append(
-            f"skipped the blank cells at the end of {listed(shorter, 5)}; --blank zero reads "
-            "them as 0"
+            f"skipped the blank cells at the end of {listed([labels[arm] for arm in blanks], 5)}; "
+            "--blank zero reads them as 0"
         )
 
 
-def _rows_with_reward(batch: Batch, arm: int, rows: list[int], ended: dict[int, int]) -> list[int]:
-    """Of `rows`, those in which the arm's cell is not blank. The first blank goes in `ended`."""
-    kept = []
-    for row in rows:
-        if not is_blank(batch.columns[arm][row]):
-            kept.append(row)
-        elif batch.marks[row] < Mark.HEADING:
-            ended.setdefault(arm, batch.positions[row])
-    return kept
+def _marked(batch: Batch) -> Iterator[tuple[Row, int, int]]:
+    return zip(batch.rows, batch.marks or repeat(0), batch.positions, strict=False)
 
 
-def _arm_columns(sheet: Sheet, labels: list[str], batch: Batch) -> list[int]:
+def _arm_columns(sheet: Sheet, labels: list[str], sample: list[Row]) -> list[int]:
     """All but the columns of text, dates or totals, and a first column that numbers the rows."""
     arms, others = [], []
     for at, label in enumerate(labels):
-        marked = zip(batch.columns[at], batch.marks, strict=True)
-        cells = [cell for cell, mark in marked if mark < Mark.HEADING and not is_blank(cell)]
-        numbers = list(map(_number, cells))
-        is_text = bool(cells) and all(number is None for number in numbers)
+        numbers = [_number(row[at]) for row in sample if not is_blank(row[at])]
+        is_text = bool(numbers) and all(number is None for number in numbers)
         if is_text or names_only_a_total(label) or (at == 0 and _count_rows(numbers)):
             others.append(label)
         else:
@@ -83,8 +80,8 @@ def _arm_columns(sheet: Sheet, labels: list[str], batch: Batch) -> list[int]:
         raise ValueError(f"{sheet.header_place} has no column of rewards among {listed(labels)}")
     if others:
         sheet.notes.append(
-            f"took no arm from {listed(others, 5)}, with text, totals or row numbers; --columns names "
-            "the arms"
+            f"took no arm from {listed(others, 5)}, with text, totals or row numbers; --columns "
+            "names the arms"
         )
     return arms
 

@@ -23,6 +23,7 @@ from .sheets import (
     first_full_row,
     header_score,
     plain_cell,
+    rows_of,
 )
 from .total_words import marks_of
 
@@ -64,7 +65,7 @@ class Worksheet(Sheet):
                 raise ValueError(f"{self._name} has more than a worksheet's {MOST_ROWS:,} rows")
             cells = list(zip(*rows, strict=True))
             positions = range(first, first + len(rows))
-            yield Batch([cells[at] for at in columns], marks_of(cells, len(rows)), positions)
+            yield Batch(rows_of(cells[at] for at in columns), marks_of(cells, len(rows)), positions)
             first += len(rows)
 
     def _take(self, stream: Iterator[Any], rows: int) -> list[list[str | float]]:
