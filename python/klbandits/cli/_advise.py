@@ -163,7 +163,7 @@ def _print_table(advice: list[Advice], options: Namespace) -> None:
 
 def _terms(options: Namespace) -> str:
     floor = f", with at least {percent(options.min_share)} each" if options.min_share else ""
-    return floor + "; lower is better" * options.minimize
+    return f"{floor}; lower is better" if options.minimize else floor
 
 
 def _print_csv(advice: list[Advice]) -> None:

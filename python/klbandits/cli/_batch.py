@@ -27,12 +27,10 @@ def share_out(policy: Any, table: Table, size: int, *, minimize: bool) -> Pulls:
     if (table.counts**2 < size).any():
         leader, is_worse = _clear_leader(table, -1 if minimize else 1)
     if leader is None or (room := int(table.counts[leader] ** 2)) >= size:
-        batch: Pulls = policy.allocate(size)
-        return batch
-    batch = policy.allocate(room) * is_worse
+        return np.asarray(policy.allocate(size))
+    batch: Pulls = policy.allocate(room) * is_worse
     others = [label for label, worse in zip(table.labels, is_worse, strict=True) if not worse]
-    batch += policy.allocate(size - int(batch.sum()), among=others)
-    return batch
+    return np.asarray(batch + policy.allocate(size - int(batch.sum()), among=others))
 
 
 def _clear_leader(table: Table, sign: int) -> tuple[int | None, NDArray[np.bool_]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from .errors import listed
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 
 
 def label_of(cell: object) -> str:
