@@ -56,8 +56,9 @@ def clearest_change(periods: Floats) -> Change | None:
     """The split of an arm's periods at which the means before and after differ most surely.
 
     If nothing changes, the rewards before a split are a sample of all, drawn without replacement.
-    The likelihood ratio of coin flips suits rates, and Bernstein's inequality rewards that vary far
-    less than their range allows. A union bound covers both tests, both signs and all splits.
+    The likelihood ratio of coin flips suits rates, and Bernstein's exponent, with that sample's
+    variance, rewards that vary far less than their range allows. The evidence is reduced for the
+    two tests, the two signs and the splits. Its level is checked by simulation, not proved.
     """
     periods = periods[periods[:, 1] > 0]
     if len(periods) < 2:
@@ -75,7 +76,8 @@ def clearest_change(periods: Floats) -> Change | None:
     excess = np.abs(early * (before - mean))
     # The margin covers the rounding of E X^2 - mean^2.
     variance = max(squares.sum() / count * (1 + 1e-9) - mean**2, 0) + 1e-18 * width**2
-    bernstein = excess**2 / (2 * (np.minimum(early, late) * variance + width * excess / 3))
+    reach = max(mean - low, low + width - mean)
+    bernstein = excess**2 / (2 * (early * late / count * variance + reach * excess / 3))
     evidence = np.maximum(ratio if 0 < pooled < 1 else 0, bernstein)
     split = int(evidence.argmax())
     tests = 4 * len(evidence)

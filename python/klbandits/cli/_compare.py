@@ -61,7 +61,7 @@ def run(options: Namespace) -> int:
     policies = _catalogue.make_policies(bandit, options)
     if options.files:
         _doubts.warn_if_runs_are_thin(bandit, options.horizon)
-    constant = theory.lower_bound(bandit)
+    constant = math.nan if options.minimize else theory.lower_bound(bandit)
     names = ("runs", "seed", "batch", "sampling", "threads")
     settings = {name: getattr(options, name) for name in names}
     with _executor(options.dask) as executor:
@@ -95,9 +95,11 @@ def _draw(figure: Any, results: Comparison) -> None:
 
 
 def _print_table(results: Comparison, constant: float, options: Namespace) -> None:
+    print(repr(results))
+    if math.isnan(constant):
+        return
     at_horizon = constant * math.log(options.horizon)
-    print(f"{results!r}\n")
-    print(f"Asymptotic lower bound: {_rounded(constant)} log T = {_rounded(at_horizon)}")
+    print(f"\nAsymptotic lower bound: {_rounded(constant)} log T = {_rounded(at_horizon)}")
     print("It holds as T grows without end; a good policy can be below it at this horizon.")
 
 

@@ -13,13 +13,12 @@ from klbandits._bandit.tables import Table
 
 
 def record_table(policy: Any, table: Table) -> None:
-    """`update` counts in whole numbers, so other weights go in magnified and are then forgotten."""
+    """A policy counts in whole numbers, so other weights go in magnified and are then forgotten."""
     scale = 1.0
     if any((weights % 1).any() for weights in table.weights):
         scale = 2.0 ** max(52 - math.frexp(table.counts.sum() + 1)[1], 0)
     for label, values, weights in zip(table.labels, table.values, table.weights, strict=True):
-        for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
-            policy.update(label, value, round(weight * scale))
+        policy.update_many([label] * len(values), values, np.rint(weights * scale))
     if scale > 1:
         try:
             policy.forget(1 / scale)
