@@ -181,6 +181,6 @@ def test_the_unchecked_solves_are_those_of_kinf(factor):
     policy.forget(factor)  # The weight of 0.05 may underflow.
     policy.update_many([0] * len(values), values)
     law = {"weights": [factor * factor] + [1] * len(values), "bounds": bounds}
-    level = intervals.portfolio_threshold(policy.counts, 0.5) / policy.counts
+    level = intervals.portfolio_threshold(policy.counts[0], 0.5) / policy.counts
     expected = [solve([0.05, *values], level, **law) for solve in (kb.kinf_lower, kb.kinf_upper)]
     np.testing.assert_allclose(policy.intervals(0.5), expected, rtol=1e-13)
