@@ -112,6 +112,9 @@ def test_a_pool_that_loses_a_process_raises(tmp_path):
 
 def test_dask(dask_client):
     assert_like_one_thread(executor=dask_client.get_executor())
+    job = kb.KLUCB(3), [kb.Bandit.scenario(f"changing-{name}") for name in ("one", "all")], 1500
+    found = kb.simulate(*job, delay=[0, 9], executor=dask_client.get_executor(), **OPTIONS)
+    assert_same(found, kb.simulate(*job, delay=[0, 9], **OPTIONS))
     with pytest.raises(TypeError, match="get_executor"):
         kb.simulate(kb.KLUCB(5), RATINGS, 10, executor=dask_client)
 

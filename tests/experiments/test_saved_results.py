@@ -57,6 +57,22 @@ def test_format_1_still_loads_and_runs_again():
         assert_same(again, saved[name], set(SETTINGS) - {"version"})
 
 
+def test_format_2_still_loads_and_runs_again():
+    saved = kb.Comparison.load(FIXTURE.with_name("comparison_format_2.npz"))
+    assert list(saved) == ["IMED", 0.5]
+    assert (saved[0.5].delay, saved[0.5].bandit[1].starts) == ((0, 3, math.inf), (0, 10))
+    for name, again in saved.rerun().items():
+        assert_same(again, saved[name], set(SETTINGS) - {"version"})
+
+
+@pytest.mark.parametrize(("options", "number"), [({"batch": 2}, 1), ({"delay": 2}, 2)])
+def test_a_file_has_the_oldest_format_that_can_hold_it(tmp_path, options, number):
+    kb.simulate(kb.UCB(2), kb.Bandit.beta([1, 2], 3), 9, **options).save(tmp_path / "result")
+    with np.load(tmp_path / "result") as archive:
+        assert json.loads(archive["header"].tobytes())["format"] == number
+        assert archive["parameters"].shape == {1: (2, 2), 2: (4,)}[number]
+
+
 @pytest.mark.parametrize("policy", [RoundRobin(2), kb.KLUCB(2, exploration=math.log)])
 def test_a_policy_that_is_code_is_left_out(tmp_path, policy):
     result = kb.simulate(policy, kb.Bandit.bernoulli([0.1, 0.3]), 20, runs=2)
@@ -85,9 +101,9 @@ def rewritten(path, header=(), write=np.savez, **changes):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": {"format": 2, "runs": None}}, "format is 2.*newer"),
+        ({"header": {"format": 3, "runs": None}}, "format is 3.*newer"),
         ({"header": {"type": "other"}}, "holds a 'other'"),
-        ({"header": {"runs": 10**15}}, "regret_0 must be float64 of shape"),
+        ({"header": {"runs": 10**15}}, "pulls_0 must be int64 of shape"),
         ({"header": {"horizon": 10**400}}, "horizon must be a whole number"),
         ({"header": {"seed": "0"}}, "seed must be a whole number"),
         ({"header": {"results": []}}, "0 results"),
@@ -100,6 +116,8 @@ def rewritten(path, header=(), write=np.savez, **changes):
         ({"checkpoints": lambda rounds: rounds[::-1]}, "checkpoints must increase"),
         ({"weights": lambda weights: -weights}, "weights"),
         ({"sizes": lambda sizes: sizes * 2**60}, "values must be"),
+        ({"values": lambda values: np.append(values, 1)}, "values must be shorter by 1"),
+        ({"header": {"format": 2}}, "'draws_delays'"),
         ({"policy_0": lambda text: text[:-9]}, "cannot load a policy"),
         ({"write": np.savez_compressed}, "compressed"),
     ],

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import numbers
 import reprlib
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from klbandits._bandit.labels import Labels, checked_labels, labels_for
 from klbandits._bandit.laws import (
     Law,
+    are_equal,
     bounds_of,
     discrete_law,
     joined_atoms,
     mean_of,
     sample_law,
 )
+from klbandits._bandit.piecewise import check_same_arms, checked_starts
 from klbandits._bandit.scenarios import SCENARIOS
 from klbandits._bandit.tables.makers import TableMakers
-from klbandits._util.checks import plain_label, real_array, require_all, vector
+from klbandits._util.checks import real_array, require_all, vector
+from klbandits._util.text import counted
 
-Labels = Iterable[str | int] | None
 Bounds = tuple[float, float] | None
 
 
@@ -33,20 +34,23 @@ class Bandit(TableMakers):
     """The reward law of each arm: immutable, picklable data, equal by value.
 
     Make one with `bernoulli`, `gaussian`, `poisson`, `exponential`, `beta`, `discrete`,
-    `from_samples`, `read_csv` or `scenario`. `labels` are distinct `str` or `int`: by default a
-    pandas argument's index if it is distinct text, and otherwise 0 to K - 1. A parameter outside
-    its range raises `ValueError`, a wrong type `TypeError`.
+    `from_samples`, `read_csv`, `piecewise` or `scenario`. `labels` are distinct `str` or `int`: by
+    default a pandas argument's index if it is distinct text, and otherwise 0 to K - 1. A parameter
+    outside its range raises `ValueError`, a wrong type `TypeError`.
 
     >>> bandit = Bandit.bernoulli([0.1, 0.05], labels=["red", "green"])
     >>> len(bandit), bandit.labels, bandit.bounds
     (2, ('red', 'green'), (0.0, 1.0))
     """
 
-    __slots__ = ("_bounds", "_labels", "_laws", "_means")
+    __slots__ = ("_bounds", "_labels", "_own_laws", "_own_means", "_segments", "_starts")
     _bounds: tuple[float, float]
     _labels: tuple[str | int, ...]
-    _laws: tuple[Law, ...]
-    _means: NDArray[np.float64]
+    _starts: tuple[int, ...]
+    # A piecewise bandit has only the last of these, and any other only the first two.
+    _own_laws: tuple[Law, ...]
+    _own_means: NDArray[np.float64]
+    _segments: tuple[Bandit, ...]
 
     def __init__(self, *arguments: object, **options: object) -> None:
         raise TypeError("make a Bandit with one of its makers, such as Bandit.bernoulli(means)")
@@ -56,14 +60,25 @@ class Bandit(TableMakers):
         cls, laws: Iterable[Law], labels: Labels = None, bounds: Bounds = None
     ) -> Bandit:
         """Make a bandit of valid laws of one kind. It takes their arrays over."""
-        self = object.__new__(cls)
-        self._laws = tuple(laws)
-        if not self._laws:
+        own = tuple(laws)
+        if not own:
             raise ValueError("a bandit needs at least one arm, got none")
-        self._labels = _checked_labels(labels, len(self._laws))
-        self._bounds = bounds_of(self._laws, self._labels, bounds)
-        self._means = np.array([mean_of(law) for law in self._laws])
-        self._means.flags.writeable = False
+        names = checked_labels(labels, len(own))
+        means = np.array([mean_of(law) for law in own])
+        return cls._from_parts(own, means, names, bounds_of(own, names, bounds))
+
+    @classmethod
+    def _from_parts(
+        cls,
+        laws: tuple[Law, ...],
+        means: NDArray[np.float64],
+        labels: tuple[str | int, ...],
+        bounds: tuple[float, float],
+    ) -> Bandit:
+        self = object.__new__(cls)
+        self._own_laws, self._own_means, self._starts = laws, means, (0,)
+        self._labels, self._bounds = labels, bounds
+        means.flags.writeable = False
         return self
 
     @classmethod
@@ -77,14 +92,11 @@ class Bandit(TableMakers):
         bounds: tuple[float, float],
     ) -> Bandit:
         """Unpickle a discrete bandit, from what `joined_atoms` returns."""
-        self = object.__new__(cls)
-        self._laws = tuple(
+        laws = tuple(
             ("discrete", values[start:end], weights[start:end])
             for start, end in pairwise([0, *np.cumsum(sizes).tolist()])
         )
-        self._labels, self._bounds, self._means = labels, bounds, means
-        self._means.flags.writeable = False
-        return self
+        return cls._from_parts(laws, means, labels, bounds)
 
     @classmethod
     def _from_parameters(cls, kind: str, labels: Labels, *columns: NDArray[np.float64]) -> Bandit:
@@ -96,7 +108,7 @@ class Bandit(TableMakers):
         """Arms that pay 1 with probability `means[a]`, and otherwise 0."""
         array = vector("means", means)
         require_all("means", array, (array >= 0) & (array <= 1), "from 0 to 1")
-        return cls._from_parameters("bernoulli", _labels_for(labels, means), array)
+        return cls._from_parameters("bernoulli", labels_for(labels, means), array)
 
     @classmethod
     def gaussian(cls, means: ArrayLike, variance: ArrayLike, *, labels: Labels = None) -> Bandit:
@@ -104,7 +116,7 @@ class Bandit(TableMakers):
         array = vector("means", means)
         variances = _positive_per_arm("variance", variance, len(array))
         return cls._from_parameters(
-            "gaussian", _labels_for(labels, means, variance), array, variances
+            "gaussian", labels_for(labels, means, variance), array, variances
         )
 
     @classmethod
@@ -112,14 +124,14 @@ class Bandit(TableMakers):
         """Poisson arms, with means of 0 or more."""
         array = vector("means", means)
         require_all("means", array, array >= 0, "at least 0")
-        return cls._from_parameters("poisson", _labels_for(labels, means), array)
+        return cls._from_parameters("poisson", labels_for(labels, means), array)
 
     @classmethod
     def exponential(cls, means: ArrayLike, *, labels: Labels = None) -> Bandit:
         """Exponential arms, with positive means (not rates)."""
         array = vector("means", means)
         require_all("means", array, array > 0, "positive")
-        return cls._from_parameters("exponential", _labels_for(labels, means), array)
+        return cls._from_parameters("exponential", labels_for(labels, means), array)
 
     @classmethod
     def beta(cls, a: ArrayLike, b: ArrayLike, *, labels: Labels = None) -> Bandit:
@@ -127,7 +139,7 @@ class Bandit(TableMakers):
         first, second = real_array("a", a), real_array("b", b)
         arms = len(vector("a", first) if first.ndim else vector("b", np.atleast_1d(second)))
         shapes = _positive_per_arm("a", first, arms), _positive_per_arm("b", second, arms)
-        return cls._from_parameters("beta", _labels_for(labels, a, b), *shapes)
+        return cls._from_parameters("beta", labels_for(labels, a, b), *shapes)
 
     @classmethod
     def discrete(
@@ -148,7 +160,7 @@ class Bandit(TableMakers):
                 f"values, got shape {rows.shape}"
             )
         laws = (discrete_law(atoms, row, f"weights[{arm}]") for arm, row in enumerate(rows))
-        return cls._from_laws(laws, _labels_for(labels, weights), bounds)
+        return cls._from_laws(laws, labels_for(labels, weights), bounds)
 
     @classmethod
     def from_samples(
@@ -178,6 +190,34 @@ class Bandit(TableMakers):
         laws = (sample_law(rewards, f"samples[{label!r}]") for label, rewards in named)
         return cls._from_laws(laws, labels, bounds)
 
+    @classmethod
+    def piecewise(cls, bandits: Iterable[Bandit], starts: Iterable[int]) -> Bandit:
+        """Arms that change: `bandits[i]` holds from round `starts[i]`, counted from 0.
+
+        The starts begin at 0 and increase, and the bandits have the same labels. Regret is against
+        the best arm of each round.
+
+        >>> before, after = Bandit.bernoulli([0.9, 0.5]), Bandit.bernoulli([0.1, 0.5])
+        >>> Bandit.piecewise([before, after], [0, 1000])
+        <Bandit: 2 arms in 2 segments, from rounds 0, 1000>
+        """
+        segments: tuple[Any, ...] = tuple(bandits) if isinstance(bandits, Iterable) else (None,)
+        if not all(isinstance(segment, Bandit) for segment in segments):
+            raise TypeError(f"bandits must be a sequence of Bandits, got {reprlib.repr(bandits)}")
+        rounds = checked_starts(starts, len(segments))
+        for place, segment in enumerate(segments):
+            if len(segment.starts) > 1:
+                raise ValueError(f"bandits[{place}] is piecewise itself; give its segments instead")
+            check_same_arms(segments[0].labels, segment.labels, place)
+        if len(segments) == 1:
+            only: Bandit = segments[0]
+            return only
+        self = object.__new__(cls)
+        self._segments, self._starts, self._labels = segments, rounds, segments[0].labels
+        lows, highs = zip(*(segment.bounds for segment in segments), strict=True)
+        self._bounds = min(lows), max(highs)
+        return self
+
     @staticmethod
     def scenario(name: str) -> Bandit:
         """One of the papers' standard bandits. `Bandit.scenarios()` lists the names.
@@ -190,7 +230,8 @@ class Bandit(TableMakers):
         if name not in SCENARIOS:
             raise ValueError(f"scenario must be one of {', '.join(SCENARIOS)}, got {name!r}")
         scenario = SCENARIOS[name]
-        return Bandit._from_laws(scenario.laws(), bounds=scenario.bounds)
+        segments = [Bandit._from_laws(laws(), bounds=scenario.bounds) for laws in scenario.segments]
+        return Bandit.piecewise(segments, scenario.starts)
 
     @staticmethod
     def scenarios() -> dict[str, str]:
@@ -204,39 +245,76 @@ class Bandit(TableMakers):
 
     @property
     def means(self) -> NDArray[np.float64]:
-        """The arms' mean rewards."""
-        return self._means.copy()
+        """The arms' mean rewards. A piecewise bandit raises `ValueError`: see its `segments`."""
+        self._require_fixed_laws()
+        return self._own_means.copy()
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The range of the rewards. An end that is unknown, or does not exist, is infinite."""
         return self._bounds
 
+    @property
+    def segments(self) -> tuple[Bandit, ...]:
+        """The bandits that a piecewise one is made of. Any other is its own only segment."""
+        return self._segments if len(self._starts) > 1 else (self,)
+
+    @property
+    def starts(self) -> tuple[int, ...]:
+        """The round from which each segment holds, counted from 0."""
+        return self._starts
+
+    @property
+    def _laws(self) -> tuple[Law, ...]:
+        self._require_fixed_laws()
+        return self._own_laws
+
+    def _laws_by_start(self) -> list[tuple[int, tuple[Law, ...]]]:
+        return [(start, s._own_laws) for start, s in zip(self._starts, self.segments, strict=True)]
+
+    def _require_fixed_laws(self) -> None:
+        if len(self._starts) > 1:
+            raise ValueError(
+                "this needs arms that do not change, and the bandit is piecewise, with a change "
+                f"at round {self._starts[1]:,}; use one of its segments"
+            )
+
     def __len__(self) -> int:
-        return len(self._laws)
+        return len(self._labels)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Bandit):
             return NotImplemented
-        return (self._labels, self._bounds) == (other._labels, other._bounds) and all(
-            all(map(np.array_equal, mine, theirs))
-            for mine, theirs in zip(self._laws, other._laws, strict=True)
-        )
+        if (self._labels, self._bounds, self._starts) != (other.labels, other.bounds, other.starts):
+            return False
+        if len(self._starts) > 1:
+            return self._segments == other._segments
+        return all(map(are_equal, self._laws, other._laws))
 
     def __hash__(self) -> int:
-        return hash((self._labels, self._bounds, tuple(self._means.tolist())))
+        if len(self._starts) > 1:
+            return hash((self._starts, self._segments))
+        return hash((self._labels, self._bounds, tuple(self._own_means.tolist())))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if len(self._starts) > 1:
+            return Bandit.piecewise, (self._segments, self._starts)
         if self._laws[0][0] != "discrete":
             return Bandit._from_laws, (self._laws, self._labels, self._bounds)
         # Three long arrays pickle many times faster than two short ones for each arm.
         flat = joined_atoms(self._laws)
-        return Bandit._from_flat, (*flat, self._means, self._labels, self._bounds)
+        return Bandit._from_flat, (*flat, self._own_means, self._labels, self._bounds)
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{mean:.4g}" for mean in self._means[:10])
-        arms = f"{len(self):,} {self._laws[0][0]} arm{'s' if len(self) > 1 else ''}"
-        return f"<Bandit: {arms}, means {shown}{', ...' if len(self) > 10 else ''}>"
+        if len(self._starts) > 1:
+            size = f"{counted(len(self), 'arm')} in {len(self._starts):,} segments"
+            return f"<Bandit: {size}, from rounds {_first_few(self._starts, 'd')}>"
+        arms = counted(len(self), f"{self._laws[0][0]} arm")
+        return f"<Bandit: {arms}, means {_first_few(self._own_means, '.4g')}>"
+
+
+def _first_few(values: Any, form: str) -> str:
+    return ", ".join([format(value, form) for value in values[:10]] + ["..."] * (len(values) > 10))
 
 
 def _positive_per_arm(name: str, given: ArrayLike, arms: int) -> NDArray[np.float64]:
@@ -247,40 +325,3 @@ def _positive_per_arm(name: str, given: ArrayLike, arms: int) -> NDArray[np.floa
         )
     require_all(name, array, np.isfinite(array) & (array > 0), "positive and finite")
     return np.broadcast_to(array, (arms,))
-
-
-def _labels_for(labels: Labels, *arguments: Any) -> Labels:
-    """The given labels, or else the first pandas index that is distinct text."""
-    indexes = [list(each.index) for each in arguments if hasattr(each, "iloc")]
-    named = [
-        index
-        for index in indexes
-        if all(isinstance(label, str) for label in index) and len(set(index)) == len(index)
-    ]
-    if labels is not None or not named:
-        return labels
-    if named[0] != named[-1] and set(named[0]) == set(named[-1]):
-        raise ValueError(
-            "the arguments are paired by position, so their indexes must be in one order, got "
-            f"{reprlib.repr(named[0])} and {reprlib.repr(named[-1])}"
-        )
-    return named[0]
-
-
-def _checked_labels(labels: Labels, arms: int) -> tuple[str | int, ...]:
-    if labels is None:
-        return tuple(range(arms))
-    if isinstance(labels, str | bytes | set | frozenset) or not isinstance(labels, Iterable):
-        raise TypeError(f"labels must be a sequence of str or int, got {reprlib.repr(labels)}")
-    given: Sequence[Any] = list(labels)
-    for label in given:
-        if isinstance(label, bool) or not isinstance(label, str | numbers.Integral):
-            raise TypeError(f"a label must be a str or an int, got {reprlib.repr(label)}")
-    if len(given) != arms:
-        raise ValueError(f"labels must name each of the {arms} arms, got {len(given)} labels")
-    plain = tuple(plain_label(label) for label in given)
-    if len(set(plain)) != arms:
-        raise ValueError(
-            f"labels must be distinct, got {Counter(plain).most_common(1)[0][0]!r} twice"
-        )
-    return plain

@@ -41,6 +41,13 @@ def core_law(law: Law) -> _core.ArmLaw:
     return made
 
 
+def are_equal(first: Law, second: Law) -> bool:
+    """Whether two laws have the same maker and arguments."""
+    if first[0] == second[0] == "discrete":
+        return all(map(np.array_equal, first[1:], second[1:]))
+    return first[0] == second[0] and first == second
+
+
 def mean_of(law: Law) -> float:
     """Return the mean of a law."""
     if law[0] == "beta":

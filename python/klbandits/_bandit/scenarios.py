@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +12,21 @@ from klbandits._bandit.laws import Law, discrete_law, sample_law
 
 _GRID_POINTS = 20_000
 _FIVE_MEANS = (0.30, 0.35, 0.40, 0.45, 0.50)
+_FIFTHS = range(0, 5000, 1000)
 
 
 class Scenario(NamedTuple):
     description: str
-    laws: Callable[[], list[Law]]
+    #: Each makes the laws of one segment.
+    segments: Sequence[Callable[[], list[Law]]]
+    starts: Sequence[int] = (0,)
     bounds: tuple[float, float] | None = None
 
 
-def _coins(*means: float) -> list[Law]:
-    return [("bernoulli", mean) for mean in means]
+def _coins(*rows: Sequence[float]) -> list[Callable[[], list[Law]]]:
+    """Bernoulli arms, from their means in each segment."""
+    segments: list[list[Law]] = [[("bernoulli", mean) for mean in means] for means in rows]
+    return [laws.copy for laws in segments]
 
 
 def _quantile_levels() -> list[float]:
@@ -53,28 +58,38 @@ def _ratings() -> list[Law]:
 SCENARIOS = {
     "ten-arms": Scenario(
         "Bernoulli 0.1 and three each of 0.05, 0.02, 0.01 (Garivier and Cappe 2011, figure 2)",
-        lambda: _coins(0.1, *[0.05] * 3, *[0.02] * 3, *[0.01] * 3),
+        _coins([0.1] + [0.05] * 3 + [0.02] * 3 + [0.01] * 3),
     ),
     "two-arms": Scenario(
         "Bernoulli 0.9 and 0.8 (Garivier and Cappe 2011, figure 1)",
-        lambda: _coins(0.9, 0.8),
+        _coins([0.9, 0.8]),
     ),
     "tied-arms": Scenario(
         "Bernoulli 0.5, 0.5 and 0.4: two best arms",
-        lambda: _coins(0.5, 0.5, 0.4),
+        _coins([0.5, 0.5, 0.4]),
     ),
     "five-betas": Scenario(
         "Beta(10m, 10 - 10m) for m from 0.30 to 0.50",
-        lambda: [("beta", a, 10 - a) for a in (3.0, 3.5, 4.0, 4.5, 5.0)],
+        [lambda: [("beta", a, 10 - a) for a in (3.0, 3.5, 4.0, 4.5, 5.0)]],
     ),
-    "ratings": Scenario("Five-point ratings, Binomial(4, m)/4 for m from 0.30 to 0.50", _ratings),
+    "ratings": Scenario("Five-point ratings, Binomial(4, m)/4 for m from 0.30 to 0.50", [_ratings]),
     "reflected-exponentials": Scenario(
         "1 - X for five exponential X, on a quantile grid (Honda and Takemura 2015, figure 2)",
-        _reflected_exponentials,
+        [_reflected_exponentials],
         bounds=(-math.inf, 1),
     ),
     "truncated-normals": Scenario(
         "Five normals cut to [0, 1], on a quantile grid (Honda and Takemura 2015, figure 3)",
-        _truncated_normals,
+        [_truncated_normals],
+    ),
+    "changing-one": Scenario(
+        "Three Bernoulli arms; one changes every 1,000 rounds up to 4,000 (Besson et al. 2022)",
+        _coins([0.9, 0.5, 0.3], [0.9, 0.2, 0.3], [0.1, 0.2, 0.3], [0.1, 0.7, 0.3], [0.1, 0.7, 0.5]),
+        _FIFTHS,
+    ),
+    "changing-all": Scenario(
+        "Three Bernoulli arms; all change every 1,000 rounds up to 4,000 (Besson et al. 2022)",
+        _coins([0.9, 0.5, 0.4], [0.7, 0.4, 0.5], [0.5, 0.3, 0.6], [0.3, 0.2, 0.7], [0.1, 0.1, 0.8]),
+        _FIFTHS,
     ),
 }

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from klbandits._experiments.plots import plot_pulls, plot_regret
-from klbandits._experiments.result import Result
+from klbandits._experiments.names import checked_name
+from klbandits._experiments.plots import Style, plot_final, plot_pulls, plot_regret
+from klbandits._experiments.result import Result, require_one_direction
 from klbandits._experiments.saved_results import load, save
 from klbandits._experiments.summary import QUANTILES, Summary, cells, headings, summarise
 from klbandits._util.optional import require
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class Comparison(Mapping[str, Result]):
+class Comparison(Mapping[Any, Result]):
     """A read-only mapping of names to results that share a bandit, checkpoints, runs and a seed.
 
     `compare` makes one. So does `Comparison(results)`, from results that have the same setting:
@@ -36,28 +36,29 @@ class Comparison(Mapping[str, Result]):
     (['kl-UCB', 'UCB'], 1.0)
     """
 
-    def __init__(self, results: Iterable[Result] | Mapping[str, Result]) -> None:
-        self._results: dict[str, Result] = {}
+    def __init__(self, results: Iterable[Result] | Mapping[Any, Result]) -> None:
+        self._results: dict[Any, Result] = {}
         for result in _named(results):
             if result.name in self._results:
                 raise ValueError(f"results must have distinct names, got {result.name!r} twice")
             self._results[result.name] = result
         if not self._results:
             raise ValueError("results must hold at least one result, got none")
+        require_one_direction({name: result.direction for name, result in self.items()})
         first, *others = self.values()
         for other in others:
             if _setting(other) != _setting(first):
                 raise ValueError(
                     f"{first.name!r} and {other.name!r} must have the same bandit, checkpoints, "
-                    "runs, seed and batch"
+                    "runs, seed, batch and delay"
                 )
 
-    def __getitem__(self, name: str) -> Result:
+    def __getitem__(self, name: str | float) -> Result:
         if name not in self._results:
             raise KeyError(f"name must be one of {list(self)}, got {name!r}")
         return self._results[name]
 
-    def __iter__(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self._results)
 
     def __len__(self) -> int:
@@ -65,14 +66,14 @@ class Comparison(Mapping[str, Result]):
 
     def summary(
         self, *, at: float | None = None, quantiles: Sequence[float] = QUANTILES
-    ) -> dict[str, Summary]:
+    ) -> dict[Any, Summary]:
         """Return `Result.summary` of each policy."""
         return {name: result.summary(at=at, quantiles=quantiles) for name, result in self.items()}
 
     def difference(
         self,
-        first: str,
-        second: str,
+        first: str | float,
+        second: str | float,
         *,
         at: float | None = None,
         quantiles: Sequence[float] = QUANTILES,
@@ -96,9 +97,17 @@ class Comparison(Mapping[str, Result]):
         *,
         band: str | float | None = "stderr",
         lower_bound: bool = True,
+        styles: Mapping[Any, Style] | None = None,
     ) -> Axes:
-        """Draw every policy as `Result.plot` draws one."""
-        return plot_regret(list(self.values()), ax, band, lower_bound)
+        """Draw every policy as `Result.plot` draws one. `styles` has a `style` for any of them."""
+        return plot_regret(list(self.values()), ax, band, lower_bound, styles)
+
+    def plot_final(self, ax: Axes | None = None) -> Axes:
+        """Draw each policy's mean regret at the horizon, with two standard errors either side.
+
+        If the names are numbers, or spell them, it is a curve against that parameter.
+        """
+        return plot_final(list(self.values()), ax)
 
     def plot_pulls(self, ax: Axes | None = None) -> Axes:
         """Draw every policy as `Result.plot_pulls` draws one."""
@@ -138,23 +147,20 @@ class Comparison(Mapping[str, Result]):
             rows.append([one_line(name), *cells(summaries[name]), *behind])
         sampling = " and ".join(sorted({result.sampling for result in self.values()}))
         runs = counted(best.runs, "run")
-        return f"Comparison: {best._setting()}, {runs}, {sampling} sampling\n{table(rows)}"
+        setting = best._setting(counted(best.horizon, "round"))
+        return f"Comparison: {setting}, {runs}, {sampling} sampling\n{table(rows)}"
 
 
-def _named(results: Iterable[Result] | Mapping[str, Result]) -> Iterator[Result]:
-    if isinstance(results, Result) or not isinstance(results, Iterable):
+def _named(results: Any) -> Iterator[Result]:
+    if not isinstance(results, Iterable):
         raise TypeError(f"results must be a sequence or a mapping, got {type(results).__name__}")
     for key in results:
-        result = results[key] if isinstance(results, Mapping) else key  # type: ignore[index]
+        result = results[key] if isinstance(results, Mapping) else key
         if not isinstance(result, Result):
             raise TypeError(f"results must be Result objects, got {type(result).__name__}")
-        if not isinstance(results, Mapping):
-            yield result
-        elif isinstance(key, str):
-            yield dataclasses.replace(result, name=key)
-        else:
-            raise TypeError(f"the name of a result must be a str, got {reprlib.repr(key)}")
+        yield result if result is key else dataclasses.replace(result, name=checked_name(key))
 
 
 def _setting(result: Result) -> tuple[object, ...]:
-    return result.bandit, result.checkpoints.tobytes(), result.runs, result.seed, result.batch
+    arrivals = result.batch, result.delay
+    return result.bandit, result.checkpoints.tobytes(), result.runs, result.seed, arrivals

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import dataclasses
 import reprlib
 from collections.abc import Callable
 from typing import Any
@@ -19,10 +18,12 @@ from klbandits._experiments.overrides import is_native
 from klbandits._experiments.python_policy import (
     check_policy,
     declared_arms,
+    direction_of,
     private_copy,
 )
 from klbandits._experiments.stepping import SteppedRun
 from klbandits._util.text import counted
+from klbandits._version import __version__
 
 #: Arrays by name, each with a row per run.
 Outcome = dict[str, NDArray[Any]]
@@ -37,10 +38,13 @@ class Job:
         check_policy(policy)
         self.policy = private_copy(policy)
         self.experiment = experiment
-        self.arms = _matched_labels(self.policy, experiment.bandit.labels)
+        self.arms = _shown_labels(self.policy, experiment.bandits)
+        self.direction = direction_of(self.policy)
         self.is_native = is_native(self.policy)
         if hasattr(self.policy, "_reward_range"):
-            _check_range(self.policy, experiment.bandit, self.arms)
+            for place, bandit in enumerate(experiment.bandits):
+                name = f"bandit {place}" if isinstance(experiment.bandit, tuple) else "the bandit"
+                _check_range(self.policy, bandit, name, self.arms)
         self.aggregate = (
             experiment.wants_aggregate
             and self.is_native
@@ -50,7 +54,7 @@ class Job:
     def part(self, first_run: int, runs: int) -> Job:
         """Return the job of some of the runs."""
         part = copy.copy(self)
-        part.experiment = dataclasses.replace(self.experiment, first_run=first_run, runs=runs)
+        part.experiment = self.experiment.part(first_run, runs)
         return part
 
     def run(self, threads: int, report: Report | None = None) -> Outcome:
@@ -72,6 +76,19 @@ class Job:
             report_part(1)
         return outcome
 
+    def fields(self, name: Any) -> dict[str, Any]:
+        """Return the fields of its `Record` that are no part of the outcome."""
+        experiment = self.experiment
+        return {
+            "name": type(self.policy).__name__ if name is None else name,
+            "arms": self.arms,
+            "policy": self.policy,
+            "direction": self.direction,
+            "sampling": "aggregate" if self.aggregate else "stream",
+            "version": __version__,
+            **{each: getattr(experiment, each) for each in ("bandit", "seed", "batch", "delay")},
+        }
+
     def _run_in_core(self, options: dict[str, Any], report: Report | None) -> Outcome:
         return _core.simulate(self.policy, self._core_bandits(), options, report)
 
@@ -84,7 +101,7 @@ class Job:
         return {"regret": regret, "pulls": run.pulls}
 
     def _core_bandits(self) -> _core.Bandits:
-        return _core.Bandits([[(0, self.experiment.bandit._laws)]])
+        return _core.Bandits([bandit._laws_by_start() for bandit in self.experiment.bandits])
 
 
 def fill_rows(outcome: Outcome, runs: int, first: int, rows: Outcome) -> None:
@@ -93,6 +110,14 @@ def fill_rows(outcome: Outcome, runs: int, first: int, rows: Outcome) -> None:
         if name not in outcome:
             outcome[name] = np.empty((runs, *array.shape[1:]), array.dtype)
         outcome[name][first : first + len(array)] = array
+
+
+def _shown_labels(policy: Any, bandits: tuple[Bandit, ...]) -> tuple[str | int, ...]:
+    """Bandits that differ in their labels are shown with the policy's, or with positions."""
+    shown = {_matched_labels(policy, labels) for labels in dict.fromkeys(b.labels for b in bandits)}
+    if len(shown) == 1:
+        return shown.pop()
+    return declared_arms(policy) or tuple(range(len(bandits[0])))
 
 
 def _matched_labels(policy: Any, labels: tuple[str | int, ...]) -> tuple[str | int, ...]:
@@ -123,14 +148,16 @@ def _matched_labels(policy: Any, labels: tuple[str | int, ...]) -> tuple[str | i
     return labels
 
 
-def _check_range(policy: Any, bandit: Bandit, labels: tuple[str | int, ...]) -> None:
+def _check_range(policy: Any, bandit: Bandit, name: str, labels: tuple[str | int, ...]) -> None:
     low, high = policy._reward_range
     if low <= bandit.bounds[0] and bandit.bounds[1] <= high:
         return
-    for label, law in zip(labels, map(core_law, bandit._laws), strict=True):
-        if law.lowest < low or law.highest > high:
-            raise ValueError(
-                f"arm {label!r} of the bandit pays rewards from {law.lowest!r} to "
-                f"{law.highest!r}, outside the range of this {type(policy).__name__}, {low!r} to "
-                f"{high!r}; give the policy bounds or a family that cover them"
-            )
+    for start, laws in bandit._laws_by_start():
+        for label, law in zip(labels, map(core_law, laws), strict=True):
+            if law.lowest < low or law.highest > high:
+                raise ValueError(
+                    f"arm {label!r} of {name} pays rewards from {law.lowest!r} to {law.highest!r}"
+                    f"{f' after round {start:,}' if start else ''}, outside the range of this "
+                    f"{type(policy).__name__}, {low!r} to {high!r}; give the policy bounds or a "
+                    "family that cover them"
+                )

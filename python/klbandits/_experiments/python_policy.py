@@ -30,6 +30,21 @@ def check_policy(policy: object) -> None:
     check_copies_are_free(policy)
 
 
+def direction_of(policy: object) -> str:
+    """Return which end of the rewards is good. A user's policy says so by an attribute."""
+    direction = _option(policy, "direction") or getattr(policy, "direction", None)
+    return "minimize" if isinstance(direction, str) and direction == "minimize" else "maximize"
+
+
+def drifts(policy: object) -> bool:
+    """Whether it is one of ours, or a twin, that forgets old rewards."""
+    return _option(policy, "drift") is not None
+
+
+def _option(policy: Any, name: str) -> Any:
+    return policy._options.get(name) if hasattr(type(policy), "_rekey") else None
+
+
 def private_copy(policy: Any) -> Any:
     """Return a copy of the policy that shares no state with it."""
     return copy.copy(policy) if is_native(policy) else copy.deepcopy(policy)

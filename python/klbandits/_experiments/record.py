@@ -2,41 +2,88 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from klbandits._bandit import Bandit
+from klbandits._experiments.experiment import Bandits, Delay, Experiment, changes_of
 from klbandits._experiments.summary import standard_error
+from klbandits._util.text import counted
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RegretRecord:
-    """The fields of a `Result`, which describes them."""
+class Record:
+    """What every kind of result has. `Result` describes the fields."""
 
-    name: str
-    checkpoints: NDArray[np.int64]
-    regret: NDArray[np.float64]
+    name: Any
     pulls: NDArray[np.int64]
     arms: tuple[str | int, ...]
     policy: Any
-    bandit: Bandit
+    bandit: Bandits
     seed: int
     sampling: str
     batch: int
     version: str
+    # A pickle from before these two existed finds their defaults on the class.
+    delay: Delay = 0
+    direction: str = "maximize"
+
+    @property
+    def runs(self) -> int:
+        """The number of runs."""
+        return len(self.pulls)
+
+    def _experiment(self, horizon: int, checkpoints: ArrayLike) -> Experiment:
+        return Experiment.checked(
+            self.bandit,
+            horizon,
+            runs=self.runs,
+            seed=self.seed,
+            checkpoints=checkpoints,
+            sampling=self.sampling,
+            batch=self.batch,
+            delay=self.delay,
+        )
+
+    def _known_policy(self) -> Any:
+        if self.policy is None:
+            raise ValueError(
+                f"the policy {self.name!r} holds Python code, which a saved result cannot; run it "
+                "with this result's bandit, horizon, runs, seed and other options"
+            )
+        return self.policy
+
+    def _setting(self, rounds: str) -> str:
+        parts = [counted(len(self.arms), "arm"), rounds]
+        if isinstance(self.bandit, tuple):
+            parts[0] = f"{counted(len(self.bandit), 'bandit')} of {parts[0]}"
+        elif changes := changes_of(self.bandit):
+            parts[0] += f" in {len(changes) + 1:,} segments"
+        if self.direction == "minimize":
+            parts.append("minimising")
+        if self.batch > 1:
+            parts.append(f"batches of {self.batch:,}")
+        if isinstance(self.delay, tuple):
+            parts.append(f"delays of {min(self.delay):,} to {max(self.delay):,}")
+        elif self.delay:
+            parts.append(f"delay {self.delay:,}" if self.delay < math.inf else "no reward arrives")
+        return ", ".join([*parts, f"seed {self.seed}"])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RegretRecord(Record):
+    """The fields of a `Result`."""
+
+    checkpoints: NDArray[np.int64]
+    regret: NDArray[np.float64]
 
     @property
     def horizon(self) -> int:
         """The rounds in a run."""
         return int(self.checkpoints[-1])
-
-    @property
-    def runs(self) -> int:
-        """The number of runs."""
-        return len(self.regret)
 
     @property
     def mean(self) -> NDArray[np.float64]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from klbandits._experiments.experiment import Experiment
 from klbandits._experiments.job import Job
-from klbandits._experiments.plots import plot_pulls, plot_regret
+from klbandits._experiments.plots import Style, plot_pulls, plot_regret
 from klbandits._experiments.record import RegretRecord
 from klbandits._experiments.running import Resources, run_jobs
 from klbandits._experiments.saved_results import load, save
@@ -22,7 +22,6 @@ from klbandits._util.checks import whole_number
 from klbandits._util.memory import require_room
 from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line
-from klbandits._version import __version__
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -33,14 +32,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(RegretRecord):
-    """The runs of one policy on one bandit, and all that is needed to repeat them.
+    """The runs of one policy on a bandit or a list of them, and all that is needed to repeat them.
 
     Attributes
     ----------
     checkpoints
         Increasing rounds; the last is the horizon.
     regret
-        Runs x checkpoints: the sum over arms of (best mean - mean) x pulls so far.
+        Runs x checkpoints: the sum over rounds of the gap from the arm pulled to the best.
     pulls
         Runs x arms, at the horizon.
     name, arms
@@ -48,8 +47,10 @@ class Result(RegretRecord):
     policy
         A copy of the policy as it was before the runs. None in a result loaded from a file that
         could not hold it.
-    bandit, seed, batch
-        As given to `simulate`.
+    bandit, seed, batch, delay
+        As given to `simulate`, with a tuple for a sequence.
+    direction
+        The policy's: whether the best mean is the largest, "maximize", or the smallest, "minimize".
     sampling, version
         The sampling that was used, "stream" or "aggregate"; the version of klbandits that ran it.
 
@@ -85,14 +86,16 @@ class Result(RegretRecord):
         *,
         band: str | float | None = "stderr",
         lower_bound: bool = True,
+        style: Style | None = None,
     ) -> Axes:
         """Draw mean regret against log time on `ax`, or on a new figure. Return the axes.
 
         `band` is "stderr" for two standard errors either side of the mean, a share such as 0.9 for
         the central 90% of the runs, or None. `lower_bound` adds the asymptotic line C log t where
-        the bandit has one.
+        the bandit has one. A piecewise bandit is drawn in linear time, with its changes marked.
+        `style` holds keywords of matplotlib's `plot`, such as color, linestyle, marker and label.
         """
-        return plot_regret([self], ax, band, lower_bound)
+        return plot_regret([self], ax, band, lower_bound, {self.name: style or {}})
 
     def plot_pulls(self, ax: Axes | None = None) -> Axes:
         """Draw the mean pulls of each arm, best arm first, on `ax` or on a new figure."""
@@ -118,37 +121,16 @@ class Result(RegretRecord):
         progress: bool | None = None,
     ) -> Result:
         """Run the same simulation again. Raises `ValueError` if the policy was not saved."""
-        experiment = Experiment.checked(
-            self.bandit,
-            self.horizon,
-            runs=self.runs,
-            seed=self.seed,
-            checkpoints=self.checkpoints,
-            sampling=self.sampling,
-            batch=self.batch,
-        )
+        experiment = self._experiment(self.horizon, self.checkpoints)
         resources = Resources(threads, executor, progress)
         return results_of({self.name: self._known_policy()}, experiment, resources)[0]
 
     def __repr__(self) -> str:
+        setting = self._setting(counted(self.horizon, "round"))
         return (
-            f"Result of {one_line(self.name)}: {self._setting()}, {self.sampling} sampling\n"
+            f"Result of {one_line(self.name)}: {setting}, {self.sampling} sampling\n"
             f"regret {self.summary()!r}"
         )
-
-    def _setting(self) -> str:
-        size = f"{counted(len(self.arms), 'arm')}, {counted(self.horizon, 'round')}"
-        batch = f", batches of {self.batch:,}" if self.batch > 1 else ""
-        return f"{size}{batch}, seed {self.seed}"
-
-    def _known_policy(self) -> Any:
-        if self.policy is None:
-            raise ValueError(
-                f"the policy {self.name!r} holds Python code, which a saved result cannot; pass it "
-                "to simulate with this result's bandit, horizon, runs, seed, checkpoints, "
-                "sampling and batch"
-            )
-        return self.policy
 
     def _regret_at(self, at: float | None) -> NDArray[np.float64]:
         round_ = self.horizon if at is None else whole_number("at", at, 1, self.horizon)
@@ -163,7 +145,7 @@ def results_of(
     policies: Mapping[Any, Any], experiment: Experiment, resources: Resources
 ) -> list[Result]:
     """Check every policy, then run them. The name None stands for that of the policy's class."""
-    runs, columns, arms = experiment.runs, len(experiment.checkpoints), len(experiment.bandit)
+    runs, columns, arms = experiment.runs, len(experiment.checkpoints), len(experiment.bandits[0])
     require_room(
         len(policies) * runs * (columns + arms),
         f"{runs:,} runs x ({columns:,} checkpoints + {arms:,} arms)"
@@ -177,19 +159,18 @@ def results_of(
             if name is None or type(error) not in (TypeError, ValueError):
                 raise
             raise type(error)(f"{name!r}: {error}") from error
+    require_one_direction({name: job.direction for name, job in zip(policies, jobs, strict=True)})
     return [
-        Result(
-            name=type(job.policy).__name__ if name is None else name,
-            checkpoints=experiment.checkpoints.copy(),
-            regret=outcome["regret"],
-            pulls=outcome["pulls"],
-            arms=job.arms,
-            policy=job.policy,
-            bandit=experiment.bandit,
-            seed=experiment.seed,
-            sampling="aggregate" if job.aggregate else "stream",
-            batch=experiment.batch,
-            version=__version__,
-        )
+        Result(checkpoints=experiment.checkpoints.copy(), **outcome, **job.fields(name))
         for name, job, outcome in zip(policies, jobs, run_jobs(jobs, resources), strict=True)
     ]
+
+
+def require_one_direction(directions: Mapping[Any, str]) -> None:
+    """Raise a ValueError if some of the named policies maximise and others minimise."""
+    names = {direction: name for name, direction in directions.items()}
+    if len(names) > 1:
+        raise ValueError(
+            f"{names['maximize']!r} maximises and {names['minimize']!r} minimises, so their "
+            "regrets cannot be compared; give every policy the same direction"
+        )

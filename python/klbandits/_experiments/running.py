@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,12 +12,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from klbandits._experiments.cluster import ClusterWatch
 from klbandits._experiments.job import Job, Outcome, fill_rows
 from klbandits._util.checks import whole_number
+from klbandits._util.memory import require_room
 from klbandits._util.progress import Progress
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 _MOST_THREADS = 4096
+# What the core keeps of a reward in flight, in a table that may be half empty.
+_NUMBERS_PER_REWARD = 12
 # An executor does not say how many workers it has. This is enough to keep a large cluster busy
 # and to lose little with a worker.
 _MOST_TASKS_PER_JOB = 256
@@ -37,7 +41,11 @@ def run_jobs(jobs: Sequence[Job], resources: Resources) -> list[Outcome]:
     threads, executor, progress = resources
     if threads is not None:
         threads = whole_number("threads", threads, 1, _MOST_THREADS)
-    runs = jobs[0].experiment.runs
+    experiment = jobs[0].experiment
+    runs = experiment.runs
+    if experiment.is_delayed:
+        waiting = experiment.rewards_in_flight() * min(threads or _cores(), runs)
+        require_room(_NUMBERS_PER_REWARD * waiting, f"{waiting:,} delayed rewards in flight")
     with contextlib.closing(Progress(progress, runs * len(jobs))) as bar:
         if executor is not None:
             return _run_on(executor, jobs, threads or 1, bar)
@@ -58,10 +66,12 @@ def _cores() -> int:
 def _task_count(job: Job) -> int:
     """So few that sending the job stays a small part of the work, yet one for each local core."""
     experiment = job.experiment
-    atoms = sum(len(law[1]) for law in experiment.bandit._laws if law[0] == "discrete")
+    carried = experiment.bandits[: math.ceil(experiment.runs / _MOST_TASKS_PER_JOB)]
+    laws = [law for bandit in carried for segment in bandit.segments for law in segment._laws]
+    atoms = len(experiment.delays) + sum(len(law[1]) for law in laws if law[0] == "discrete")
     round_cost = _NATIVE_ROUND_COST if job.is_native else _PYTHON_ROUND_COST
     budget = _NEGLIGIBLE_COST + experiment.runs * experiment.horizon * round_cost
-    affordable = int(budget / (len(job.arms) + atoms * _ATOM_COST))
+    affordable = int(budget / (len(laws) + atoms * _ATOM_COST))
     return min(experiment.runs, _MOST_TASKS_PER_JOB, max(affordable, _cores()))
 
 

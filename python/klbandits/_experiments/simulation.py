@@ -14,6 +14,7 @@ from klbandits._bandit import Bandit
 from klbandits._bandit.tables.frames import reward_rows
 from klbandits._experiments.comparison import Comparison
 from klbandits._experiments.experiment import Experiment
+from klbandits._experiments.names import checked_name
 from klbandits._experiments.overrides import is_native
 from klbandits._experiments.python_policy import (
     PolicyLike,
@@ -58,14 +59,15 @@ def play(policy: PolicyLike, rewards: Iterable[ArrayLike], horizon: float) -> ND
 
 def simulate(
     policy: PolicyLike,
-    bandit: Bandit,
+    bandit: Bandit | Iterable[Bandit],
     horizon: float,
     *,
-    runs: int = 100,
+    runs: int | None = None,
     seed: int = 0,
     checkpoints: ArrayLike | None = None,
     sampling: str = "auto",
     batch: int = 1,
+    delay: ArrayLike = 0,
     threads: int | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
@@ -80,19 +82,25 @@ def simulate(
         One of ours, or any object with `select()` and `update(arm, reward)`. Each run starts from
         a copy of its present state, with a generator seeded from (seed, run).
     bandit
-        Its arms are paired with the policy's by position.
+        Its arms are paired with the policy's by position. Given a list of bandits of one size,
+        run r plays bandit r, in rotation.
     horizon
         Rounds in a run, at most 2**53. An integral float such as 1e5 is accepted.
     runs, seed
-        The number of independent runs, and a seed from 0 to 2**64 - 1.
+        The number of independent runs, by default 100 or one for each bandit of a list; and a
+        seed from 0 to 2**64 - 1.
     checkpoints
-        The rounds at which regret is recorded; by default ten a decade. The horizon is added.
+        The rounds at which regret is recorded; by default ten a decade, and for a piecewise bandit
+        also its changes and 100 even steps. The horizon is added.
     sampling
         "stream": the n-th reward of an arm depends on (seed, run, arm, n) alone. "aggregate": the
         total of many rewards is drawn at once where the policy and the arms allow it, which gives
         the same law by another path. "auto": aggregate above 10**7 rounds.
     batch
         Rewards arrive every `batch` rounds; in between the policy chooses with `reserve`.
+    delay
+        The decisions that a reward misses, which are made with `reserve`: a whole number, or a
+        sequence from which each reward's is drawn. With an infinite one the reward never comes.
     threads
         By default every core, or with an executor one thread a task.
     executor
@@ -121,20 +129,22 @@ def simulate(
         checkpoints=checkpoints,
         sampling=sampling,
         batch=batch,
+        delay=delay,
     )
     return results_of({None: policy}, experiment, Resources(threads, executor, progress))[0]
 
 
 def compare(
-    policies: Mapping[str, PolicyLike],
-    bandit: Bandit,
+    policies: Mapping[Any, PolicyLike],
+    bandit: Bandit | Iterable[Bandit],
     horizon: float,
     *,
-    runs: int = 100,
+    runs: int | None = None,
     seed: int = 0,
     checkpoints: ArrayLike | None = None,
     sampling: str = "auto",
     batch: int = 1,
+    delay: ArrayLike = 0,
     threads: int | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
@@ -142,7 +152,8 @@ def compare(
     """Simulate each named policy with the same seed, and return a mapping of names to results.
 
     With stream sampling all policies see the same rewards. The options and errors are those of
-    `simulate`; every policy is checked before the first one runs.
+    `simulate`; every policy is checked before the first one runs, and all must have one direction.
+    A name is a str, or a number such as the value of a parameter.
 
     >>> import klbandits as kb
     >>> policies = {"kl-UCB": kb.KLUCB(10), "UCB": kb.UCB(10)}
@@ -150,7 +161,7 @@ def compare(
     >>> results.difference("kl-UCB", "UCB").mean < 0
     True
     """
-    if not isinstance(policies, Mapping) or not all(isinstance(name, str) for name in policies):
+    if not isinstance(policies, Mapping):
         raise TypeError(
             'policies must map names to policies, as in {"kl-UCB": KLUCB(3)}, '
             f"got {reprlib.repr(policies)}"
@@ -165,8 +176,10 @@ def compare(
         checkpoints=checkpoints,
         sampling=sampling,
         batch=batch,
+        delay=delay,
     )
-    return Comparison(results_of(policies, experiment, Resources(threads, executor, progress)))
+    named = {checked_name(name): policy for name, policy in policies.items()}
+    return Comparison(results_of(named, experiment, Resources(threads, executor, progress)))
 
 
 def _tapes(rewards: Iterable[ArrayLike]) -> list[NDArray[np.float64]]:

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klbandits import _core
-from klbandits._bandit.laws import core_law
+from klbandits._bandit.laws import Law, core_law
 from klbandits._experiments.experiment import Experiment
 from klbandits._experiments.overrides import chooser
-from klbandits._experiments.python_policy import position_of, positions_of
+from klbandits._experiments.python_policy import direction_of, drifts, position_of, positions_of
 from klbandits._experiments.reseeding import copy_for_run
 
+_DELAY_STREAM = 7
 _LARGEST_BLOCK = 1024
 _ROUNDS_PER_REPORT = 1024
 
@@ -48,50 +49,79 @@ class SteppedRun:
     def __init__(
         self, policy: Any, experiment: Experiment, number: int, report: Callable[[float], None]
     ) -> None:
-        bandit = experiment.bandit
+        bandit = experiment.bandit_of(number)
         self.policy = copy_for_run(policy, experiment.seed, number)
+        self.positions = positions_of(policy, bandit.labels)
         self.rounds = 0
         self.pulls = [0] * len(bandit)
-        self._experiment = experiment
-        self._report = report
+        self._experiment, self._number, self._report = experiment, number, report
+        self._horizon = experiment.horizon
         self._choose = chooser(self.policy, is_immediate=experiment.is_immediate)
-        self._positions = positions_of(policy, bandit.labels)
+        self._sign = -1 if direction_of(policy) == "minimize" else 1
+        self._keeps_order = experiment.is_delayed or drifts(policy)
+        self._laws_from = dict(bandit._laws_by_start())
         # By the rounds played when they arrive: (position, label, reward).
         self._in_flight: defaultdict[int, list[tuple[int, Any, float]]] = defaultdict(list)
-        laws = [core_law(law) for law in bandit._laws]
-        self._streams = [
-            _rewards(law, experiment.seed, number, arm) for arm, law in enumerate(laws)
-        ]
-        means = np.array([law.mean for law in laws])
-        self._gaps = means.max() - means
+        self._streams: list[Iterator[float]] = []
+        self._gaps = np.zeros(len(bandit))
+        # As they stood when the laws last changed.
+        self._pulls_before, self._regret_before = np.array(self.pulls), 0.0
 
     def regret(self) -> float:
+        losses = self._gaps * (self.pulls - self._pulls_before)
         # Summed in arm order, as in the core: np.sum adds pairwise, and rounds differently.
-        return float(np.cumsum(self._gaps * self.pulls)[-1])
+        return float(np.cumsum([self._regret_before, *losses])[-1])
 
     def play_to(self, end: int) -> None:
         """Play until `end` rounds have been played."""
-        batch = self._experiment.batch
+        is_immediate = self._experiment.is_immediate
         for round_ in range(self.rounds, end):
+            if round_ in self._laws_from:
+                self._follow(self._laws_from[round_])
             choice = self._choose()
-            arm = position_of(choice, self._positions)
+            arm = position_of(choice, self.positions)
             self.pulls[arm] += 1
             reward = next(self._streams[arm])
             self.rounds = round_ + 1
-            if batch == 1:
+            if is_immediate:
                 self.policy.update(choice, reward)
             else:
-                self._in_flight[(round_ // batch + 1) * batch].append((arm, choice, reward))
-                self._deliver(self.rounds)
+                self._send(round_, (arm, choice, reward))
+                if self.rounds in self._in_flight and self.rounds < self._horizon:
+                    self._deliver()
             if self.rounds % _ROUNDS_PER_REPORT == 0:
-                self._report(self.rounds / self._experiment.horizon)
+                self._report(self.rounds / self._horizon)
 
-    def _deliver(self, arrival: int) -> None:
-        for _, label, reward in sorted(self._in_flight.pop(arrival, ()), key=itemgetter(0)):
+    def _follow(self, laws: tuple[Law, ...]) -> None:
+        self._pulls_before, self._regret_before = np.array(self.pulls), self.regret()
+        made = [core_law(law) for law in laws]
+        worths = self._sign * np.array([law.mean for law in made])
+        self._gaps = worths.max() - worths
+        self._streams = [
+            _rewards(law, self._experiment.seed, self._number, arm, self.pulls[arm])
+            for arm, law in enumerate(made)
+        ]
+
+    def _send(self, round_: int, reward: tuple[int, Any, float]) -> None:
+        delays, batch = self._experiment.delays, self._experiment.batch
+        delay = delays[0]
+        if len(delays) > 1:
+            key = self._experiment.seed, self._number
+            word = _core.philox((round_ // 4, 0, 0, _DELAY_STREAM), key)[round_ % 4]
+            delay = delays[word * len(delays) >> 64]
+        if round_ + delay < self._horizon:
+            end_of_batch = (int(round_ + delay) // batch + 1) * batch
+            self._in_flight[min(end_of_batch, self._horizon)].append(reward)
+
+    def _deliver(self) -> None:
+        rewards = self._in_flight.pop(self.rounds, [])
+        if not self._keeps_order:
+            rewards.sort(key=itemgetter(0))
+        for _, label, reward in rewards:
             self.policy.update(label, reward)
 
 
-def _rewards(law: _core.ArmLaw, seed: int, run: int, arm: int, first: int = 0) -> Iterator[float]:
+def _rewards(law: _core.ArmLaw, seed: int, run: int, arm: int, first: int) -> Iterator[float]:
     block = 4
     while True:
         yield from _core.stream_rewards(law, seed, run, arm, first, block).tolist()

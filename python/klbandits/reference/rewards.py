@@ -40,6 +40,14 @@ def stream_reward(law: tuple[Any, ...], seed: int, run: int, arm: int, n: int) -
     raise ValueError(f"law must be one that Bandit makes, not {law!r}")
 
 
+def stream_delay(delays: tuple[float, ...], seed: int, run: int, round_: int) -> float:
+    """Return the delay of the reward of a round, counted from 0: each entry is equally likely."""
+    if len(delays) == 1:
+        return delays[0]
+    word = philox((round_ // 4, 0, 0, 7), (seed, run))[round_ % 4]
+    return delays[word * len(delays) // 2**64]
+
+
 def law_mean(law: tuple[Any, ...]) -> float:
     """Return the mean of a law."""
     match law:

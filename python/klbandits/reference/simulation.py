@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klbandits._bandit.tables.frames import reward_rows
-from klbandits._experiments.checkpoints import resolve
+from klbandits._experiments.experiment import Experiment
 from klbandits._experiments.overrides import check_copies_are_free, chooser
 
 from . import checks
 from .policy import Policy
-from .rewards import law_mean, stream_reward
+from .rewards import law_mean, stream_delay, stream_reward
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -60,36 +60,79 @@ def play(policy: Policy, rewards: Iterable[Iterable[float]], horizon: int) -> ND
     return np.array(path, dtype=np.int64)
 
 
-def _pulls_at_checkpoints(
-    policy: Policy, reward: Callable[[int, int], float], checkpoints: list[int], batch: int
-) -> list[list[int]]:
-    """One run, in which the n-th pull of the arm at a position gets `reward(position, n)`."""
-    labels = policy.arms
-    pulls, delivered = [0] * len(labels), [0] * len(labels)
-    history: list[list[int]] = []
-    choose = chooser(policy, is_immediate=batch == 1)
-    for t in range(1, checkpoints[-1] + 1):
-        pulls[labels.index(choose())] += 1
-        if t % batch == 0:
-            for arm, label in enumerate(labels):
-                for n in range(delivered[arm], pulls[arm]):
-                    policy.update(label, reward(arm, n))
-            delivered = list(pulls)
-        if t == checkpoints[len(history)]:
-            history.append(list(pulls))
-    return history
+class Run:
+    """One run of an experiment, a round at a time."""
+
+    def __init__(self, policy: Policy, experiment: Experiment, number: int) -> None:
+        self.experiment, self.number = experiment, number
+        self.bandit = experiment.bandits[number % len(experiment.bandits)]
+        self.policy = _copy_for(policy, "bandit", len(self.bandit))
+        self.policy.cancel_all()
+        self.policy._rekey(experiment.seed, number)
+        is_immediate = experiment.batch == 1 and not any(experiment.delays)
+        self.choose = chooser(self.policy, is_immediate=is_immediate)
+        self.rounds = 0
+        self.pulls_by_segment = [[0] * len(self.bandit) for _ in self.bandit.segments]
+        # In the order of their pulls: the last round that each misses, its arm and its value.
+        self.in_flight: list[tuple[float, int, float]] = []
+
+    def pulls(self) -> list[int]:
+        return [sum(column) for column in zip(*self.pulls_by_segment, strict=True)]
+
+    def regret(self) -> float:
+        best_of = min if self.policy._options.get("direction") == "minimize" else max
+        regret = 0.0
+        for segment, pulls in zip(self.bandit.segments, self.pulls_by_segment, strict=True):
+            means = [law_mean(law) for law in segment._laws]
+            best = best_of(means)
+            for mean, count in zip(means, pulls, strict=True):
+                regret += abs(best - mean) * count
+        return regret
+
+    def play_round(self) -> None:
+        seed = self.experiment.seed
+        arm = self.policy.arms.index(self.choose())
+        segment = sum(start <= self.rounds for start in self.bandit.starts) - 1
+        law = self.bandit.segments[segment]._laws[arm]
+        reward = stream_reward(law, seed, self.number, arm, self.pulls()[arm])
+        delay = stream_delay(self.experiment.delays, seed, self.number, self.rounds)
+        self.in_flight.append((self.rounds + delay, arm, reward))
+        self.pulls_by_segment[segment][arm] += 1
+        self.rounds += 1
+        if self.rounds % self.experiment.batch == 0:
+            self.deliver()
+
+    def deliver(self) -> None:
+        """Record the rewards that are due: arm by arm, unless they are delayed or forgotten."""
+        due = [(arm, reward) for last, arm, reward in self.in_flight if last < self.rounds]
+        self.in_flight = [each for each in self.in_flight if each[0] >= self.rounds]
+        if not any(self.experiment.delays) and self.policy._options.get("drift") is None:
+            due.sort(key=lambda each: each[0])
+        for arm, reward in due:
+            self.policy.update(self.policy.arms[arm], reward)
+
+
+def experiment_of(bandit: Bandit | Iterable[Bandit], horizon: float, **options: Any) -> Experiment:
+    """The checked options of a run with stream sampling."""
+    if options["sampling"] not in ("auto", "stream"):
+        raise ValueError(
+            f"sampling must be 'auto' or 'stream', not {options['sampling']!r}: "
+            "the reference draws every reward by itself"
+        )
+    return Experiment.checked(bandit, horizon, **options)
 
 
 def simulate(
     policy: Policy,
-    bandit: Bandit,
+    bandit: Bandit | Iterable[Bandit],
     horizon: float,
     *,
-    runs: int = 100,
+    runs: int | None = None,
     seed: int = 0,
     checkpoints: ArrayLike | None = None,
     sampling: str = "auto",
     batch: int = 1,
+    delay: ArrayLike = 0,
     threads: int | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
@@ -98,29 +141,14 @@ def simulate(
 
     `threads`, `executor` and `progress` cannot change a result, and are ignored.
     """
-    if sampling not in ("auto", "stream"):
-        raise ValueError(
-            f"sampling must be 'auto' or 'stream', not {sampling!r}: "
-            "the reference draws every reward by itself"
-        )
-    if not hasattr(bandit, "_laws"):
-        raise TypeError(f"bandit must be a Bandit, not {bandit!r}")
-    runs, batch = checks.whole("runs", runs, least=1), checks.whole("batch", batch, least=1)
-    seed, rounds = checks.whole("seed", seed, most=2**64 - 1), resolve(checkpoints, horizon)
-    means = [law_mean(law) for law in bandit._laws]
-    best = max(means)
-    gaps = [best - mean for mean in means]
-    regret, pulls = np.zeros((runs, len(rounds))), np.zeros((runs, len(gaps)), dtype=np.int64)
-    for run in range(runs):
-        player = _copy_for(policy, "bandit", len(gaps))
-        player.cancel_all()
-        player._rekey(seed, run)
-
-        def reward(arm: int, n: int, run: int = run) -> float:
-            return stream_reward(bandit._laws[arm], seed, run, arm, n)
-
-        history = np.array(_pulls_at_checkpoints(player, reward, rounds.tolist(), batch))
-        for arm, gap in enumerate(gaps):
-            regret[run] += gap * history[:, arm]
-        pulls[run] = history[-1]
-    return Result(rounds, regret, pulls)
+    options = {"runs": runs, "seed": seed, "sampling": sampling, "batch": batch, "delay": delay}
+    experiment = experiment_of(bandit, horizon, checkpoints=checkpoints, **options)
+    regret, pulls = np.zeros((experiment.runs, len(experiment.checkpoints))), []
+    for number in range(experiment.runs):
+        run = Run(policy, experiment, number)
+        for column, checkpoint in enumerate(experiment.checkpoints):
+            while run.rounds < checkpoint:
+                run.play_round()
+            regret[number, column] = run.regret()
+        pulls.append(run.pulls())
+    return Result(experiment.checkpoints, regret, np.array(pulls, dtype=np.int64))

@@ -28,8 +28,8 @@ class InFlight {
     nodes_[node] = {reward, std::exchange(slot_of(reward.delivery), node)};
   }
 
-  /// Removes the rewards of this delivery. They come arm by arm, and then in the order of their
-  /// pulls. The span lasts until the next call.
+  /// Removes the rewards of this delivery. They come in the order of their pulls, and the span
+  /// lasts until the next call.
   std::span<const Reward> take(std::int64_t delivery) {
     taken_.clear();
     if (slots_.empty()) return {};
@@ -43,10 +43,7 @@ class InFlight {
         link = &node.next;
       }
     }
-    if (taken_.size() > 1) {
-      std::ranges::sort(taken_, {},
-                        [](const Reward& one) { return std::pair(one.arm, one.round); });
-    }
+    if (taken_.size() > 1) std::ranges::sort(taken_, {}, &Reward::round);
     return taken_;
   }
 

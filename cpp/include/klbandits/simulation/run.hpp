@@ -128,7 +128,6 @@ class Run {
     return environment_.round_of(deliveries_ + 1);
   }
 
-  /// Rewards that arrive together are recorded arm by arm, each arm's in the order of its pulls.
   void deliver() {
     ++deliveries_;
     if (!environment_.is_delayed()) return deliver_owed();
@@ -137,6 +136,7 @@ class Run {
     }
   }
 
+  /// A batch is recorded arm by arm, so that each arm's total can be drawn at once.
   void deliver_owed() {
     std::ranges::sort(owed_, {}, [](const Owed& owed) { return std::pair(owed.arm, owed.round); });
     for (std::size_t i = 0; i < owed_.size();) {

@@ -1,0 +1,103 @@
+"""Regret against time."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klbandits._experiments.experiment import as_tuple, changes_of
+from klbandits._experiments.plots.axes import axes_for, in_legend_order, plain_text
+from klbandits._experiments.plots.fitting import BOUND_LABEL, GUIDE, fit
+from klbandits._experiments.plots.styles import Style, checked_styles, next_curve
+from klbandits._experiments.record import RegretRecord
+from klbandits.theory import lower_bound as lower_bound_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_MARKED_CHANGES = 50
+
+
+def plot_regret(
+    results: Sequence[RegretRecord],
+    ax: Axes | None,
+    band: str | float | None,
+    lower_bound: bool,
+    styles: Mapping[Any, Style] | None,
+) -> Axes:
+    """Draw mean regret for results of one setting: in log time, or linear if the laws change."""
+    band_name = _band_name(band)
+    styles = checked_styles(styles, [result.name for result in results])
+    ax, first = axes_for(ax, len(results)), results[0]
+    for result in in_legend_order(results):
+        style = next_curve(ax, len(result.checkpoints), styles.get(result.name))
+        style.setdefault("label", plain_text(result.name))
+        (line,) = ax.plot(result.checkpoints, result.mean, **style)
+        if band is not None and result.runs > 1:
+            low, high = _band(result, band)
+            ax.fill_between(result.checkpoints, low, high, color=line.get_color(), alpha=0.2, lw=0)
+    if changes_of(first.bandit):
+        _mark_changes(ax, first)
+    else:
+        ax.set_xscale("log")
+        if lower_bound and len(as_tuple(first.bandit)) == 1:
+            _draw_lower_bound(ax, first)
+    ax.set_xlabel("round")
+    runs = first.runs
+    ax.set_ylabel(f"regret, mean of {runs:,} runs{band_name}" if runs > 1 else "regret, one run")
+    fit(ax)
+    return ax
+
+
+def _mark_changes(ax: Axes, result: RegretRecord) -> None:
+    """Mark the changes that all the runs meet, if they are few enough to tell apart."""
+    shared = set.intersection(*(set(bandit.starts[1:]) for bandit in as_tuple(result.bandit)))
+    changes = sorted(start for start in shared if start < result.horizon)
+    drawn = {line.get_gid() for line in ax.get_lines()}
+    for start in changes if len(changes) <= _MOST_MARKED_CHANGES else ():
+        if (name := f"{GUIDE}change-{start}") not in drawn:
+            ax.axvline(start, color="0.75", linewidth=0.7, zorder=0, gid=name)
+
+
+def _band_name(band: str | float | None) -> str:
+    if band is None:
+        return ""
+    if isinstance(band, str) and band == "stderr":
+        return " \N{PLUS-MINUS SIGN} 2 standard errors"
+    if not isinstance(band, bool) and isinstance(band, numbers.Real) and 0 < float(band) <= 1:
+        return f" and central {100 * band:g}%"
+    raise ValueError(f"band must be 'stderr', a share in (0, 1] or None, got {band!r}")
+
+
+def _band(result: RegretRecord, band: str | float) -> NDArray[np.float64]:
+    if isinstance(band, str):
+        return np.maximum(result.mean + np.outer([-2, 2], result.stderr), 0)
+    return np.asarray(np.quantile(result.regret, [(1 - band) / 2, (1 + band) / 2], axis=0))
+
+
+def _draw_lower_bound(ax: Axes, result: RegretRecord) -> None:
+    try:
+        constant = lower_bound_of(as_tuple(result.bandit)[0])
+    except ValueError:  # Rewards with no known upper bound have no such line.
+        return
+    if not 0 < constant < math.inf:
+        return
+    # One line for each constant, over all the horizons on these axes, and one entry in the legend.
+    rounds, name = result.checkpoints, f"lower-bound-{constant!r}"
+    for line in ax.get_lines():
+        if line.get_gid() == name:
+            rounds = np.union1d(rounds, np.asarray(line.get_xdata()))
+            line.remove()
+    label = None if BOUND_LABEL in ax.get_legend_handles_labels()[1] else BOUND_LABEL
+    heights, (lowest, highest) = constant * np.log(rounds), ax.dataLim.intervaly
+    ax.plot(
+        rounds, heights, linestyle=(0, (8, 3)), color="0.4", linewidth=0.8, label=label, gid=name
+    )
+    # With a tiny gap the line is far above any regret at this horizon, and would flatten the rest.
+    if heights[-1] > 4 * highest > 0:
+        ax.dataLim.intervaly = lowest, highest
