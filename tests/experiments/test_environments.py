@@ -233,3 +233,17 @@ def test_results_with_other_delays_are_not_compared():
     results = {str(d): kb.simulate(kb.KLUCB(3), FIRST, 10, delay=d) for d in (1, 2)}
     with pytest.raises(ValueError, match="and delay"):
         kb.Comparison(results)
+
+
+def test_a_policy_with_drift_hears_a_batch_in_the_order_of_its_pulls():
+    def regret(library, **options):
+        policy = library.KLUCB(3, drift=library.Discount(10))
+        return library.simulate(policy, CHANGING, 150, runs=2, batch=25, **options).regret
+
+    class Overriding(kb.KLUCB):
+        def update(self, arm, reward):
+            super().update(arm, reward)
+
+    assert_array_equal(regret(kb), regret(reference))
+    stepped = kb.simulate(Overriding(3, drift=kb.Discount(10)), CHANGING, 150, runs=2, batch=25)
+    assert_array_equal(stepped.regret, regret(kb))

@@ -1,7 +1,9 @@
 """A user's select, reserve or update is obeyed in every kind of run, or refused by name."""
 
 import functools
+import pickle
 import types
+from concurrent.futures import Executor, Future
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -10,7 +12,7 @@ import klbandits as kb
 from support.discovery import both_libraries
 
 COINS = kb.Bandit.bernoulli([0.9, 0.1])
-ARRIVALS = [{}, {"batch": 3}]
+ARRIVALS = [{}, {"batch": 3}, {"delay": 2}]
 
 
 def select(self, among=None):
@@ -71,8 +73,15 @@ def test_a_patch_of_our_class_is_obeyed(monkeypatch):
     assert kb.simulate(kb.KLUCB(2), COINS, 9, runs=1, batch=2).pulls.tolist() == [[0, 9]]
 
 
-def test_an_override_on_an_instance_is_code_that_no_file_holds(tmp_path):
-    result = kb.simulate(as_a_partial(kb.KLUCB, select), COINS, 9, runs=2)
+def test_an_override_on_an_instance_reaches_a_worker_and_no_file(tmp_path):
+    class Pickling(Executor):
+        def submit(self, function, *arguments):
+            task = Future()
+            task.set_result(pickle.loads(pickle.dumps(function))(*arguments))
+            return task
+
+    result = kb.simulate(as_a_partial(kb.KLUCB, select), COINS, 9, runs=2, executor=Pickling())
+    assert result.pulls.tolist() == [[0, 9]] * 2
     result.save(tmp_path / "result")
     assert kb.Result.load(tmp_path / "result").policy is None
 

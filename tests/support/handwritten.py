@@ -12,6 +12,7 @@ class Stepped:
     def __init__(self, policy):
         self.policy = policy
         self.arms = policy.arms
+        self.direction = policy._options.get("direction", "maximize")
 
     def select(self):
         return self.policy.select()

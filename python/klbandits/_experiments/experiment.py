@@ -99,7 +99,7 @@ class Experiment:
         return self.bandits[run % len(self.bandits)]
 
     def rewards_in_flight(self) -> int:
-        """Return the most that a delayed run holds at once, on average."""
+        """Return the most that a run holds at once, on average."""
         waits = (min(delay + self.batch, self.horizon - delay) for delay in self.delays)
         return math.ceil(sum(wait for wait in waits if wait > 0) / len(self.delays))
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from klbandits._experiments.cluster import ClusterWatch
 from klbandits._experiments.job import Job, Outcome, fill_rows
+from klbandits._experiments.python_policy import drifts
 from klbandits._util.checks import whole_number
 from klbandits._util.memory import require_room
 from klbandits._util.progress import Progress
@@ -43,9 +44,9 @@ def run_jobs(jobs: Sequence[Job], resources: Resources) -> list[Outcome]:
         threads = whole_number("threads", threads, 1, _MOST_THREADS)
     experiment = jobs[0].experiment
     runs = experiment.runs
-    if experiment.is_delayed:
+    if experiment.is_delayed or any(drifts(job.policy) for job in jobs):
         waiting = experiment.rewards_in_flight() * min(threads or _cores(), runs)
-        require_room(_NUMBERS_PER_REWARD * waiting, f"{waiting:,} delayed rewards in flight")
+        require_room(_NUMBERS_PER_REWARD * waiting, f"{waiting:,} rewards in flight")
     with contextlib.closing(Progress(progress, runs * len(jobs))) as bar:
         if executor is not None:
             return _run_on(executor, jobs, threads or 1, bar)

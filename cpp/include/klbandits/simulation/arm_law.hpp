@@ -154,6 +154,11 @@ class ArmLaw {
   std::shared_ptr<const FiniteLaw> atoms_;
 };
 
+/// `sign` is 1 if large rewards are good, and -1 if small ones are.
+inline double worst_reward(const ArmLaw& law, double sign) {
+  return sign > 0 ? law.lowest() : law.highest();
+}
+
 /// The rewards of one arm in one run. Reward n is drawn from word n of the stream (arm, 0, 3) and,
 /// if its sampler asks for more, from the stream (arm, n, 4); the key is (seed, run).
 /// These rewards stay the same from release to release. The law must outlive the stream.

@@ -12,7 +12,6 @@
 
 #include "klbandits/policy/policy.hpp"
 #include "klbandits/simulation/arm_law.hpp"
-#include "klbandits/simulation/rewards.hpp"
 #include "klbandits/simulation/workers.hpp"
 
 namespace klbandits {
@@ -108,11 +107,9 @@ class EventLoop {
   std::int64_t follow(std::size_t arm, const LeadCertificate& certificate, std::int64_t most) {
     const ArmLaw* law = rewards_->leap_law(arm);
     // Even the worst reward takes no more than 1 / per_slack from the slack.
-    const double per_slack =
-        law == nullptr
-            ? 0
-            : 1 / std::max(sign_ * (certificate.threshold - worst_reward(*policy_, *law)), 1e-300) *
-                  (1 - 1e-9);
+    const double most_lost =
+        law == nullptr ? infinity : sign_ * (certificate.threshold - worst_reward(*law, sign_));
+    const double per_slack = 1 / std::max(most_lost, 1e-300) * (1 - 1e-9);
     double slack = certificate.slack;
     std::int64_t left = most;
     Total total;
@@ -143,7 +140,11 @@ class EventLoop {
     const std::size_t most = std::min(next.size(), static_cast<std::size_t>(left));
     double balance = slack;
     std::size_t taken = 0;
-    while (taken < most && balance >= 0) balance += sign_ * (next[taken++] - threshold);
+    if (sign_ > 0) {  // Two loops, since a reward costs only a few instructions.
+      while (taken < most && balance >= 0) balance += next[taken++] - threshold;
+    } else {
+      while (taken < most && balance >= 0) balance += threshold - next[taken++];
+    }
     slack = balance;
     policy_->update_certified(arm, next.first(taken));
     rewards_->advance(arm, taken);

@@ -13,14 +13,17 @@ namespace klbandits::detail {
 
 class Regret {
  public:
-  explicit Regret(std::size_t arms) : pulls_(arms), pulls_before_(arms), gaps_(arms) {}
+  /// `sign` is 1 if the largest mean is the best, and -1 if the smallest is.
+  Regret(std::size_t arms, double sign)
+      : pulls_(arms), pulls_before_(arms), gaps_(arms), sign_(sign) {}
 
   /// The pulls that come next are made on these laws.
   void follow(std::span<const ArmLaw> laws) {
     regret_before_ = total();
     pulls_before_ = pulls_;
-    const double best = std::ranges::max(laws, {}, &ArmLaw::mean).mean();
-    for (std::size_t arm = 0; arm < laws.size(); ++arm) gaps_[arm] = best - laws[arm].mean();
+    const auto worth = [this](const ArmLaw& law) { return sign_ * law.mean(); };
+    const double best = worth(*std::ranges::max_element(laws, {}, worth));
+    for (std::size_t arm = 0; arm < laws.size(); ++arm) gaps_[arm] = best - worth(laws[arm]);
   }
 
   void count(std::size_t arm, std::int64_t pulls) { pulls_[arm] += pulls; }
@@ -42,6 +45,7 @@ class Regret {
   std::vector<std::int64_t> pulls_before_;
   double regret_before_ = 0;
   std::vector<double> gaps_;
+  double sign_;
 };
 
 }  // namespace klbandits::detail

@@ -25,15 +25,11 @@ inline void check_arm_count(const Policy& policy, std::size_t arms, const char* 
   }
 }
 
-inline double worst_reward(const Policy& policy, const ArmLaw& law) {
-  return policy.statistics().model().sign() > 0 ? law.lowest() : law.highest();
-}
-
 /// Whether the rewards of a leap on this arm can be drawn and recorded at once.
 inline bool can_aggregate(const Policy& policy, const ArmLaw& law) {
-  const bool total_suffices = policy.statistics().model().keeps == Keeps::mean;
-  return policy.certifies_leads() && std::isfinite(worst_reward(policy, law)) &&
-         (total_suffices ? law.has_total() : law.is_finite());
+  const RewardModel& model = policy.statistics().model();
+  return policy.certifies_leads() && std::isfinite(worst_reward(law, model.sign())) &&
+         (model.keeps == Keeps::mean ? law.has_total() : law.is_finite());
 }
 
 class TapeRewards {

@@ -23,7 +23,7 @@
 
 namespace klbandits::detail {
 
-/// Asked after each delivery whether the run is over.
+/// Asked at the start, and after each delivery, whether the run is over.
 template <class Rule>
 concept StoppingRule = std::predicate<Rule&, const Policy&>;
 
@@ -36,8 +36,9 @@ class Run {
         environment_(bandit, experiment, number),
         rewards_(policy, experiment.aggregate, experiment.seed, number),
         loop_(*policy_, rewards_, leap_generator(experiment.seed, number), worker),
-        regret_(bandit.arms()),
-        worker_(&worker) {
+        regret_(bandit.arms(), policy.statistics().model().sign()),
+        worker_(&worker),
+        keeps_order_(environment_.is_delayed() || policy.drifts()) {
     policy_->rekey(run_key(experiment.seed, number));
   }
   Run(const Run&) = delete;  // The loop points into it.
@@ -57,7 +58,8 @@ class Run {
   /// Plays until the rule says to stop, or to the horizon. Returns whether the rule said so.
   template <StoppingRule Rule>
   bool play_until(Rule&& stops) {
-    while (round_ < environment_.horizon()) {
+    while (!stops(policy())) {
+      if (round_ == environment_.horizon()) return false;
       if (environment_.is_immediate()) {
         follow_change();
         regret_.count(loop_.play_one(), 1);
@@ -66,9 +68,8 @@ class Run {
         play_to(next_delivery());
         deliver();
       }
-      if (stops(policy())) return true;
     }
-    return false;
+    return true;
   }
 
  private:
@@ -88,8 +89,8 @@ class Run {
       loop_.play(end - round_,
                  [&](std::size_t arm, std::int64_t pulls) { regret_.count(arm, pulls); });
       round_ = end;
-    } else if (environment_.is_delayed()) {
-      while (round_ < end) play_delayed_round();
+    } else if (keeps_order_) {
+      while (round_ < end) send_one_reward();
     } else {
       if (round_ == next_delivery()) deliver();
       reserve_to(std::min(end, next_delivery()));
@@ -112,7 +113,7 @@ class Run {
     round_ = end;
   }
 
-  void play_delayed_round() {
+  void send_one_reward() {
     worker_->check();
     if (round_ == next_delivery()) deliver();
     const std::size_t arm = policy_->reserve();
@@ -130,7 +131,7 @@ class Run {
 
   void deliver() {
     ++deliveries_;
-    if (!environment_.is_delayed()) return deliver_owed();
+    if (!keeps_order_) return deliver_owed();
     for (const InFlight::Reward& reward : in_flight_.take(deliveries_)) {
       policy_->update(reward.arm, reward.value);
     }
@@ -155,6 +156,9 @@ class Run {
   EventLoop<StreamRewards> loop_;
   Regret regret_;
   const Worker* worker_;
+  /// Late rewards are recorded in the order of their pulls. Arm by arm, a policy with drift would
+  /// forget the first arms sooner than the last.
+  bool keeps_order_;
   std::span<const ArmLaw> laws_;
   std::int64_t round_ = 0;
   std::int64_t next_change_ = 0;

@@ -9,6 +9,8 @@
 #include <future>
 #include <vector>
 
+#include "klbandits/interruption.hpp"
+
 namespace klbandits {
 
 /// Told about every 50 ms, on the calling thread, how much is done. It may throw to stop the work.
@@ -42,6 +44,7 @@ inline void run_workers(std::size_t threads, const std::function<void(Worker&)>&
   };
   const auto guarded = [&](Worker& worker) {
     try {
+      const Polling polling([&worker] { worker.check(); });
       work(worker);
     } catch (const Worker::Stopped&) {
       return;  // whoever stopped the work holds the cause

@@ -82,7 +82,7 @@ def _band(result: RegretRecord, band: str | float) -> NDArray[np.float64]:
 
 def _draw_lower_bound(ax: Axes, result: RegretRecord) -> None:
     try:
-        constant = lower_bound_of(as_tuple(result.bandit)[0])
+        constant = lower_bound_of(as_tuple(result.bandit)[0], direction=result.direction)
     except ValueError:  # Rewards with no known upper bound have no such line.
         return
     if not 0 < constant < math.inf:
