@@ -1,9 +1,11 @@
 // The simulator against a plain loop, and on several threads against one.
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <numeric>
 #include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "catalogue.hpp"
@@ -60,6 +62,46 @@ void threads_change_nothing(const Entry& entry, const std::vector<ArmLaw>& arms,
         6 * experiment.checkpoints.back());
 }
 
+/// Against a loop that keeps every reward with the round of its arrival.
+void delays_and_changes_are_the_plain_loop(const Entry& entry) {
+  constexpr std::int64_t horizon = 300;
+  constexpr std::int64_t change = 120;
+  constexpr std::int64_t delay = 40;
+  const std::vector<ArmLaw> before = finite_arms();
+  const std::vector<ArmLaw> after(before.rbegin(), before.rend());
+  const auto policy = entry.make(before.size());
+  const Outcome outcome = simulate(*policy, Bandit::piecewise({{0, before}, {change, after}}),
+                                   {.checkpoints = {horizon}, .seed = 3, .delays = {delay}});
+
+  policy->rekey(run_key(3, 0));
+  std::vector<std::int64_t> pulls(before.size());
+  std::deque<std::pair<std::size_t, double>> in_flight;
+  for (std::int64_t round = 0; round < horizon; ++round) {
+    const std::size_t arm = policy->reserve();
+    double reward = 0;
+    RewardStream(round < change ? before[arm] : after[arm], 3, 0, arm)
+        .fill(static_cast<std::uint64_t>(pulls[arm]++), {&reward, 1});
+    in_flight.emplace_back(arm, reward);
+    if (round < delay) continue;
+    policy->update(in_flight.front().first, in_flight.front().second);
+    in_flight.pop_front();
+  }
+  CHECK(outcome.pulls == pulls);
+}
+
+void bad_environments_are_refused() {
+  using std::invalid_argument;
+  const std::vector<ArmLaw> arms = finite_arms();
+  CHECK(testing::throws<invalid_argument>([&] { Bandit::piecewise({{1, arms}}); }));
+  CHECK(testing::throws<invalid_argument>([&] { Bandit::piecewise({{0, arms}, {0, arms}}); }));
+  CHECK(testing::throws<invalid_argument>([&] { Bandit::piecewise({{0, arms}, {5, {}}}); }));
+  const auto policy = testing::catalogue().front().make(arms.size());
+  for (const double delay : {-1.0, 0.5}) {
+    CHECK(testing::throws<invalid_argument>(
+        [&] { simulate(*policy, arms, {.checkpoints = {10}, .delays = {delay}}); }));
+  }
+}
+
 void a_watch_stops_every_thread(const Entry& entry) {
   struct Interrupted {};
   const std::vector<ArmLaw> arms = mixed_arms();
@@ -84,11 +126,14 @@ int main() {
     testing::run(entry.name, [&] {
       threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 100, 400}});
       threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 300}, .batch = 32});
+      threads_change_nothing(entry, mixed_arms(), {.checkpoints = {200}, .delays = {0, 30}});
       if (!entry.follows_indices) return;
       threads_change_nothing(entry, finite_arms(), {.checkpoints = {20'000}, .aggregate = true});
     });
+    testing::run(entry.name, [&] { delays_and_changes_are_the_plain_loop(entry); });
     testing::run(entry.name, [&] { a_watch_stops_every_thread(entry); });
     testing::run(entry.name, [&] { an_error_on_a_worker_reaches_the_caller(entry); });
   }
+  testing::run("environments", bad_environments_are_refused);
   return testing::failures == 0 ? 0 : 1;
 }
