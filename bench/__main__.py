@@ -13,7 +13,15 @@ from pathlib import Path
 
 import klbandits as kb
 
-from . import call_rows, memory_rows, native_rows, scaling_plot, simulation_rows, table_rows
+from . import (
+    call_rows,
+    memory_rows,
+    native_rows,
+    research_rows,
+    scaling_plot,
+    simulation_rows,
+    table_rows,
+)
 from .measure import Settings, Unavailable, print_cells, print_header
 
 GROUPS = {
@@ -35,6 +43,11 @@ GROUPS = {
         simulation_rows.families,
         call_rows.among,
         simulation_rows.captions,
+        research_rows.formula,
+        research_rows.compiled_formula,
+        research_rows.instances,
+        research_rows.delays,
+        research_rows.delay_memory,
         native_rows.latency,
         memory_rows.memory,
         table_rows.click_log,

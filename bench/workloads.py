@@ -70,8 +70,13 @@ def calls(
 
 
 def simulation(
-    policy: kb.Policy, bandit: kb.Bandit, horizon: int, runs: int, threads: int = 1
+    policy: kb.Policy,
+    bandit: kb.Bandit | Sequence[kb.Bandit],
+    horizon: int,
+    runs: int,
+    threads: int = 1,
+    **more: object,
 ) -> Trial:
     """A round of `simulate`, its set-up included."""
-    options = {"runs": runs, "threads": threads, "progress": False}
+    options = {"runs": runs, "threads": threads, "progress": False, **more}
     return lambda: seconds(lambda: kb.simulate(policy, bandit, horizon, **options)) / horizon / runs

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from klbandits import _core
 from klbandits._experiments.overrides import check_copies_are_free, is_native
 from klbandits._util.checks import plain_label
+from klbandits._util.compiled import compiled_address
 
 
 class PolicyLike(Protocol):
@@ -39,6 +40,12 @@ def direction_of(policy: object) -> str:
 def drifts(policy: object) -> bool:
     """Whether it is one of ours, or a twin, that forgets old rewards."""
     return _option(policy, "drift") is not None
+
+
+def holds_the_gil(policy: object) -> bool:
+    """Whether its index is a Python function, for which threads would only take turns."""
+    index = _option(policy, "index")
+    return index is not None and compiled_address(index) is None
 
 
 def _option(policy: Any, name: str) -> Any:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from klbandits._experiments.cluster import ClusterWatch
 from klbandits._experiments.job import Job, Outcome, fill_rows
-from klbandits._experiments.python_policy import drifts
+from klbandits._experiments.python_policy import drifts, holds_the_gil
 from klbandits._util.checks import whole_number
 from klbandits._util.memory import require_room
 from klbandits._util.progress import Progress
@@ -52,9 +52,8 @@ def run_jobs(jobs: Sequence[Job], resources: Resources) -> list[Outcome]:
             return _run_on(executor, jobs, threads or 1, bar)
         outcomes: list[Outcome] = []
         for job in jobs:
-            outcomes.append(
-                job.run(threads or _cores(), lambda done: bar.show(runs * len(outcomes) + done))
-            )
+            used = threads or (1 if holds_the_gil(job.policy) else _cores())
+            outcomes.append(job.run(used, lambda done: bar.show(runs * len(outcomes) + done)))
         return outcomes
 
 

@@ -102,7 +102,7 @@ def simulate(
         The decisions that a reward misses, which are made with `reserve`: a whole number, or a
         sequence from which each reward's is drawn. With an infinite one the reward never comes.
     threads
-        By default every core, or with an executor one thread a task.
+        By default every core, but one for an index in Python and in each task of an executor.
     executor
         A `concurrent.futures.Executor` to spread the runs over.
     progress

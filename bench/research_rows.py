@@ -1,0 +1,102 @@
+"""What a researcher's options cost: a formula as a policy, random instances, and delays."""
+
+from __future__ import annotations
+
+import math
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import klbandits as kb
+
+from . import peers
+from .measure import Row, Settings, Trial, Unavailable, cost_ratio, figure, seconds, speedup
+from .workloads import HORIZON, TEN_ARMS, TEN_MEANS, simulation
+
+_PEAK_OF_A_RUN = """
+import resource, sys, klbandits as kb
+bandit, horizon, delay = kb.Bandit.scenario("ten-arms"), *map(int, sys.argv[1:])
+kb.simulate(kb.KLUCB(10), bandit, horizon, runs=1, delay=delay, progress=False)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def _ucb1(means: Any, pulls: Any, t: float) -> Any:
+    return means + np.sqrt(2 * math.log(t) / pulls)
+
+
+def _ucb1_of_one_arm(mean: float, pulls: float, t: float) -> float:
+    return mean + math.sqrt(2 * math.log(t) / pulls)
+
+
+def formula(settings: Settings) -> Iterator[Row]:
+    rounds = settings.size(HORIZON)
+    means, pulls = TEN_ARMS.means, np.full(10, 100.0)
+
+    def evaluate() -> None:
+        for _ in range(rounds):
+            _ucb1(means, pulls, 1000.0)
+
+    ours, alone = settings.best(
+        simulation(kb.CustomIndex(10, _ucb1), TEN_ARMS, rounds, 1),
+        lambda: seconds(evaluate) / rounds,
+        repeats=9,
+    )
+    work = "Simulating `CustomIndex` with UCB1 in NumPy, ten arms"
+    yield cost_ratio(work, ours, "the formula alone", alone, 1.5)
+
+
+def compiled_formula(settings: Settings) -> Iterator[Row]:
+    compile_ = peers._import("numba").cfunc("float64(float64, float64, float64)")
+    policy, runs = kb.CustomIndex(10, compile_(_ucb1_of_one_arm)), settings.size(40, least=2)
+    one, two, pymab = settings.best(
+        simulation(policy, TEN_ARMS, HORIZON, runs),
+        simulation(policy, TEN_ARMS, HORIZON, runs, threads=2),
+        peers.pymab(TEN_MEANS, settings.size(HORIZON)),
+    )
+    yield speedup("Simulating `CustomIndex` with UCB1 in numba, ten arms", one, "pymab", pymab, 50)
+    yield speedup("The same on two threads", two, "one thread", one, 1.7)
+
+
+def instances(settings: Settings) -> Iterator[Row]:
+    """The base is the instances' own work, since some cost more than others: a sample of them,
+    each played as many times."""
+    count, horizon = settings.size(10_000), 1_000
+    means = np.random.default_rng(0).uniform(size=(count, 10))
+    bandits = [kb.Bandit.bernoulli(row) for row in means]
+    sample = [simulation(kb.KLUCB(10), bandit, horizon, count // 20) for bandit in bandits[:20]]
+    ours, one = settings.best(
+        simulation(kb.KLUCB(10), bandits, horizon, count),
+        lambda: sum(trial() for trial in sample) / len(sample),
+        repeats=3,
+    )
+    work = "Simulating 10,000 random instances of ten arms, T = 1,000"
+    yield cost_ratio(work, ours, "as many runs, 500 on each of 20", one, 1.5)
+
+
+def delays(settings: Settings) -> Iterator[Row]:
+    def trial(delay: Any) -> Trial:
+        return simulation(kb.KLUCB(10), TEN_ARMS, HORIZON, settings.size(100), delay=delay)
+
+    none, fixed, drawn = settings.best(trial(0), trial(1000), trial(range(2001)))
+    yield cost_ratio("Simulating the ten arms with `delay=1000`", fixed, "no delay", none, 3)
+    yield cost_ratio("The same with delays drawn from 0 to 2,000", drawn, "no delay", none, 3)
+
+
+def delay_memory(settings: Settings) -> Iterator[Row]:
+    waiting = settings.size(10**6)
+    base = _peak_bytes(3 * waiting, 1)
+    for name, horizon in (("3 x 10^6", 3 * waiting), ("10^7", 10 * waiting)):
+        each = (_peak_bytes(horizon, waiting) - base) / waiting
+        work = f"Peak memory with 10^6 rewards in flight, T = {name}"
+        yield Row(work, f"{figure(each)} bytes a reward", "")
+
+
+def _peak_bytes(horizon: int, delay: int) -> int:
+    if sys.platform != "linux":
+        raise Unavailable("peak memory is read on Linux")
+    command = [sys.executable, "-c", _PEAK_OF_A_RUN, str(horizon), str(delay)]
+    return 1024 * int(subprocess.run(command, capture_output=True, check=True).stdout)
