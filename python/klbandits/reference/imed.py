@@ -60,7 +60,7 @@ class _DMEDRule(_IMEDRule):
             return
         offer = self._offer()
         costs = {arm: self._cost(arm, offer, arm.count) for arm in self._arms}
-        cheapest = min(costs, key=lambda arm: (costs[arm], -self._unit_mean(arm), self._order(arm)))
+        cheapest = min(costs, key=lambda arm: (costs[arm], -self._merit(arm), self._order(arm)))
         listed = [arm for arm in costs if costs[arm] <= self._limit] or [cheapest]
         self._listed = frozenset(arm.label for arm in listed)
 

@@ -58,10 +58,10 @@ class ImprovedUCB(BoundedPolicy):
 
     def _preference(self, arm: Arm, offer: Offer) -> tuple[float, ...]:
         if arm.label not in self._active:
-            return (2, -self._unit_mean(arm))
+            return (2, -self._merit(arm))
         if arm.pulls < self._target:
             return (0, arm.pulls)
-        return (1, -self._unit_mean(arm))
+        return (1, -self._merit(arm))
 
     def _review(self) -> None:
         active = [arm for arm in self._arms if arm.label in self._active] or self._arms

@@ -110,10 +110,8 @@ class DivergencePolicy(BoundedPolicy):
 
     @property
     def _origin(self) -> float:
-        low, high = self._reward_range
-        # Within a factor of 2, each difference of two rewards is exact.
-        is_narrow = self._keeps == "law" and (high <= 2 * low or low >= 2 * high)
-        return self._worst_reward if is_narrow else super()._origin
+        moves_law = self._keeps == "law" and self._is_far_from_zero  # where a difference is exact
+        return self._worst_reward if moves_law else super()._origin
 
     def _divergence(self, arm: Arm, offer: Offer) -> float:
         """d(m, m*), or K_inf(law, m*), where m* is the best mean on offer."""

@@ -64,10 +64,21 @@ class Policy(Record):
     def _to_unit(self, reward: float) -> float:
         return (reward - self._origin) / self._unit + 0.0
 
+    @property
+    def _is_far_from_zero(self) -> bool:
+        low, high = self._reward_range
+        return abs(low) > 1024 * (high - low)
+
+    def _merit(self, arm: Arm) -> float:
+        """What settles a tie: a mean, of which more is better, rounded as little as can be."""
+        if self._sign < 0 or self._is_far_from_zero:
+            return self._unit_mean(arm)
+        return self._mean(arm)
+
     def _unit_mean(self, arm: Arm) -> float:
-        """The origin is taken off before rounding, or narrow bounds far from 0 would lose."""
-        if self._origin == 0 or arm.count == 0:
+        if arm.count == 0 or not (self._sign < 0 or self._is_far_from_zero):
             return self._to_unit(self._mean(arm))
+        # The mean is near the origin, so rounding it first would lose digits.
         moved = float(arm.total / Fraction(arm.count) - Fraction(self._origin))
         low, high = self._unit_range
         return min(max(moved / self._unit + 0.0, low), high)
@@ -82,7 +93,7 @@ class Policy(Record):
 
     def _preference(self, arm: Arm, offer: Offer) -> tuple[float, ...]:
         """How an arm that has a reward compares with the others: smaller is better."""
-        return (-self._index(arm, offer), -self._unit_mean(arm))
+        return (-self._index(arm, offer), -self._merit(arm))
 
     def _passed_over(self, arm: Arm, offer: Offer) -> bool:
         """Whether the arm's pending pulls are above both N^2 and the average on offer."""

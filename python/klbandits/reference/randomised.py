@@ -36,7 +36,7 @@ class _Randomised(Policy):
 
     def _tie(self, arm: Arm) -> tuple[float, int]:
         """Between equal scores, smaller is better."""
-        return -self._unit_mean(arm) if arm.count > 0 else -math.inf, self._order(arm)
+        return -self._merit(arm) if arm.count > 0 else -math.inf, self._order(arm)
 
     def _split(self, offer: Offer, *, passed_over: bool) -> tuple[list[Arm], list[Arm]]:
         """Of the arms that are, or are not, passed over: those that go first, and the rest."""

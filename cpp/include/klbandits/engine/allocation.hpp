@@ -95,7 +95,7 @@ class Allocation {
     const bool is_eligible = !is_passed_over(tally, step.pending, offer_->size());
     if (tally.count == 0) return {is_eligible, true, 0, -tally.pending, place};
     const double index = rule_->index(statistics, {arm, tally.pulls()}, step.moment);
-    return {is_eligible, false, index, statistics.rescaled_mean(arm), place};
+    return {is_eligible, false, index, statistics.merit(arm), place};
   }
 
   [[nodiscard]] bool is_below(const Claim& a, const Claim& b) const {

@@ -92,8 +92,7 @@ class IndexComparator {
       if (a.least() > b.most() || b.least() > a.most()) return a.least() > b.most();
     }
     if (a.index != b.index) return a.index > b.index;
-    const double difference =
-        statistics_->rescaled_mean(first) - statistics_->rescaled_mean(second);
+    const double difference = statistics_->merit(first) - statistics_->merit(second);
     return difference != 0 ? difference > 0 : order_->precedes(first, second);
   }
 

@@ -42,7 +42,7 @@ class RandomisedPolicy : public Policy {
   /// Between equal scores: the larger mean, then the order of ties.
   [[nodiscard]] bool wins_tie(std::size_t a, std::size_t b) const {
     const auto mean = [&](std::size_t arm) {
-      return statistics().has_reward(arm) ? statistics().rescaled_mean(arm) : infinity;
+      return statistics().has_reward(arm) ? statistics().merit(arm) : infinity;
     };
     return mean(a) != mean(b) ? mean(a) > mean(b) : order().precedes(a, b);
   }

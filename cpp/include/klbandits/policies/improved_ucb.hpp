@@ -50,10 +50,9 @@ class ImprovedUcb final : public Policy {
     std::size_t best = no_arm;
     std::pair<int, double> best_place;
     offer.for_each_eligible([&](std::size_t arm) {
-      const std::pair place =
-          is_active(arm) && statistics().pulls(arm) < pulls
-              ? std::pair(0, statistics().pulls(arm))
-              : std::pair(is_active(arm) ? 1 : 2, -statistics().rescaled_mean(arm));
+      const std::pair place = is_active(arm) && statistics().pulls(arm) < pulls
+                                  ? std::pair(0, statistics().pulls(arm))
+                                  : std::pair(is_active(arm) ? 1 : 2, -statistics().merit(arm));
       if (best == no_arm || place < best_place ||
           (place == best_place && order().precedes(arm, best))) {
         best = arm;

@@ -25,7 +25,8 @@ class ArmStatistics {
         accepted_(model.accepted()),
         rescaled_(Bounds::between(model.rescale(accepted_.low), model.rescale(accepted_.high))),
         law_bounds_(model.law_bounds()),
-        centre_(model.centre_of_squares()) {
+        centre_(model.centre_of_squares()),
+        moves_sums_(model.sign() < 0 || model.is_far_from_zero()) {
     resize(arms);
   }
 
@@ -93,9 +94,14 @@ class ArmStatistics {
   [[nodiscard]] double mean(std::size_t arm) const { return within(accepted_, mean_less(0, arm)); }
 
   [[nodiscard]] double rescaled_mean(std::size_t arm) const {
+    if (!moves_sums_) return model_.rescale(mean(arm));
     const double moved = mean_less(model_.origin, arm);
-    if (model_.unit == 1) return within(rescaled_, moved);
     return within(rescaled_, model_.unit == -1 ? 0 - moved : moved / model_.unit + 0.0);
+  }
+
+  /// What settles a tie of indices: a mean, of which more is better, rounded as little as can be.
+  [[nodiscard]] double merit(std::size_t arm) const {
+    return moves_sums_ ? rescaled_mean(arm) : mean(arm);
   }
 
   [[nodiscard]] double mean_in_law_units(std::size_t arm) const {
@@ -315,11 +321,12 @@ class ArmStatistics {
   }
 
   RewardModel model_;
-  // Four views of the model, kept for speed.
+  // Views of the model, kept for speed.
   Bounds accepted_;
   Bounds rescaled_;
   Bounds law_bounds_;
   double centre_;
+  bool moves_sums_;  // takes the origin off a sum, not off its mean, which would lose digits
 
   double t_ = 0;
   double pending_ = 0;

@@ -98,13 +98,16 @@ struct RewardModel {
     return {.bounds = bounds, .keeps = Keeps::law, .bins = bins, .stated_bounds = bounds};
   }
 
-  /// Measures a law from its lower bound where the bounds are narrow and far from 0, since a mean
-  /// would lose its digits there. Within a factor of 2 each difference is exact (Sterbenz 1974).
+  /// Whether the bounds are so narrow and far from 0 that rounding a mean in reward units would
+  /// decide between arms. A difference of two such rewards is exact (Sterbenz 1974).
+  [[nodiscard]] bool is_far_from_zero() const {
+    return std::abs(bounds.low) > 1024 * (bounds.high - bounds.low);
+  }
+
+  /// Measures a law from its lower bound if that is far from 0.
   [[nodiscard]] RewardModel with_law_near_zero() const {
     RewardModel moved = *this;
-    if (bounds.high <= 2 * bounds.low || bounds.low >= 2 * bounds.high) {
-      moved.origin = moved.law_origin = bounds.low;
-    }
+    if (is_far_from_zero()) moved.origin = moved.law_origin = bounds.low;
     return moved;
   }
 
@@ -164,8 +167,7 @@ struct RewardModel {
   /// The reward that squares are taken around. Around 0, their 106 bits would leave too few for
   /// the variance of rewards in a narrow range far from it.
   [[nodiscard]] double centre_of_squares() const {
-    const bool is_far = std::abs(bounds.low) > 1024 * (bounds.high - bounds.low);
-    return keeps == Keeps::variance && is_far ? bounds.low : 0;
+    return keeps == Keeps::variance && is_far_from_zero() ? bounds.low : 0;
   }
 
   [[nodiscard]] double grid_point(std::size_t j) const {
