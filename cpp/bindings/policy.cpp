@@ -204,6 +204,7 @@ void bind_policy(py::module_& module) {
   bind_changes(policy);
   bind_policy_calls(policy);
   bind_policy_state(policy);
+  bind_verdicts(policy);
 }
 
 }  // namespace klbandits::bindings

@@ -10,6 +10,7 @@ void bind_kinf(pybind11::module_& module);
 void bind_policy(pybind11::module_& module);
 void bind_policy_calls(pybind11::handle type);
 void bind_policy_state(pybind11::handle type);
+void bind_verdicts(pybind11::handle type);
 void bind_simulation(pybind11::module_& module);
 
 }  // namespace klbandits::bindings

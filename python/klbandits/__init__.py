@@ -40,6 +40,8 @@ from klbandits._policies.optimistic import (
     KLUCBSwitch,
 )
 from klbandits._policies.randomised import KLMS, MED, NPTS, Thompson
+from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
+from klbandits._state.verdict import Verdict
 from klbandits._version import __version__ as __version__
 
 __all__ = [
@@ -62,6 +64,7 @@ __all__ = [
     "EmpiricalDMED",
     "EmpiricalIMED",
     "EmpiricalKLUCB",
+    "EmpiricalTopTwo",
     "Exponential",
     "Family",
     "Gamma",
@@ -72,8 +75,11 @@ __all__ = [
     "Poisson",
     "Policy",
     "Result",
+    "RoundRobin",
     "Thompson",
     "TiltedFamily",
+    "TopTwo",
+    "Verdict",
     "compare",
     "crosscheck",
     "from_json",

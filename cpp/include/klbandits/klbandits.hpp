@@ -8,3 +8,4 @@
 #include "klbandits/kinf/kinf.hpp"
 #include "klbandits/policies/make_policy.hpp"
 #include "klbandits/simulation/simulate.hpp"
+#include "klbandits/statistics/verdict_watch.hpp"

@@ -16,13 +16,16 @@ from klbandits._policies.options import (
     Label,
     checked_arms,
     checked_block,
+    checked_confidence,
     checked_options,
     checked_seed,
+    checked_tolerance,
 )
 from klbandits._state import reduce, saving
 from klbandits._state.attributes import get_attributes, set_attributes
 from klbandits._state.kinds import library_class
 from klbandits._state.options import check_keywords
+from klbandits._state.verdict import Difference, Verdict
 from klbandits._util.checks import real, real_number
 
 if TYPE_CHECKING:
@@ -102,6 +105,28 @@ class Policy(_core.Policy):
         Each arm's interval holds at all times at once with probability `confidence` or more.
         """
         return self._intervals(real_number("confidence", confidence))
+
+    def verdict(self, confidence: float = 0.95, *, tolerance: float = 0.0) -> Verdict:
+        """Return which arm is best, and whether it is proved to beat every other less `tolerance`.
+
+        However the arms were chosen and however often you look, the chance that a verdict is ever
+        wrong is at most 1 - `confidence`. A policy with `drift` raises NotImplementedError.
+
+        >>> import klbandits as kb
+        >>> policy = kb.KLUCB(["old", "new"])
+        >>> policy.update_many(["old", "new"], [0.10, 0.12], counts=[10_000, 10_000])
+        >>> policy.verdict()
+        Verdict(best='new', decided=True, contenders=('new',), reached=0.999...)
+        """
+        return Verdict(*self._verdict(checked_confidence(confidence), checked_tolerance(tolerance)))
+
+    def difference(self, arm: Label, other: Label, confidence: float = 0.95) -> Difference:
+        """Return (estimate, lower, upper) for the mean of `arm` less that of `other`.
+
+        The interval holds at all times at once with probability `confidence` or more. The estimate
+        is NaN if an arm has no reward. A policy with `drift` raises NotImplementedError.
+        """
+        return Difference(*self._difference(arm, other, checked_confidence(confidence)))
 
     def top(self, k: int, among: Among = None) -> list[Label]:
         """Return the `k` best arms, best first; fewer if there are fewer."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import os
 import reprlib
@@ -88,6 +89,20 @@ def checked_seed(seed: Any) -> int:
     return whole_number("seed", int(seed), 0, 2**64 - 1)
 
 
+def checked_confidence(confidence: Any) -> float:
+    value = confidence if type(confidence) is float else real_number("confidence", confidence)
+    if not 0 < value < 1:
+        raise ValueError(f"confidence must be strictly between 0 and 1, not {confidence!r}")
+    return value
+
+
+def checked_tolerance(tolerance: Any) -> float:
+    value = tolerance + 0.0 if type(tolerance) is float else real_number("tolerance", tolerance)
+    if not 0 <= value < math.inf:
+        raise ValueError(f"tolerance must be finite, and 0 or more, not {tolerance!r}")
+    return value
+
+
 def required_horizon(horizon: Any) -> int:
     return whole_number("horizon", horizon, 1, LONGEST_HORIZON)
 
@@ -163,4 +178,5 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "index": _index,
     "min_share": lambda share: real_number("min_share", share),
     "ties": lambda ties: _one_of("ties", ties, ("first", "random")),
+    "tolerance": checked_tolerance,
 }

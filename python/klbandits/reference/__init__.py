@@ -21,6 +21,7 @@ from .policy import Policy
 from .randomised import KLMS, MED, NPTS, Thompson
 from .simulation import play, simulate
 from .tilted import TiltedFamily, i_projection
+from .top_two import EmpiricalTopTwo, RoundRobin, TopTwo
 from .ucb import KLUCB, MOSS, UCB, UCB1, UCBV, EmpiricalKLUCB, KLUCBSwitch
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "EmpiricalDMED",
     "EmpiricalIMED",
     "EmpiricalKLUCB",
+    "EmpiricalTopTwo",
     "Exponential",
     "Family",
     "Gamma",
@@ -50,8 +52,10 @@ __all__ = [
     "NegativeBinomial",
     "Poisson",
     "Policy",
+    "RoundRobin",
     "Thompson",
     "TiltedFamily",
+    "TopTwo",
     "from_json",
     "i_projection",
     "kinf",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import numbers
 import secrets
 import sys
@@ -29,6 +30,20 @@ def real(name: str, value: object) -> float:
         return float(value) + 0.0  # the sum turns -0.0 into 0.0
     except OverflowError:
         raise ValueError(f"{name} must fit in a float, not {value!r}") from None
+
+
+def confidence(value: object) -> float:
+    number = real("confidence", no_bool("confidence", value))
+    if not 0 < number < 1:
+        raise ValueError(f"confidence must be strictly between 0 and 1, not {value!r}")
+    return number
+
+
+def tolerance(value: object) -> float:
+    number = real("tolerance", no_bool("tolerance", value))
+    if not 0 <= number < math.inf:
+        raise ValueError(f"tolerance must be finite, and 0 or more, not {value!r}")
+    return number
 
 
 def no_bool(name: str, value: object) -> object:

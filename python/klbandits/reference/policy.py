@@ -12,7 +12,9 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from . import checks, intervals, samplers
+from klbandits._state.verdict import Difference, Verdict
+
+from . import checks, intervals, samplers, verdicts
 from .arm import Arm, Label
 from .generator import Generator
 from .record import Record
@@ -227,6 +229,32 @@ class Policy(Record):
         model = self._keeps, self._options.get("family"), self._reward_range, 1 - float(confidence)
         ends = [intervals.of_arm(arm, self._mean(arm), *model) for arm in self._arms]
         return np.array([lower for lower, _ in ends]), np.array([upper for _, upper in ends])
+
+    def _comparisons(self) -> verdicts.Comparisons:
+        if self._options.get("drift") is not None:
+            raise NotImplementedError("a policy with drift has no verdict and no difference")
+        return verdicts.Comparisons(self._keeps, self._options.get("family"), self._reward_range)
+
+    def verdict(self, confidence: float = 0.95, *, tolerance: float = 0.0) -> Verdict:
+        """Which arm is best, and whether it is proved to beat every other less `tolerance`."""
+        confidence, tolerance = checks.confidence(confidence), checks.tolerance(tolerance)
+        ranked = sorted(
+            self._arms,
+            key=lambda arm: (-self._unit_mean(arm) if arm.count > 0 else math.inf, -arm.count),
+        )
+        return verdicts.verdict(ranked, self._comparisons(), self._sign, confidence, tolerance)
+
+    def difference(self, arm: Label, other: Label, confidence: float = 0.95) -> Difference:
+        """The mean of `arm` less that of `other`, with an interval that holds at all times."""
+        threshold = math.log(2 / (1 - checks.confidence(confidence)))
+        first, second, comparisons = self._find(arm), self._find(other), self._comparisons()
+        if first is second:
+            return Difference(0.0, 0.0, 0.0)
+        return Difference(
+            self._mean(first) - self._mean(second),
+            comparisons.proved_lead(first, second, threshold),
+            0 - comparisons.proved_lead(second, first, threshold),
+        )
 
     def top(self, k: int, among: Among = None) -> list[Label]:
         """The `k` best arms, best first; fewer if there are fewer."""

@@ -10,6 +10,7 @@ from klbandits.theory._bernoulli import (
     deviation_bound,
 )
 from klbandits.theory._breakdown import Breakdown
+from klbandits.theory._characteristic import characteristic_time
 from klbandits.theory._finite_support import finite_support_pulls_bound, finite_support_pulls_terms
 from klbandits.theory._sanov import sanov_rate
 
@@ -17,6 +18,7 @@ __all__ = [
     "Breakdown",
     "bernoulli_regret_bound",
     "bernoulli_regret_terms",
+    "characteristic_time",
     "deviation_bound",
     "finite_support_pulls_bound",
     "finite_support_pulls_terms",

@@ -20,3 +20,11 @@ def rounds(name: str, value: float, least: int, assumption: str) -> int:
         return whole_number(name, value, least, LONGEST_HORIZON)
     except ValueError as error:
         raise ValueError(f"{assumption}: {error}") from None
+
+
+def sign_of(direction: str) -> int:
+    """1 if more is better, and -1 if less is."""
+    if not (isinstance(direction, str) and direction in ("maximize", "minimize")):
+        error = ValueError if isinstance(direction, str) else TypeError
+        raise error(f'direction must be "maximize" or "minimize", got {direction!r}')
+    return 1 if direction == "maximize" else -1

@@ -27,8 +27,8 @@ def dot(first: Floats, second: Floats) -> float:
     return float((first * second).sum())
 
 
-def gaps_of(bandit: Bandit) -> Floats:
-    """The best mean less each mean, and 0 where the difference is only rounding.
+def gaps_of(bandit: Bandit, sign: int = 1) -> Floats:
+    """How far each mean is from the best, the least if `sign` is -1; 0 if that is only rounding.
 
     Two laws with one mean can sum to neighbouring floats, and the bounds grow like 1 / gap.
     """
@@ -37,8 +37,8 @@ def gaps_of(bandit: Bandit) -> Floats:
         if law[0] == "discrete" and law[1][0] < 0:
             values, weights = atoms_of(law)
             magnitudes[arm] = dot(np.abs(values), weights)
-    best = np.argmax(bandit.means)
-    gaps = bandit.means[best] - bandit.means
+    best = np.argmax(sign * bandit.means)
+    gaps = sign * (bandit.means[best] - bandit.means)
     return np.where(gaps > _TIE_TOLERANCE * np.maximum(magnitudes, magnitudes[best]), gaps, 0.0)
 
 

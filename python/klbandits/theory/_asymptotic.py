@@ -7,16 +7,18 @@ from typing import Literal
 
 import numpy as np
 
-from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import Law
-from klbandits._families import Bernoulli, Exponential, Family, Poisson
-from klbandits._families.kinf import kinf
+from klbandits._families import Bernoulli, Family, Poisson
+from klbandits.theory._arguments import sign_of
 from klbandits.theory._arms import FINITE_KINDS, atoms_of, check_bandit, gaps_of
 from klbandits.theory._breakdown import Breakdown, Floats, from_worse_arms
+from klbandits.theory._models import divergence_in, finite_bounds
 
 
-def lower_bound(bandit: Bandit, family: Family | Literal["arms"] | None = None) -> float:
+def lower_bound(
+    bandit: Bandit, family: Family | Literal["arms"] | None = None, *, direction: str = "maximize"
+) -> float:
     """The constant C in regret >= (C + o(1)) log T, for any policy that is good on a whole model.
 
     C is the sum of gap / divergence over the arms worse than the best. The bound is asymptotic:
@@ -34,6 +36,8 @@ def lower_bound(bandit: Bandit, family: Family | Literal["arms"] | None = None) 
           policies, ``Bernoulli()`` rescales them by the bandit's bounds.
         - ``"arms"``: the bandit's own laws, so KL(law, best law), with the nearest if several are
           best. Not for Beta arms.
+    direction : "maximize" or "minimize"
+        When minimising, the best arm has the least mean and the lower bound is the one needed.
 
     Raises
     ------
@@ -51,10 +55,12 @@ def lower_bound(bandit: Bandit, family: Family | Literal["arms"] | None = None) 
     Lai and Robbins (1985) and Burnetas and Katehakis (1996), as stated in section 1 of Maillard,
     Munos and Stoltz (2011).
     """
-    return lower_bound_terms(bandit, family).total
+    return lower_bound_terms(bandit, family, direction=direction).total
 
 
-def lower_bound_terms(bandit: Bandit, family: Family | Literal["arms"] | None = None) -> Breakdown:
+def lower_bound_terms(
+    bandit: Bandit, family: Family | Literal["arms"] | None = None, *, direction: str = "maximize"
+) -> Breakdown:
     """`lower_bound` arm by arm, with the same parameters and errors.
 
     ``pulls`` is 1 / divergence and ``regret`` is gap / divergence, both per unit of log T.
@@ -66,18 +72,18 @@ def lower_bound_terms(bandit: Bandit, family: Family | Literal["arms"] | None = 
     [0.0, 59.9, 19.5]
     """
     check_bandit(bandit)
-    gaps = gaps_of(bandit)
-    if isinstance(family, Family):
-        divergences = _within_family(bandit, family)[gaps > 0]
-    elif family is not None and not (isinstance(family, str) and family == "arms"):
+    sign = sign_of(direction)
+    gaps = gaps_of(bandit, sign)
+    is_arms = isinstance(family, str) and family == "arms"
+    if not (family is None or is_arms or isinstance(family, Family)):
         error = ValueError if isinstance(family, str) else TypeError
         raise error(f'family must be a family such as Bernoulli(), "arms" or None, got {family!r}')
-    elif bandit._laws[0][0] not in ("beta", "discrete"):
-        divergences = _within_own_family(bandit)[gaps > 0]
-    elif family is None:
-        divergences = _within_bounds(bandit, gaps)
-    else:
+    if is_arms and bandit._laws[0][0] in ("beta", "discrete"):
         divergences = _between_arms(bandit, gaps)
+    else:
+        worse, best = np.flatnonzero(gaps), sign * (sign * bandit.means).max()
+        divergence = divergence_in(bandit, family if isinstance(family, Family) else None)
+        divergences = divergence(worse, np.full(len(worse), best))
     with np.errstate(divide="ignore", over="ignore"):
         pulls = 1 / divergences
     return from_worse_arms(
@@ -109,59 +115,13 @@ def leading_constants(bandit: Bandit) -> dict[str, float]:
     Cappé, Garivier, Maillard, Munos and Stoltz (2013), as presented in Bartlett's lecture.
     """
     check_bandit(bandit)
-    low, high = _finite_bounds(bandit, "the regret bounds of UCB and kl-UCB")
+    low, high = finite_bounds(bandit, "the regret bounds of UCB and kl-UCB")
     gaps = gaps_of(bandit)
     return {
         "ucb": float(np.sum((high - low) / gaps[gaps > 0]) * (high - low) / 2),
         "klucb": lower_bound(bandit, Bernoulli()),
         "empirical-klucb": lower_bound(bandit),
     }
-
-
-def _finite_bounds(bandit: Bandit, subject: str) -> tuple[float, float]:
-    low, high = bandit.bounds
-    if math.isinf(high - low):
-        raise ValueError(
-            f"{subject} assume bounded rewards, but the bandit's bounds are {bandit.bounds}"
-        )
-    return low, high
-
-
-def _within_family(bandit: Bandit, family: Family) -> Floats:
-    means = bandit.means
-    if isinstance(family, Bernoulli):
-        low, high = _finite_bounds(bandit, "bounds in the Bernoulli family")
-        means = (means - low) / (high - low)
-    try:
-        return np.asarray(family.divergence(means, means.max()))
-    except ValueError as error:
-        raise ValueError(
-            f"the Lai-Robbins bound assumes that every mean is one of {family!r}: {error}"
-        ) from None
-
-
-def _within_own_family(bandit: Bandit) -> Floats:
-    kind = bandit._laws[0][0]
-    if kind == "gaussian":
-        variances = np.array([law[2] for law in bandit._laws])
-        return np.asarray((bandit.means.max() - bandit.means) ** 2 / (2 * variances))
-    families = {"bernoulli": Bernoulli, "poisson": Poisson, "exponential": Exponential}
-    return _within_family(bandit, families[kind]())
-
-
-def _within_bounds(bandit: Bandit, gaps: Floats) -> Floats:
-    if math.isinf(bandit.bounds[1]):
-        raise ValueError(
-            "the Burnetas-Katehakis bound assumes a known upper bound on the rewards, but the "
-            f"bandit's bounds are {bandit.bounds}: give the bandit bounds=, or name a family"
-        )
-    best = float(bandit.means.max())
-    laws = (atoms_of(bandit._laws[arm]) for arm in np.flatnonzero(gaps))
-    if bandit._laws[0][0] == "discrete":  # These atoms are already sorted, merged and checked.
-        return np.array([_core.kinf(*atoms, best, bandit.bounds[1])[0] for atoms in laws])
-    return np.array(
-        [kinf(values, best, weights=weights, bounds=bandit.bounds) for values, weights in laws]
-    )
 
 
 def _between_arms(bandit: Bandit, gaps: Floats) -> Floats:

@@ -21,7 +21,9 @@
 #include "klbandits/policies/kl_ucb.hpp"
 #include "klbandits/policies/kl_ucb_switch.hpp"
 #include "klbandits/policies/npts.hpp"
+#include "klbandits/policies/round_robin.hpp"
 #include "klbandits/policies/thompson.hpp"
+#include "klbandits/policies/top_two.hpp"
 #include "klbandits/policies/ucb.hpp"
 
 namespace klbandits {
@@ -44,6 +46,7 @@ struct Arguments {
   [[nodiscard]] Bounds bounds() const { return any_bounds().value_or(Bounds{}); }
   [[nodiscard]] std::optional<double> any_horizon() const { return spec->get<double>("horizon"); }
   [[nodiscard]] double horizon() const { return required<double>("horizon"); }
+  [[nodiscard]] double tolerance() const { return spec->get<double>("tolerance").value_or(0); }
   [[nodiscard]] Exploration exploration() const { return Exploration::of(*spec); }
   [[nodiscard]] FamilyDistance family_distance() const {
     return FamilyDistance(family(), any_bounds());
@@ -99,6 +102,13 @@ inline PolicyMakers policy_makers() {
   makers["CustomIndex"] = [](With a) {
     return a.make<CustomIndex>(a.required<IndexFormula>("index"), a.bounds());
   };
+  makers["TopTwo"] = [](With a) {
+    return a.make<TopTwo>(a.family(), a.any_bounds(), a.tolerance());
+  };
+  makers["EmpiricalTopTwo"] = [](With a) {
+    return a.make<EmpiricalTopTwo>(a.bounds(), a.bins(), a.tolerance());
+  };
+  makers["RoundRobin"] = [](With a) { return a.make<RoundRobin>(a.family(), a.any_bounds()); };
   return makers;
 }
 

@@ -28,6 +28,8 @@
 #include "klbandits/statistics/arm_statistics.hpp"
 #include "klbandits/statistics/intervals.hpp"
 #include "klbandits/statistics/state.hpp"
+#include "klbandits/statistics/verdict.hpp"
+#include "klbandits/statistics/verdict_difference.hpp"
 
 namespace klbandits {
 
@@ -127,6 +129,24 @@ class Policy {
   /// Per arm, bounds that hold its true mean at all times with probability `confidence` or more.
   [[nodiscard]] std::vector<Interval> intervals(double confidence = 0.95) const {
     return klbandits::intervals(statistics_, confidence);
+  }
+
+  /// Which arm is best, and whether it is proved to beat every other less `tolerance`.
+  [[nodiscard]] Verdict verdict(double confidence = 0.95, double tolerance = 0) const {
+    return klbandits::verdict(steady_statistics(), confidence, tolerance);
+  }
+
+  /// The mean of `arm` less that of `other`, with an interval that holds at all times.
+  [[nodiscard]] Difference difference(std::size_t arm, std::size_t other,
+                                      double confidence = 0.95) const {
+    check_arm(statistics_, std::max(arm, other));
+    return klbandits::difference(steady_statistics(), arm, other, confidence);
+  }
+
+  /// The statistics, for a use that assumes that the arms do not drift.
+  [[nodiscard]] const ArmStatistics& steady_statistics() const {
+    if (drifts()) throw Unsupported("a policy with drift has no verdict and no difference");
+    return statistics_;
   }
 
   /// select, with a certificate for at most `wanted` more rounds.

@@ -1,0 +1,117 @@
+// The even split of an A/B test.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "klbandits/policy/policy.hpp"
+
+namespace klbandits {
+
+/// Pulls the arm with the fewest pulls, pending ones included. The rewards play no part, not even
+/// in a tie; the family and the bounds are for the verdict.
+class RoundRobin final : public Policy {
+ public:
+  explicit RoundRobin(std::size_t arms, const Family& family = {},
+                      std::optional<Bounds> bounds = std::nullopt, PolicyOptions options = {})
+      : Policy(arms, RewardModel::of_family(family, bounds), options) {}
+
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
+    return std::make_unique<RoundRobin>(*this);
+  }
+
+  std::vector<double> indices() override {
+    throw Unsupported("RoundRobin has no indices: it goes by counts and pending");
+  }
+
+ private:
+  /// It gives no certificate, but reads only its statistics: a batch may be recorded as a total.
+  [[nodiscard]] bool can_certify() const override { return true; }
+
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_with_family("RoundRobin", statistics().model());
+  }
+
+  [[nodiscard]] bool goes_before(std::size_t a, std::size_t b) const {
+    const ArmStatistics& all = statistics();
+    if (all.has_reward(a) != all.has_reward(b)) return all.has_reward(b);
+    return all.pulls(a) != all.pulls(b) ? all.pulls(a) < all.pulls(b) : order().precedes(a, b);
+  }
+
+  std::size_t choose(const Offer& offer) override {
+    std::size_t first = no_arm;
+    offer.for_each_eligible([&](std::size_t arm) {
+      if (first == no_arm || goes_before(arm, first)) first = arm;
+    });
+    return first;
+  }
+
+  std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
+    const auto waits = [&, pending = offer.pending()](std::size_t arm) {
+      return is_passed_over(statistics(), arm, pending, offer.size());
+    };
+    std::vector<std::size_t> arms(offer.size());
+    for (std::size_t i = 0; i < arms.size(); ++i) arms[i] = offer[i];
+    std::ranges::sort(arms, [&](std::size_t a, std::size_t b) {
+      return waits(a) != waits(b) ? waits(b) : goes_before(a, b);
+    });
+    arms.resize(count);
+    return arms;
+  }
+
+  /// Up to this number of pulls, the arm with the fewest is never passed over: it has at most
+  /// count^2 pending or, if it has the most rewards, no more pending than any other.
+  [[nodiscard]] double highest_even_level(const Offer& offer) const {
+    double most = 0;
+    for (std::size_t i = 0; i < offer.size(); ++i)
+      most = std::max(most, statistics().count(offer[i]));
+    double level = most_rounds;
+    for (std::size_t i = 0; i < offer.size(); ++i) {
+      const double count = statistics().count(offer[i]);
+      if (count == most && count == std::floor(count)) continue;
+      // An arm with no reward goes first, and a fraction of a reward can round a tie.
+      if (count == 0 || count != std::floor(count)) return 0;
+      level = std::min(level, count + count * count + 1);
+    }
+    return level;
+  }
+
+  /// Raises every arm to the highest level of pulls that `count` pays for.
+  double reserve_ahead(double count, const Offer& offer, const Poll& /*poll*/) override {
+    const auto lacking = [&](std::size_t i, double level) {
+      return std::max(0.0, level - statistics().pulls(offer[i]));
+    };
+    const auto price_of = [&](double level) {
+      double price = 0;
+      for (std::size_t i = 0; i < offer.size(); ++i) price += lacking(i, level);
+      return price;
+    };
+    const double highest = highest_even_level(offer);
+    if (highest == 0 || options().min_share > 0) return 0;
+    double fewest = infinity;
+    for (std::size_t i = 0; i < offer.size(); ++i) {
+      fewest = std::min(fewest, statistics().pulls(offer[i]));
+    }
+    double level = std::min(fewest, highest);
+    for (double most = std::min(fewest + count, highest); level < most;) {
+      const double middle = level + std::ceil((most - level) / 2);
+      if (price_of(middle) <= count) {
+        level = middle;
+      } else {
+        most = middle - 1;
+      }
+    }
+    const double price = price_of(level);
+    for (std::size_t i = 0; i < offer.size(); ++i) hold(offer[i], lacking(i, level));
+    if (level == highest || price == count) return price;
+    // Fewer pulls are left than there are arms at the level.
+    for (const std::size_t arm : rank(static_cast<std::size_t>(count - price), offer)) hold(arm, 1);
+    return count;
+  }
+};
+
+}  // namespace klbandits

@@ -1,0 +1,297 @@
+// Top-two sampling, to reach a verdict soonest (Jourdan, Degenne, Baudry, de Heide and Kaufmann
+// 2022), with the choice between the two of You, Qin, Wang and Yang (2023).
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "klbandits/engine/randomised_policy.hpp"
+#include "klbandits/random/continuous.hpp"
+#include "klbandits/statistics/verdict.hpp"
+
+namespace klbandits {
+
+/// What it costs, in divergence, to move a leader and a rival until the leader no longer wins.
+struct TransportCost {
+  double total = 0;
+  double of_leader = 0;
+};
+
+/// The leader has the best mean. The challenger has the least cost + log(its pulls). The leader is
+/// pulled with a chance that is its share of that cost, and otherwise the challenger.
+template <class Derived>
+class TopTwoSampling : public RandomisedPolicy {
+ protected:
+  TopTwoSampling(const char* name, std::size_t arms, const RewardModel& model, double tolerance,
+                 PolicyOptions options)
+      : RandomisedPolicy(name, true, arms, model, options),
+        tolerance_(detail::checked_tolerance(tolerance)) {}
+
+  /// In reward units.
+  [[nodiscard]] double tolerance() const { return tolerance_; }
+
+ private:
+  // Small counts have exact ties, such as 2 log 2 = log 4, which rounding must not settle.
+  static constexpr double tie_width = 1e-9;
+  // Below this, a share of the cost would be a ratio of rounding errors.
+  static constexpr double least_cost = 1e-12;
+
+  /// Places in the list of arms.
+  struct Pair {
+    std::size_t leader, challenger;
+    double leader_chance;
+  };
+
+  /// Of two or more arms.
+  [[nodiscard]] Pair top_two(Arms arms) const {
+    rivals_.resize(arms.size());
+    std::size_t leader = 0;
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      rivals_[i].mean = statistics().rescaled_mean(arms[i]);
+      if (i > 0 && goes_before(arms, i, leader)) leader = i;
+    }
+    double least = infinity;
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      if (i == leader) continue;
+      Rival& rival = rivals_[i];
+      rival.cost = static_cast<const Derived&>(*this).cost(arms[leader], rivals_[leader].mean,
+                                                           arms[i], rival.mean);
+      if (const double pulls = statistics().pulls(arms[i]); pulls != rival.pulls) {
+        rival.pulls = pulls;
+        rival.log_pulls = std::log(pulls);
+      }
+      rival.index = rival.cost.total + rival.log_pulls;
+      least = std::min(least, rival.index);
+    }
+    std::size_t challenger = leader;
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      if (i == leader || rivals_[i].index > least + tie_width * (1 + std::abs(least))) continue;
+      if (challenger == leader || goes_before(arms, i, challenger)) challenger = i;
+    }
+    return {leader, challenger,
+            chance_of(arms[leader], arms[challenger], rivals_[challenger].cost)};
+  }
+
+  [[nodiscard]] bool goes_before(Arms arms, std::size_t i, std::size_t j) const {
+    const double a = rivals_[i].mean, b = rivals_[j].mean;
+    return a != b ? a > b : order().precedes(arms[i], arms[j]);
+  }
+
+  /// Where the cost is 0 or infinite, the share is what it would be for normal laws.
+  [[nodiscard]] double chance_of(std::size_t leader, std::size_t rival, TransportCost cost) const {
+    if (cost.total > least_cost && cost.total < infinity) return cost.of_leader / cost.total;
+    return statistics().pulls(rival) / (statistics().pulls(leader) + statistics().pulls(rival));
+  }
+
+  /// The arm drawn, then the other of the two. The rest tie, and so follow by their means.
+  void draw_scores(Arms arms, const Offer& /*offer*/, std::span<double> scores) final {
+    std::ranges::fill(scores, 0);
+    if (arms.size() < 2) return;
+    const Pair pair = top_two(arms);
+    scores[pair.challenger] = 2;
+    scores[pair.leader] = draw_uniform(generator()) < pair.leader_chance ? 3 : 1;
+  }
+
+  std::vector<double> chances(Arms arms, const Offer& /*offer*/) const final {
+    const Pair pair = top_two(arms);
+    std::vector<double> shares(arms.size());
+    shares[pair.leader] = pair.leader_chance;
+    shares[pair.challenger] = 1 - pair.leader_chance;
+    return shares;
+  }
+
+  struct Rival {
+    double mean = 0, index = 0;
+    double pulls = 1, log_pulls = 0;
+    TransportCost cost;
+  };
+
+  double tolerance_;
+  // Room for one decision, kept so that the next allocates nothing.
+  mutable std::vector<Rival> rivals_;
+};
+
+/// The cost is N_a d(m_a, m) + N_b d(m_b, m) in a family, at the pooled mean m.
+class TopTwo final : public TopTwoSampling<TopTwo> {
+ public:
+  explicit TopTwo(std::size_t arms, const Family& family = {},
+                  std::optional<Bounds> bounds = std::nullopt, double tolerance = 0,
+                  PolicyOptions options = {})
+      : TopTwoSampling("TopTwo", arms, RewardModel::of_family(family, bounds), tolerance, options) {
+  }
+
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
+    return std::make_unique<TopTwo>(*this);
+  }
+
+ private:
+  friend TopTwoSampling<TopTwo>;
+
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_with_family("TopTwo", statistics().model()).with("tolerance", tolerance());
+  }
+
+  /// The means and the pulls of a leader and a rival: all that their cost depends on.
+  struct Contest {
+    double high = 0, low = 0, first = 0, second = 0;
+    friend bool operator==(const Contest&, const Contest&) = default;
+  };
+
+  [[nodiscard]] TransportCost cost(std::size_t leader, double high, std::size_t rival,
+                                   double low) const {
+    if (rival >= last_costs_.size()) last_costs_.resize(statistics().size());
+    auto& [last, cost] = last_costs_[rival];
+    const Contest contest{high, low, statistics().pulls(leader), statistics().pulls(rival)};
+    if (!(contest == last)) {
+      cost = cost_of(contest);
+      last = contest;
+    }
+    return cost;
+  }
+
+  [[nodiscard]] TransportCost cost_of(Contest contest) const {
+    auto [high, low, first, second] = contest;
+    const RewardModel& model = statistics().model();
+    const OrientedFamily family = model.rescaled_family();
+    if (tolerance() > 0) {
+      // The tolerance widens the gap: upwards, but no more than half-way to the family's end.
+      const double slack = tolerance() / std::abs(model.unit);
+      const double rise = std::min(slack, (family.highest() - high) / 2);
+      high += rise;
+      low = std::max(low - (slack - rise), family.lowest());
+    }
+    const double pooled = std::min(low + (high - low) * (first / (first + second)), high);
+    const auto [from_high, from_low] =
+        model.spans_unit_interval() && low > 1e-100 && high < 1
+            ? inner_bernoulli_divergences(high, low, pooled)
+            : std::pair(family.divergence(high, pooled), family.divergence(low, pooled));
+    return {first * from_high + second * from_low, first * from_high};
+  }
+
+  /// d(p, m) and d(q, m) for means inside (0, 1): their four cells in one vector operation.
+  static std::pair<double, double> inner_bernoulli_divergences(double p, double q, double m) {
+    using Cells = std::array<double, 4>;
+    const Cells before{p, 1 - p, q, 1 - q}, after{m, 1 - m, m, 1 - m};
+    const Cells change{m - p, p - m, m - q, q - m};
+    Cells cells;
+    detail::run_vectorised([&] {
+#pragma GCC unroll 1
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        cells[i] = before[i] * detail::log_excess(change[i] / before[i], after[i] / before[i]);
+      }
+    });
+    return {cells[0] + cells[1], cells[2] + cells[3]};
+  }
+
+  // Per arm. A reward changes one rival's cost, unless it is the leader's.
+  mutable std::vector<std::pair<Contest, TransportCost>> last_costs_;
+};
+
+/// The cost follows each arm's own variance V. It is Bernstein's exponent gap^2 / (2 (s_a + s_b)),
+/// where s = (V + gap R / 2) / N, and R is the distance from the mean to the bound towards which
+/// the arm would have to move. Like K_inf it is quadratic in a small gap and linear in a large one.
+class EmpiricalTopTwo final : public TopTwoSampling<EmpiricalTopTwo> {
+ public:
+  explicit EmpiricalTopTwo(std::size_t arms, Bounds bounds = {}, std::size_t bins = 0,
+                           double tolerance = 0, PolicyOptions options = {})
+      : TopTwoSampling("EmpiricalTopTwo", arms, model_of(bounds, bins), tolerance, options),
+        moments_(arms) {}
+
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
+    return std::make_unique<EmpiricalTopTwo>(*this);
+  }
+
+ private:
+  friend TopTwoSampling<EmpiricalTopTwo>;
+
+  /// Of a law rescaled to [0, 1]. With 106 bits, the order of the rewards leaves no trace.
+  struct Moments {
+    DoubleDouble weight, sum, squares;
+    std::optional<double> last_variance;
+
+    void add(double value, DoubleDouble count) {
+      weight = weight + count;
+      sum = sum + count * value;
+      squares = squares + count * value * value;
+      last_variance.reset();
+    }
+
+    double variance() {
+      if (last_variance) return *last_variance;
+      const double mean = sum.head / weight.head;
+      const DoubleDouble excess = sum + -(weight * mean);
+      const DoubleDouble around = squares + -(sum * mean) + -(excess * mean);
+      return last_variance.emplace(std::max(0.0, around.head / weight.head));
+    }
+  };
+
+  static RewardModel model_of(Bounds bounds, std::size_t bins) {
+    if (bounds.low < -largest_reward || bounds.high > largest_reward) {
+      throw std::invalid_argument(
+          "bounds must be finite, within 1e140 of 0, for any verdict to be "
+          "reached, not " +
+          bounds.text());
+    }
+    return RewardModel::empirical(bounds, bins).with_law_near_zero();
+  }
+
+  [[nodiscard]] PolicySpec describe() const override {
+    return spec_of("EmpiricalTopTwo", statistics().model()).with("tolerance", tolerance());
+  }
+
+  [[nodiscard]] double width() const {
+    return statistics().law_bounds().high - statistics().law_bounds().low;
+  }
+  [[nodiscard]] double to_unit_interval(double value) const {
+    return (value - statistics().law_bounds().low) / width();
+  }
+
+  [[nodiscard]] double variance(std::size_t arm) const {
+    std::optional<Moments>& known = moments_[arm];
+    if (!known || drifts()) {
+      const Sample& sample = statistics().law(arm).sample();
+      note_work(sample.size());
+      known.emplace();
+      for (std::size_t i = 0; i < sample.size(); ++i) {
+        known->add(to_unit_interval(sample[i].value), sample[i].weight);
+      }
+    }
+    return known->variance();
+  }
+
+  [[nodiscard]] TransportCost cost(std::size_t leader, double high, std::size_t rival,
+                                   double low) const {
+    const double gap = std::min((high - low + tolerance()) / width(), 2.0);
+    const double first =
+        (variance(leader) + gap * to_unit_interval(high) / 2) / statistics().pulls(leader);
+    const double second =
+        (variance(rival) + gap * (1 - to_unit_interval(low)) / 2) / statistics().pulls(rival);
+    if (gap == 0) return {};
+    const double total = gap * (gap / (2 * (first + second)));
+    return {total, total * (first / (first + second))};
+  }
+
+  void on_reward(std::size_t arm, double reward, double count) override {
+    std::optional<Moments>& known = moments_[arm];
+    if (std::isnan(reward)) known.reset();
+    if (!known) return;
+    statistics().model().for_each_atom_of(reward, [&](double value, double share) {
+      known->add(to_unit_interval(value), exact_product(share, count));
+    });
+  }
+
+  void on_reset() override { moments_.assign(statistics().size(), std::nullopt); }
+
+  // Kept up to date reward by reward, so that a decision does not pass over the laws.
+  mutable std::vector<std::optional<Moments>> moments_;
+};
+
+}  // namespace klbandits

@@ -1,0 +1,226 @@
+// Which arm is best, and is that proved? However the arms were chosen and however often one looks,
+// the chance that a verdict is ever wrong is at most 1 - confidence: see docs/verdict-proof.md.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <numbers>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "klbandits/errors.hpp"
+#include "klbandits/statistics/arm_statistics.hpp"
+#include "klbandits/statistics/verdict_evidence.hpp"
+
+namespace klbandits {
+
+struct Verdict {
+  /// The arm with the best mean; none before any reward.
+  std::optional<std::size_t> best;
+  /// Whether `best` is proved to beat every other arm, less the tolerance.
+  bool decided = false;
+  /// The arms not proved worse than some other, best first.
+  std::vector<std::size_t> contenders;
+  /// The highest confidence at which it is decided, or 0.
+  double reached = 0;
+};
+
+namespace detail {
+
+inline double checked_confidence(double confidence) {
+  if (!(confidence > 0 && confidence < 1)) {
+    refuse("confidence", "strictly between 0 and 1", confidence);
+  }
+  return confidence;
+}
+
+inline double checked_tolerance(double tolerance) {
+  if (!(tolerance >= 0 && tolerance < infinity)) {
+    refuse("tolerance", "finite, and 0 or more", tolerance);
+  }
+  return tolerance;
+}
+
+/// The evidence that decides a verdict on so many arms.
+inline double threshold_of(std::size_t arms, double confidence) {
+  return std::log(static_cast<double>(arms)) - std::log1p(-confidence);
+}
+
+/// With this much evidence beyond log(arms), the confidence reached rounds to 1.
+inline constexpr double certainty = 38;
+
+/// What arms are ordered by: the better mean, then more rewards. Arms with no reward come last.
+struct Merit {
+  double mean = -infinity, count = 0;
+
+  static Merit of(const ArmStatistics& statistics, std::size_t arm) {
+    if (!statistics.has_reward(arm)) return {};
+    return {statistics.rescaled_mean(arm), statistics.count(arm)};
+  }
+
+  [[nodiscard]] bool exceeds(const Merit& other) const {
+    return mean != other.mean ? mean > other.mean : count > other.count;
+  }
+};
+
+inline std::vector<std::size_t> best_first(const ArmStatistics& statistics) {
+  std::vector<Merit> merits;
+  merits.reserve(statistics.size());
+  for (std::size_t arm = 0; arm < statistics.size(); ++arm)
+    merits.push_back(Merit::of(statistics, arm));
+  std::vector<std::size_t> arms(statistics.size());
+  std::iota(arms.begin(), arms.end(), 0);
+  std::ranges::sort(arms, [&](std::size_t a, std::size_t b) {
+    return merits[a].exceeds(merits[b]) || (a < b && !merits[b].exceeds(merits[a]));
+  });
+  return arms;
+}
+
+/// The arms that later ones are compared with: the eight best, then each that has a quarter more
+/// rewards than any of them. So the cost of a verdict does not grow as the square of the arms.
+class Witnesses {
+ public:
+  Witnesses(const StandardUnits& units, const ArmStatistics& statistics)
+      : units_(&units), statistics_(&statistics) {}
+
+  /// To be called on the arms in order, best first.
+  void consider(std::size_t arm) {
+    const double count = statistics_->count(arm);
+    if (count == 0 || (factors_.size() >= 8 && count <= 1.25 * most_rewards_)) return;
+    factors_.emplace_back(*units_, *statistics_, arm, Role::better);
+    most_rewards_ = std::max(most_rewards_, count);
+  }
+
+  [[nodiscard]] const Factors& leader() const { return factors_.front(); }
+
+  /// The strongest evidence against `rival`, given the leader's. That of another counts half.
+  [[nodiscard]] double against(const Factors& rival, double strongest, double floor,
+                               double cap) const {
+    constexpr double half = std::numbers::ln2;
+    for (std::size_t i = 1; i < factors_.size() && strongest < cap; ++i) {
+      const Edge edge(*units_, factors_[i], rival, 0);
+      const double least = edge.least(std::max(floor, strongest) + half, cap + 2 * half).value;
+      strongest = std::max(strongest, least - half);
+    }
+    return strongest;
+  }
+
+ private:
+  const StandardUnits* units_;
+  const ArmStatistics* statistics_;
+  std::vector<Factors> factors_;
+  double most_rewards_ = 0;
+};
+
+/// The evidence that puts an arm out: threshold + log c, for the least c that leaves at most c
+/// arms in. `against` has an entry for every arm.
+inline double threshold_to_leave(std::vector<double> against, double threshold) {
+  std::ranges::sort(against);
+  std::size_t left = 1;
+  const auto needed = [&] { return threshold + std::log(static_cast<double>(left)); };
+  while (left < against.size() && against[left] < needed()) ++left;
+  return needed();
+}
+
+}  // namespace detail
+
+/// The arm with the best mean. Ties go to the one with more rewards, then to the earlier.
+inline std::optional<std::size_t> best_arm(const ArmStatistics& statistics) {
+  std::size_t best = 0;
+  detail::Merit highest;
+  for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
+    if (const auto merit = detail::Merit::of(statistics, arm); merit.exceeds(highest)) {
+      best = arm;
+      highest = merit;
+    }
+  }
+  return highest.count > 0 ? std::optional(best) : std::nullopt;
+}
+
+/// `tolerance` is in reward units. It assumes that the arms do not drift.
+inline Verdict verdict(const ArmStatistics& statistics, double confidence = 0.95,
+                       double tolerance = 0) {
+  using detail::Edge, detail::Factors;
+  const std::size_t arms = statistics.size();
+  const double threshold = detail::threshold_of(arms, detail::checked_confidence(confidence));
+  const detail::StandardUnits units(statistics.model());
+  const double slack = detail::checked_tolerance(tolerance) / units.unit;
+  const std::vector<std::size_t> order = detail::best_first(statistics);
+  if (!statistics.has_reward(order[0])) return {std::nullopt, false, order, 0};
+
+  const double log_arms = std::log(static_cast<double>(arms));
+  const double surely_out = threshold + log_arms;
+  double weakest = log_arms + detail::certainty;
+  std::vector<double> against(arms, -infinity);
+  detail::Witnesses witnesses(units, statistics);
+  for (std::size_t place = 1; place < arms; ++place) {
+    witnesses.consider(order[place - 1]);
+    const Factors rival(units, statistics, order[place], detail::Role::worse);
+    const bool can_weaken = weakest > log_arms;
+    const bool serves_both = can_weaken && slack == 0;
+    const Edge edge(units, witnesses.leader(), rival, 0);
+    const double plain = serves_both ? edge.least(log_arms, std::max(weakest, surely_out)).value
+                                     : edge.least(threshold, surely_out).value;
+    if (serves_both) {
+      weakest = std::min(weakest, plain);
+    } else if (can_weaken) {
+      weakest = Edge(units, witnesses.leader(), rival, slack).least(log_arms, weakest).value;
+    }
+    against[place] = witnesses.against(rival, plain, threshold, surely_out);
+  }
+
+  Verdict result{order[0], false, {}, weakest > log_arms ? -std::expm1(log_arms - weakest) : 0};
+  result.decided = result.reached >= confidence;
+  // Rounding must not leave a decided verdict with a second contender.
+  if (slack == 0 && result.decided) std::fill(against.begin() + 1, against.end(), infinity);
+  const double needed = detail::threshold_to_leave(against, threshold);
+  for (std::size_t place = 0; place < arms; ++place) {
+    if (against[place] < needed) result.contenders.push_back(order[place]);
+  }
+  return result;
+}
+
+/// The further rewards that a verdict will take if the empirical laws stay as they are, split
+/// evenly between the best arm and those that it has not beaten. Infinite if no end is in sight.
+inline double rewards_to_verdict(const ArmStatistics& statistics, double confidence = 0.95,
+                                 double tolerance = 0) {
+  using detail::Factors;
+  const double threshold =
+      detail::threshold_of(statistics.size(), detail::checked_confidence(confidence));
+  const detail::StandardUnits units(statistics.model());
+  const double slack = detail::checked_tolerance(tolerance) / units.unit;
+  const std::optional<std::size_t> best = best_arm(statistics);
+  if (!best) return infinity;
+
+  const Factors leader(units, statistics, *best, detail::Role::better);
+  double each = 0, racing = 1;
+  for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
+    if (arm == *best) continue;
+    const Factors rival(units, statistics, arm, detail::Role::worse);
+    const auto suffices = [&](double more) {
+      Factors a = leader, b = rival;
+      a.count *= 1 + more / statistics.count(*best);
+      if (b.count > 0) b.count *= 1 + more / statistics.count(arm);
+      return detail::Edge(units, a, b, slack).least(threshold, threshold).value >= threshold;
+    };
+    if (suffices(0)) continue;
+    if (rival.count == 0) return infinity;
+    racing += 1;
+    for (double too_few = each; !suffices(each);) {
+      too_few = std::exchange(each, 2 * each + 1);
+      if (each > most_rounds) return infinity;
+      if (!suffices(each)) continue;
+      // An estimate needs no more than four digits.
+      while (each - too_few > std::max(1.0, 1e-4 * each)) {
+        const double middle = std::floor((too_few + each) / 2);
+        (suffices(middle) ? each : too_few) = middle;
+      }
+    }
+  }
+  return each * racing;
+}
+
+}  // namespace klbandits

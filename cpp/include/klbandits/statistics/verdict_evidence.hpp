@@ -1,0 +1,226 @@
+// The evidence that one arm beats another less a tolerance: the least log E over the pairs of means
+// for which it does not. E is monotone in each mean, so the least is on the edge of that set.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <iterator>
+#include <numbers>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "klbandits/interruption.hpp"
+#include "klbandits/statistics/verdict_factors.hpp"
+
+namespace klbandits::detail {
+
+/// A lower bound on log E along the whole edge, and the point of the edge that comes nearest to it.
+struct Evidence {
+  double value;
+  double point;
+};
+
+/// The pairs of means (x, x + tolerance), in standard units. A point is the smaller of the two.
+class Edge {
+ public:
+  /// The arguments must outlive the edge. The tolerance may be negative.
+  Edge(const StandardUnits& units, const Factors& better, const Factors& worse, double tolerance)
+      : units_(&units),
+        up_(better.side > 0 ? &better : &worse),
+        down_(better.side > 0 ? &worse : &better),
+        tolerance_(tolerance),
+        low_(std::max(units.range.low, -farthest)),
+        high_(std::min(units.range.high, farthest) - std::abs(tolerance)) {
+    if (units.family.as<Exponential>() != nullptr) {
+      // Far below both empirical means E no longer falls.
+      const auto [least, most] = std::minmax(up_->mean, down_->mean);
+      low_ = std::max({low_, 1e-30 * (least > 0 ? least : most), least_scale});
+    }
+  }
+
+  /// The arm whose bets are on a mean above x, and the one whose bets are on a mean below y.
+  [[nodiscard]] const Factors& up() const { return *up_; }
+  [[nodiscard]] const Factors& down() const { return *down_; }
+  [[nodiscard]] double x_at(double point) const { return point + std::max(-tolerance_, 0.0); }
+  [[nodiscard]] double y_at(double point) const { return point + std::max(tolerance_, 0.0); }
+
+  /// The evidence if it lies between `floor` and `cap`. Otherwise the search stops early, with a
+  /// value that is below `floor`, or with `cap`.
+  [[nodiscard]] Evidence least(double floor, double cap) const {
+    if (low_ > high_) return {tolerance_ > 0 ? cap : -infinity, low_};
+    if (up_->count + down_->count == 0) return {0, low_};
+    const double start = pooled();
+    // E at any one point is a ceiling on the least, and the largest likelihood ratio is one on E.
+    if (up_->ceiling(x_at(start)) + down_->ceiling(y_at(start)) < floor - 1e-6) {
+      return {-infinity, start};
+    }
+    return up_->is_convex() ? least_if_convex(start, floor, cap)
+                            : least_by_cells(start, floor, cap);
+  }
+
+  /// Roughly, the standard error of the difference of the empirical means.
+  [[nodiscard]] double standard_error() const {
+    double error = 0;
+    for (const Factors* arm : {up_, down_}) {
+      if (arm->count == 0) continue;
+      const double spread = std::sqrt(units_->family.variance_at(arm->mean) / arm->count);
+      error = std::hypot(error, spread > 0 ? spread : 1 / arm->count);
+    }
+    return error;
+  }
+
+ private:
+  static constexpr double farthest = 1e295;
+  static constexpr double accuracy = 1e-9;
+  /// Where log E is not convex, its least is proved only to within this, which is given up.
+  static constexpr double margin_of_proof = 0.02;
+
+  [[nodiscard]] double pooled() const {
+    const double share = down_->count / (up_->count + down_->count);
+    const double x = (1 - share) * up_->mean + share * (down_->mean - tolerance_);
+    return std::clamp(x + std::min(tolerance_, 0.0), low_, high_);
+  }
+
+  struct Expansion {
+    double value, slope, curvature;
+  };
+
+  /// One arm's factors, and their first two derivatives.
+  struct Derivatives : ScaledFactors {
+    PerTilt first, second;
+
+    Derivatives(const Factors& arm, double mean)
+        : ScaledFactors(arm.logs(mean)), first(arm.slopes(mean)), second(first) {
+      const double growth = 1 + arm.bend();
+      for (std::size_t i = 0; i < tilt_count; ++i) {
+        first[i] *= shares[i];
+        second[i] *= first[i] * growth;
+      }
+    }
+  };
+
+  [[nodiscard]] Expansion expand(double point) const {
+    note_work(2 * tilt_count);
+    const Derivatives a(*up_, x_at(point)), b(*down_, y_at(point));
+    const PerTilt with_a = weighted(a.shares), with_b = weighted(b.shares);
+    const double total = dot(with_a, b.shares);
+    const double slope = (dot(a.first, with_b) + dot(with_a, b.first)) / total;
+    const double second =
+        dot(a.second, with_b) + 2 * dot(weighted(a.first), b.first) + dot(with_a, b.second);
+    return {a.peak + b.peak + std::log(total), slope, second / total - slope * slope};
+  }
+
+  /// Newton's method inside a bracket. A convex function lies above its tangent, so its least is at
+  /// least value - |slope| * (the width of the bracket).
+  [[nodiscard]] Evidence least_if_convex(double point, double floor, double cap) const {
+    double below = low_, above = high_;
+    double stride = standard_error();
+    bool has_below = false, has_above = false;
+    // Growing strides cross the doubles in 1,000 steps, and bisection comes back in 2,100.
+    for (int step = 0; step < 6000; ++step) {
+      const auto [value, slope, curvature] = expand(point);
+      if (!(value >= floor)) return {std::isnan(value) ? -infinity : value, point};
+      (slope < 0 ? below : above) = point;
+      (slope < 0 ? has_below : has_above) = true;
+      const double doubt = std::abs(slope) * (above - below);
+      if (doubt <= accuracy || value - doubt >= cap) return {std::min(value - doubt, cap), point};
+
+      double length = curvature > 0 ? std::abs(slope) / curvature : infinity;
+      // Once it is near, a step past the least closes the bracket.
+      if (std::abs(slope) * length < accuracy / 4) length *= 2;
+      if (length > stride) length = std::exchange(stride, 4 * stride);
+      double next = std::clamp(point - std::copysign(length, slope), below, above);
+      if (next == point) next = std::nextafter(point, slope < 0 ? above : below);
+      if (has_below && has_above) {
+        const bool is_slow = step > 8 && step % 2 == 0;
+        if (is_slow || next == below || next == above) next = below + (above - below) / 2;
+        if (next == below || next == above) return {std::min(value - doubt, cap), point};
+      }
+      point = next;
+    }
+    throw std::runtime_error("the search for a verdict's evidence did not converge");
+  }
+
+  struct Probed {
+    double point;
+    ScaledFactors up, down;
+  };
+
+  [[nodiscard]] Probed probe(double point) const {
+    note_work(2 * tilt_count);
+    return {point, ScaledFactors(up_->logs(x_at(point))), ScaledFactors(down_->logs(y_at(point)))};
+  }
+
+  [[nodiscard]] double value_at(double point) const {
+    const Probed at = probe(point);
+    return log_mixture(at.up, at.down);
+  }
+
+  /// These families have no negative mean, and may spread over many powers of ten.
+  static double middle(double left, double right) {
+    const double positive = std::max(left, least_scale);
+    return right > 4 * positive ? std::sqrt(positive) * std::sqrt(right)
+                                : left + (right - left) / 2;
+  }
+
+  /// Branch and bound. On a cell, E is at least its value with x at the right end and y at the
+  /// left.
+  [[nodiscard]] Evidence least_by_cells(double start, double floor, double cap) const {
+    std::vector<double> points;
+    Evidence best{infinity, start};
+    const auto visit = [&](double point) {
+      const Probed at = probe(point);
+      const double value = log_mixture(at.up, at.down);
+      if (!(value >= best.value)) best = {std::isnan(value) ? -infinity : value, point};
+      points.push_back(point);
+      return at;
+    };
+    // The cells that are left run from `left` through these ends, the nearest last.
+    const Probed first = visit(start);
+    std::vector<Probed> ends{visit(high_), first};
+    Probed left = visit(low_);
+    while (!ends.empty() && best.value - margin_of_proof >= floor) {
+      const double bound = log_mixture(ends.back().up, left.down);
+      const double split = middle(left.point, ends.back().point);
+      const bool is_open = bound < std::min(best.value - margin_of_proof, cap);
+      if (is_open && split > left.point && split < ends.back().point) {
+        ends.push_back(visit(split));
+        continue;
+      }
+      if (is_open) best.value = bound + margin_of_proof;
+      left = ends.back();
+      ends.pop_back();
+    }
+    if (best.value - margin_of_proof >= floor && best.value < cap + 1)
+      best = polished(best, points);
+    return {std::min(best.value - margin_of_proof, cap), best.point};
+  }
+
+  /// A golden-section search between the neighbours of the best point, so that the result does not
+  /// depend on where the cells happened to fall.
+  [[nodiscard]] Evidence polished(Evidence best, const std::vector<double>& points) const {
+    double left = low_, right = high_;
+    for (const double point : points) {
+      if (point < best.point) left = std::max(left, point);
+      if (point > best.point) right = std::min(right, point);
+    }
+    for (int step = 0; step < 24; ++step) {
+      const double far = best.point - left > right - best.point ? left : right;
+      const double point = best.point + (far - best.point) * (2 - std::numbers::phi);
+      Evidence other{value_at(point), point};
+      if (other.value < best.value) std::swap(other, best);
+      (other.point < best.point ? left : right) = other.point;
+    }
+    return best;
+  }
+
+  const StandardUnits* units_;
+  const Factors* up_;
+  const Factors* down_;
+  double tolerance_;
+  double low_, high_;
+};
+
+}  // namespace klbandits::detail
