@@ -47,9 +47,9 @@ class Comparisons:
         random = np.random.default_rng(seed)
         self.kind = np.repeat(list(KINDS), list(KINDS.values()))
         count = len(self.kind)
-        # Rates from 0.3% to 80%; odds ratios around 1.35, and nine in ten from 1.06 to 4.7.
+        # Rates from 0.3% to 80%; odds ratios around 1.4, and eight in ten from 1.08 to 3.9.
         odds = random.uniform(logit(0.003), logit(0.8), count)
-        lift = np.exp(random.normal(np.log(0.3), 1.0, count)).clip(max=4)
+        lift = np.exp(random.normal(np.log(0.33), 1.1, count)).clip(max=4)
         chances = expit([odds + lift, odds])
         # A narrow law has its two values much closer than the bounds: revenue, or a yield.
         narrow = self.kind == "narrow law"

@@ -52,6 +52,9 @@ std::vector<Entry> catalogue() {
       entry<Npts>("NPTS", false),
       entry<KlMs>("KLMS", false),
       entry<Med>("MED", false),
+      entry<TopTwo>("top two", false),
+      entry<EmpiricalTopTwo>("empirical top two", false),
+      entry<RoundRobin>("round robin", false),
       entry<KlUcb>("minimising kl-UCB", false, KlUcbRule(Exponential{}),
                    PolicyOptions{.direction = Direction::minimize}),
   };

@@ -49,8 +49,8 @@ def taking(keyword):
 
 
 # Written out, so that a policy that loses a method fails its tests rather than leave them.
-RANDOMISED = ["KLMS", "MED", "NPTS", "Thompson"]
-SCHEDULED = ["DMED", "EmpiricalDMED", "ImprovedUCB"]
+RANDOMISED = ["EmpiricalTopTwo", "KLMS", "MED", "NPTS", "Thompson", "TopTwo"]
+SCHEDULED = ["DMED", "EmpiricalDMED", "ImprovedUCB", "RoundRobin"]
 #: The policies that always pull a largest index, keeping no schedule besides.
 INDEXED = ["EmpiricalIMED", "EmpiricalKLUCB", "IMED", "KLUCB", "KLUCBSwitch", "MOSS"]
 INDEXED += ["UCB", "UCB1", "UCBV"]

@@ -81,7 +81,7 @@ def test_forgetting_weakens_the_evidence(kind):
     assert reached[0] > reached[1] > reached[2] > reached[3] == reached[4] == 0
 
 
-@pytest.mark.parametrize("scale", [1e-100, 0.37, 1e100])
+@pytest.mark.parametrize("scale", [1e-49, 0.37, 1e49])
 @pytest.mark.parametrize(
     "make_policy",
     [

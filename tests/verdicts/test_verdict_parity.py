@@ -61,7 +61,7 @@ def test_differences(setting):
 def test_more_arms_than_witnesses():
     policy = kb.KLUCB(12)
     counts = [2] * 8 + [300, 320, 2000, 300]
-    policy.update_many(range(12), [1] * 8 + [0.5, 0.49, 0.35, 0.34], counts=counts)
+    policy.update_many(range(12), [1] * 8 + [0.5, 0.49, 0.3, 0.29], counts=counts)
     assert 8 < len(policy.verdict().contenders) < 12
     require_same_verdict(policy, 0.95, 0)
 

@@ -28,7 +28,7 @@ _CONVEX = (Bernoulli, Binomial, Poisson, Gaussian)
 
 def _weights() -> list[list[float]]:
     def main(i: int, j: int) -> float:
-        size, ratio = (max(i, j) + 2.9) / 1.9, (i - j) / 2.9
+        size, ratio = (max(i, j) + 2.69) / 2.28, (i - j) / 2.9
         return (1 if i == j else 0.044 / (1 + ratio**2)) / (1 + size**2) ** 2
 
     def bold(i: int, j: int) -> float:

@@ -27,13 +27,16 @@ struct TransportCost {
 
 /// The leader has the best mean. The challenger has the least cost + log(its pulls). The leader is
 /// pulled with a chance that is its share of that cost, and otherwise the challenger.
-template <class Derived>
 class TopTwoSampling : public RandomisedPolicy {
  protected:
   TopTwoSampling(const char* name, std::size_t arms, const RewardModel& model, double tolerance,
                  PolicyOptions options)
       : RandomisedPolicy(name, true, arms, model, options),
         tolerance_(detail::checked_tolerance(tolerance)) {}
+
+  /// `high` and `low` are the two arms' rescaled means.
+  [[nodiscard]] virtual TransportCost cost(std::size_t leader, double high, std::size_t rival,
+                                           double low) const = 0;
 
   /// In reward units.
   [[nodiscard]] double tolerance() const { return tolerance_; }
@@ -62,8 +65,7 @@ class TopTwoSampling : public RandomisedPolicy {
     for (std::size_t i = 0; i < arms.size(); ++i) {
       if (i == leader) continue;
       Rival& rival = rivals_[i];
-      rival.cost = static_cast<const Derived&>(*this).cost(arms[leader], rivals_[leader].mean,
-                                                           arms[i], rival.mean);
+      rival.cost = cost(arms[leader], rivals_[leader].mean, arms[i], rival.mean);
       if (const double pulls = statistics().pulls(arms[i]); pulls != rival.pulls) {
         rival.pulls = pulls;
         rival.log_pulls = std::log(pulls);
@@ -120,7 +122,7 @@ class TopTwoSampling : public RandomisedPolicy {
 };
 
 /// The cost is N_a d(m_a, m) + N_b d(m_b, m) in a family, at the pooled mean m.
-class TopTwo final : public TopTwoSampling<TopTwo> {
+class TopTwo final : public TopTwoSampling {
  public:
   explicit TopTwo(std::size_t arms, const Family& family = {},
                   std::optional<Bounds> bounds = std::nullopt, double tolerance = 0,
@@ -133,8 +135,6 @@ class TopTwo final : public TopTwoSampling<TopTwo> {
   }
 
  private:
-  friend TopTwoSampling<TopTwo>;
-
   [[nodiscard]] PolicySpec describe() const override {
     return spec_with_family("TopTwo", statistics().model()).with("tolerance", tolerance());
   }
@@ -146,7 +146,7 @@ class TopTwo final : public TopTwoSampling<TopTwo> {
   };
 
   [[nodiscard]] TransportCost cost(std::size_t leader, double high, std::size_t rival,
-                                   double low) const {
+                                   double low) const override {
     if (rival >= last_costs_.size()) last_costs_.resize(statistics().size());
     auto& [last, cost] = last_costs_[rival];
     const Contest contest{high, low, statistics().pulls(leader), statistics().pulls(rival)};
@@ -198,7 +198,7 @@ class TopTwo final : public TopTwoSampling<TopTwo> {
 /// The cost follows each arm's own variance V. It is Bernstein's exponent gap^2 / (2 (s_a + s_b)),
 /// where s = (V + gap R / 2) / N, and R is the distance from the mean to the bound towards which
 /// the arm would have to move. Like K_inf it is quadratic in a small gap and linear in a large one.
-class EmpiricalTopTwo final : public TopTwoSampling<EmpiricalTopTwo> {
+class EmpiricalTopTwo final : public TopTwoSampling {
  public:
   explicit EmpiricalTopTwo(std::size_t arms, Bounds bounds = {}, std::size_t bins = 0,
                            double tolerance = 0, PolicyOptions options = {})
@@ -210,8 +210,6 @@ class EmpiricalTopTwo final : public TopTwoSampling<EmpiricalTopTwo> {
   }
 
  private:
-  friend TopTwoSampling<EmpiricalTopTwo>;
-
   /// Of a law rescaled to [0, 1]. With 106 bits, the order of the rewards leaves no trace.
   struct Moments {
     DoubleDouble weight, sum, squares;
@@ -268,7 +266,7 @@ class EmpiricalTopTwo final : public TopTwoSampling<EmpiricalTopTwo> {
   }
 
   [[nodiscard]] TransportCost cost(std::size_t leader, double high, std::size_t rival,
-                                   double low) const {
+                                   double low) const override {
     const double gap = std::min((high - low + tolerance()) / width(), 2.0);
     const double first =
         (variance(leader) + gap * to_unit_interval(high) / 2) / statistics().pulls(leader);

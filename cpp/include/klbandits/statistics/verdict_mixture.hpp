@@ -30,7 +30,7 @@ struct Mixture {
 
  private:
   // Found by bench/tune_verdicts.py. Lengths are in powers of two.
-  static constexpr double centre = -2.9, width = 1.9, uneven = 0.044, imbalance = 2.9;
+  static constexpr double centre = -2.69, width = 2.28, uneven = 0.044, imbalance = 2.9;
   static constexpr double bold_share = 0.05;
 
   static double power(std::size_t i) { return static_cast<double>(i) - 28; }
@@ -106,11 +106,11 @@ inline PerTilt weighted(const PerTilt& terms) {
 }
 
 inline double dot(const PerTilt& a, const PerTilt& b) {
-  std::array<double, 4> lanes{};
-  for (std::size_t i = 0; i < tilt_count; i += lanes.size()) {
-    for (std::size_t k = 0; k < lanes.size(); ++k) lanes[k] += a[i + k] * b[i + k];
+  std::array<double, 4> sums{};
+  for (std::size_t i = 0; i < tilt_count; i += sums.size()) {
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += a[i + k] * b[i + k];
   }
-  return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]);
 }
 
 /// log E.

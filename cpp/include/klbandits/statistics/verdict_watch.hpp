@@ -26,13 +26,13 @@ class VerdictWatch {
 
   /// The best arm if verdict(statistics, confidence, tolerance) is decided.
   std::optional<std::size_t> winner(const ArmStatistics& statistics) {
-    if (!units_) units_.emplace(statistics.model());
-    const std::size_t best = catch_up(*units_, statistics);
+    const detail::StandardUnits& units = units_ ? *units_ : units_.emplace(statistics.model());
+    const std::size_t best = catch_up(units, statistics);
     if (!statistics.has_reward(best)) return std::nullopt;
     std::optional<Certificate>& certificate = arms_[best].certificate;
     if (certificate && holds((*certificate)[0]) && holds((*certificate)[1])) return std::nullopt;
     ++searches_;
-    certificate = find_certificate(*units_, statistics, best);
+    certificate = find_certificate(units, statistics, best);
     if (certificate || !verdict(statistics, confidence_, tolerance_).decided) return std::nullopt;
     return best;
   }
