@@ -19,7 +19,7 @@ JSON_FLAGS = $(TOOLS:%=-isystem %/include)
 PYTEST_OPTIONS := -p support.no_skips --numprocesses=logical --maxprocesses=4 --dist=loadfile
 CPP_SOURCES = $(shell find cpp tests bench -name '*.hpp' -o -name '*.cpp')
 
-.PHONY: test demo develop bench fuzz clean
+.PHONY: test demo develop bench test-faults fuzz clean
 .PHONY: local-wheel test-wheel test-minimums wheels
 .PHONY: lint lint-python lint-stubs lint-cpp lint-workflows format
 .PHONY: sanitize test-cpp test-clang test-aarch64 cross-compile
@@ -35,6 +35,11 @@ demo: develop $(VENV)/.demo
 bench: develop $(VENV)/.test $(TOOLS)
 	"$(BIN)/python" -m pip install --quiet -r bench/requirements.txt
 	"$(BIN)/python" -m bench $(ARGS)
+
+# The fault runs of docs/sharing.md, at full size.
+test-faults: develop $(VENV)/.test $(TOOLS)
+	for options in "" --directories --kills "--kills --directories"; do \
+	  PYTHONPATH=tests "$(BIN)/python" tests/service/fault_run.py $$options || exit; done
 
 fuzz: develop $(VENV)/.test
 	"$(BIN)/python" tests/state/fuzz_load.py --seconds $(FUZZ_SECONDS)

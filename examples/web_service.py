@@ -1,77 +1,99 @@
-"""A web service that chooses a banner, on any number of workers and machines.
+"""A web service that chooses a banner for each country, on any number of workers and machines.
 
     pip install "klbandits[redis]" fastapi uvicorn
-    export BANDIT_REDIS_URL=redis://127.0.0.1:6379/0 BANDIT_DIRECTORY=bandit-state
-    uvicorn --app-dir examples web_service:app --workers 4
+    python examples/web_service.py --workers 4
 
-Each worker decides from its own memory, and shares its rewards through Redis. The directory holds
-the saved state, so a restart goes on from there even if Redis is away or has lost its data.
+The workers of one machine meet in the directory. Add `--server redis://HOST:6379/0` for several
+machines. A click may reach any worker, and may come twice; no click by the deadline counts as 0.
 """
 
-import asyncio
+import argparse
+import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated
 
-from fastapi import FastAPI, HTTPException, Request
-from pydantic import BaseModel
+import uvicorn
+from fastapi import FastAPI, Query, Request, Response
 
 import klbandits as kb
-from klbandits.replicas import Replica
+from klbandits.service import Decider, Outcome
 
 BANNERS = ["red", "green", "blue"]
-PENDING_SECONDS = 60
+#: Each segment costs memory for good, so a visitor must not be able to invent many.
+Country = Annotated[str | None, Query(pattern="^[A-Z]{2}$")]
 
 
-class Outcome(BaseModel):
-    arm: str
-    reward: float
-
-
-async def expire_pending(policy: Replica) -> None:
-    # A reward may never come, or may reach another worker. Either way the pull would stay pending
-    # here and hold its arm back for good.
-    while True:
-        await asyncio.sleep(PENDING_SECONDS)
-        policy.cancel_all()
+def print_outcome(outcome: Outcome) -> None:
+    # One write for the line, so that the workers' lines do not mix.
+    print(json.dumps(outcome._asdict()) + "\n", end="", flush=True)
 
 
 @asynccontextmanager
-async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Replica]]:
-    with Replica(
-        kb.KLUCB(BANNERS, exploration="plus"),
-        os.environ["BANDIT_REDIS_URL"],
-        group="banner",
-        directory=os.environ["BANDIT_DIRECTORY"],
-    ) as policy:
-        expiry = asyncio.create_task(expire_pending(policy))
-        yield {"policy": policy}
-        expiry.cancel()
+async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Decider]]:
+    with Decider(
+        "banner",
+        kb.IMED(BANNERS, min_share=0.02),
+        silence=0.0,
+        log=print_outcome,
+        **json.loads(os.environ["BANNER_OPTIONS"]),
+    ) as banner:
+        yield {"banner": banner}
 
 
 app = FastAPI(lifespan=lifespan)
 
 
-# The handlers can be async because no call on the policy waits for the network or the disk.
-@app.post("/choose")
-async def choose(request: Request) -> dict[str, object]:
-    arm, probability = request.state.policy.reserve_with_probability(among=BANNERS)
-    return {"arm": arm, "probability": probability}
+# The handlers can be async because none of these calls waits for the network or the disk.
+@app.post("/decide")
+async def decide(request: Request, country: Country = None) -> dict[str, object]:
+    return request.state.banner.decide(segment=country)._asdict()
 
 
-@app.post("/reward", status_code=204)
-async def reward(request: Request, outcome: Outcome) -> None:
-    try:
-        request.state.policy.update(outcome.arm, outcome.reward)
-    except (KeyError, ValueError) as error:
-        raise HTTPException(422, error.args[0]) from None
+@app.post("/click/{id}", status_code=204)
+async def click(request: Request, id: str) -> None:
+    request.state.banner.reward(id, 1.0)
 
 
-@app.get("/status")
-async def status(request: Request) -> dict[str, object]:
-    policy = request.state.policy.to_policy()
-    return {
-        "worker": os.getpid(),
-        "in_step": request.state.policy.error is None,
-        "counts": dict(zip(policy.arms, policy.counts.tolist(), strict=True)),
-    }
+@app.get("/results")
+async def results(request: Request, country: Country = None) -> dict[str, object]:
+    policy = request.state.banner.policy(country)
+    rows = zip(policy.arms, policy.counts.tolist(), policy.means.tolist(), strict=True)
+    return {arm: {"shown": n, "clicks": round(n * mean) if n else 0} for arm, n, mean in rows}
+
+
+@app.get("/health")
+async def health(request: Request, response: Response) -> dict[str, object]:
+    """For an alert, not for a restart: a worker that is out of step still serves."""
+    status = request.state.banner.status()
+    response.status_code = 503 if status["error"] else 200
+    return {"worker": os.getpid(), **status}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--port", type=int, default=8000)
+    parser.add_argument("--workers", type=int, default=4)
+    parser.add_argument("--server", help="the URL of a Redis or Valkey server")
+    parser.add_argument("--directory", default="banner-state", help="where to keep the data")
+    parser.add_argument("--timeout", type=float, default=600, help="seconds to wait for a click")
+    parser.add_argument("--interval", type=float, default=1, help="seconds between exchanges")
+    options = vars(parser.parse_args())
+    port, workers = options.pop("port"), options.pop("workers")
+    os.environ["BANNER_OPTIONS"] = json.dumps(options)
+    uvicorn.run(
+        "web_service:app",
+        app_dir=str(Path(__file__).parent),
+        host="127.0.0.1",
+        port=port,
+        workers=workers,
+        access_log=False,
+        # On a busy machine a worker can take longer to start than uvicorn waits by default.
+        timeout_worker_healthcheck=60,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,7 @@
 """docs/api.md lists every public name with its signature, so that none is added by accident."""
 
 import inspect
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,14 +12,15 @@ from klbandits import cli
 from support.discovery import POLICIES, every_policy
 
 PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
-MODULES = [kb, kb.theory, kb.replicas, cli]
+MODULES = [kb, kb.theory, kb.replicas, kb.service, cli]
 CLASSES = [kb.Policy, kb.Family, kb.Bandit, kb.Result, kb.Comparison, kb.replicas.Replica]
+CLASSES += [kb.service.Decider]
 
 
 def arguments(function):
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    return str(inspect.Signature(bare))
+    return str(inspect.Signature(bare)).replace(repr(time.time), "time.time")
 
 
 def is_listed(name, member):

@@ -12,5 +12,6 @@ void bind_policy_calls(pybind11::handle type);
 void bind_policy_state(pybind11::handle type);
 void bind_verdicts(pybind11::handle type);
 void bind_simulation(pybind11::module_& module);
+void bind_own_decisions(pybind11::module_& module);
 
 }  // namespace klbandits::bindings

@@ -100,6 +100,6 @@ if not _typing.TYPE_CHECKING:  # A type checker would take every name to exist.
 
     def __getattr__(name: str) -> object:
         """The subpackages that most programs do not need are imported on first use."""
-        if name in ("reference", "replicas"):
+        if name in ("reference", "replicas", "service"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,55 +2,24 @@
 
 import copy
 import math
-import os
 import random
 import shutil
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import redis
 
 import klbandits as kb
-from klbandits.replicas import Replica
-from support.lives import CASES, make
+from klbandits._exchange.server import Server
+from support.lives import make
 from support.servers import python, wait_until
-
-redis = pytest.importorskip("redis")
-needs_posix = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
+from support.workers import SHARED_CASES, crash, in_child, needs_posix, settle
 
 
-@pytest.fixture
-def join(server):
-    """Makes replicas that exchange only when told to, and closes them."""
-    made = []
-
-    def make_replica(policy=None, client=server.url, **options):
-        policy = kb.KLUCB(["a", "b"]) if policy is None else policy
-        made.append(Replica(policy, client, **{"group": "g", "interval": None, **options}))
-        return made[-1]
-
-    yield make_replica
-    for replica in made:
-        crash(replica)
-
-
-def crash(replica):
-    """What the end of its process does to a replica: no last exchange."""
-    replica._closed.set()
-    replica._release()
-
-
-def settle(*replicas):
-    for replica in replicas * 2:
-        replica.sync()
-
-
-def entries(server):
-    return sum(field.startswith(b"state:") for field in server.client.hkeys("klbandits:g"))
-
-
-@pytest.mark.parametrize("case", [case for case in CASES if case != "ImprovedUCB"])
+@pytest.mark.parametrize("case", SHARED_CASES)
 def test_replicas_hold_what_one_policy_would(join, case):
     single = make(case)
     replicas = [join(make(case)), join(make(case, arms=single.arms[::-1]))]
@@ -174,7 +143,7 @@ def test_a_lost_answer_counts_nothing_twice(server, join):
     class Forgetful(redis.Redis):
         def eval(self, *words):
             answer = super().eval(*words)
-            if len(words) > 4 and losses:
+            if "HSETNX" in words[0] and losses:
                 raise losses.pop()
             return answer
 
@@ -246,7 +215,8 @@ def test_a_process_that_is_killed_or_exits_counts_once(server, join, tmp_path, e
             assert child.stdout.readline()
             if "sleep" in ending:
                 child.kill()
-    assert (join().t, entries(server)) == (20, 1)
+    assert join().t == 20
+    assert [file.suffix for file in tmp_path.iterdir()] == [".sqlite"]
 
 
 def test_the_directory_outlives_the_server_and_every_replica(server, join, tmp_path):
@@ -259,7 +229,7 @@ def test_the_directory_outlives_the_server_and_every_replica(server, join, tmp_p
     survivor.update("b", 1.0)
     server.start()
     survivor.sync()
-    assert (list(join().counts), entries(server)) == ([3, 1], 3)
+    assert list(join().counts) == [3, 1]
 
 
 def test_a_copied_directory_overwrites_nothing(join, tmp_path):
@@ -274,7 +244,7 @@ def test_a_copied_directory_overwrites_nothing(join, tmp_path):
     assert list(original.counts) == list(clone.counts) == [11, 100]
 
 
-def test_any_order_of_failures_counts_each_reward_once(server, join, tmp_path):
+def test_any_order_of_failures_counts_each_reward_once(server, join, tmp_path, monkeypatch):
     draws, total = random.Random(3), 0
     replicas = [join(directory=tmp_path / str(n % 2)) for n in range(4)]
     for _ in range(150):
@@ -282,7 +252,10 @@ def test_any_order_of_failures_counts_each_reward_once(server, join, tmp_path):
         replicas[n].update("a", 1.0)
         total += 1
         if event < 0.2:
-            replicas[n]._ledger.seal()  # On disk, and then the process dies.
+            with monkeypatch.context() as patch:  # On disk, and then the process dies.
+                patch.setattr(Server, "write", lambda *_: sys.exit())
+                with pytest.raises(SystemExit):
+                    replicas[n].sync()
             crash(replicas[n])
             replicas[n] = join(directory=tmp_path / str(n % 2))
         elif event < 0.3:
@@ -291,27 +264,25 @@ def test_any_order_of_failures_counts_each_reward_once(server, join, tmp_path):
             replicas[n].sync()
         assert replicas[n].t <= total
     settle(*replicas)
-    assert ([replica.t for replica in replicas], entries(server)) == ([total] * 4, 4)
+    assert [replica.t for replica in replicas] == [total] * 4
 
 
 @needs_posix
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_is_a_replica_of_its_own(join, tmp_path):
     parent = join(directory=tmp_path, interval=0.005)
+
+    def child():
+        pending = parent.pending.sum()
+        parent.update("b", 1.0, 10)
+        wait_until(lambda: not parent._shared.has_news(), "its thread has taken the reward")
+        parent.close()
+        return pending == 0
+
     for _ in range(3):
         parent.update("a", 1.0)
         parent.reserve()
-        if (child := os.fork()) == 0:
-            status = 1
-            try:
-                pending = parent.pending.sum()
-                parent.update("b", 1.0, 10)
-                wait_until(lambda: parent._ledger.writer in parent._ledger.entries, "it is sealed")
-                parent.close()
-                status = int(pending)
-            finally:
-                os._exit(status)
-        assert os.waitpid(child, 0)[1] == 0
+        assert in_child(child)
     parent.sync()
     assert list(parent.counts) == list(join().counts) == [3, 30]
 
@@ -334,10 +305,11 @@ def test_close_does_not_drop_rewards_in_silence(server, join):
 
 def test_other_settings_are_refused(server, join, tmp_path):
     join(directory=tmp_path)
+    before = server.client.hgetall("klbandits:g")
     for other in (kb.UCB(["a", "b"]), kb.KLUCB(["a", "b"], exploration="plus")):
         with pytest.raises(ValueError, match=r"group 'g' has the settings .*KLUCB"):
             join(other)
-    assert entries(server) == 1
+    assert server.client.hgetall("klbandits:g") == before
     server.kill()
     with pytest.raises(ValueError, match="settings"):
         join(kb.UCB(2), directory=tmp_path)
@@ -355,7 +327,7 @@ def test_a_damaged_entry_is_named_and_the_rest_still_shared(server, join):
 
 def test_a_wrong_password_is_not_taken_for_an_outage(server, join):
     server.client.config_set("requirepass", "right")
-    with pytest.raises(redis.AuthenticationError):
+    with pytest.raises(redis.RedisError, match="invalid username-password"):
         join(client=server.url.replace("//", "//:wrong@"))
 
 
@@ -364,7 +336,7 @@ def test_what_cannot_be_shared_is_refused(join):
     used.update(0, 1.0)
     refusals = [
         (NotImplementedError, "among=", lambda: replica.remove_arm("a")),
-        (NotImplementedError, "new group", lambda: replica.forget(0.5)),
+        (NotImplementedError, "one process only.*new group", lambda: replica.forget(0.5)),
         (AttributeError, "to_policy", lambda: replica.save),
         (TypeError, "each process", lambda: copy.copy(replica)),
         (ValueError, "no rewards", lambda: join(used)),
@@ -378,3 +350,38 @@ def test_what_cannot_be_shared_is_refused(join):
     for kind, words, call in refusals:
         with pytest.raises(kind, match=words):
             call()
+
+
+def test_a_retired_arm_leaves_the_group_for_good(join):
+    left, right = join(), join(kb.KLUCB(["a", "b", "tpyo"]))
+    settle(left, right)
+    left.update("tpyo", 1.0)
+    left.retire("tpyo")
+    settle(left, right)
+    right.update("tpyo", 1.0)
+    right.update_many(["tpyo", "a"], [1.0, 1.0], [1, 4])
+    assert list(right.counts) == [4, 0]
+    late = join(kb.KLUCB(["tpyo", "a"]))
+    settle(left, right, late)
+    assert set(left.arms) == set(right.arms) == set(late.arms) == {"a", "b"}
+    late.add_arm("tpyo")
+    settle(late, left)
+    assert list(left.counts) == [4, 0, 3]
+    left.retire("a"), left.retire("b")
+    with pytest.raises(ValueError, match="last arm"):
+        left.retire("tpyo")
+    with pytest.raises(KeyError, match="nothing"):
+        left.retire("nothing")
+
+
+def test_rewards_that_wait_out_an_outage_take_no_more_room(server, join):
+    replica = join()
+    server.kill()
+    for _ in range(20):
+        replica.update("a", 1.0)
+        with pytest.raises(redis.ConnectionError):
+            replica.sync()
+    server.start()
+    replica.sync()
+    assert len(server.client.hget("klbandits:g", "batches").split()) == 1
+    assert join().t == 20

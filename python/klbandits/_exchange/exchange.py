@@ -1,0 +1,206 @@
+"""One exchange: read the stores, seal our news, apply what the total lacks, and commit."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+from collections.abc import Iterator, Sequence
+
+from .batches import KEPT_SECONDS, Batch, Batches, spent
+from .content import Content, Turn
+from .directory import Directory
+from .forking import no_fork
+from .server import Server
+from .store import Reading, Store, Writing
+from .total import Head, commits_in, next_stamp
+
+# A routine exchange leaves the commit to others if they have made this many since its last one.
+_ENOUGH_COMMITS = 8
+_ATTEMPTS = 4
+
+
+class Exchange:
+    """For one thread at a time. With no server, the workers meet in the directory."""
+
+    def __init__(
+        self, content: Content, server: Server | None, directory: Directory | None
+    ) -> None:
+        self._content, self._total = content, content.total
+        self._group: Store | None = server or directory
+        self._backup = directory if server else None
+        self._batches = Batches()
+        # The parts of totals that lost to ours, until a commit has what only they had.
+        self._rivals: list[dict[str, str]] = []
+        self._stamp = 0
+        self.become_new_worker()
+
+    def become_new_worker(self) -> None:
+        self.worker = secrets.token_hex(8)
+        self._last_batch = 0
+        self._has_unsaved_batch = False
+
+    def is_saved(self) -> bool:
+        """Whether all of our news has reached a store."""
+        return not (self._has_unsaved_batch or self._content.has_news())
+
+    def run(self, *, on_demand: bool) -> None:
+        """Do all that can be done, and then raise the first error, if there was one."""
+        errors: list[Exception] = []
+        self._content.faults.clear()
+        commits = commits_in(self._total.tag)
+        on_disk = in_group = None
+        in_touch = False
+        if self._backup:
+            with _noting(errors):
+                on_disk = self._read(self._backup)
+        if self._group:
+            with _noting(errors):
+                in_group = self._read(self._group)
+        self._seal(in_touch=bool(in_group or not self._group), durable=bool(self._backup))
+        if self._backup and on_disk:
+            with _noting(errors):
+                on_disk = self._write(self._backup, on_disk)
+        with _noting(errors):
+            if not self._group:
+                self._commit_alone(on_demand)
+            elif in_group:
+                is_busy = commits_in(in_group.tag) - commits >= _ENOUGH_COMMITS
+                in_group = self._commit(self._group, in_group, on_demand, leave_to_others=is_busy)
+            in_touch = bool(in_group or not self._group)
+        self._serve(in_touch, [name for r in (on_disk, in_group) if r for name in r.batches])
+        if self._backup and on_disk:
+            with _noting(errors):
+                self._write(self._backup, on_disk)
+        errors += map(ValueError, self._content.faults)
+        if errors:
+            raise errors[0]
+
+    def serve_alone(self) -> None:
+        """Serve from what is in memory, with no input or output."""
+        self._serve(in_touch=False, listed=[])
+
+    def _read(self, store: Store) -> Reading:
+        total = self._total
+        reading = store.read(total.tag, total.head.recent)
+        if update := reading.update:
+            with no_fork:
+                if update.whole:
+                    loser = total.update_for("") if update.tag > total.tag else update
+                    self._rivals.append({name: t for name, t in loser.parts.items() if t})
+                if update.tag > total.tag:
+                    total.adopt(update)
+        if missing := self._batches.missing(reading.batches):
+            for name, text in store.batches(missing).items():
+                self._batches.add(Batch.named(name, text))
+        self._content.take_entries(store, reading.entries)
+        return reading._replace(update=None)
+
+    def _seal(self, *, in_touch: bool, durable: bool) -> None:
+        with no_fork:
+            if in_touch:
+                self._total.discard_draft()
+            if sealed := self._content.seal(self.worker, in_touch=in_touch, durable=durable):
+                stamp = next_stamp(self._last_batch, self._total.head.horizon)
+                self._batches.add(Batch(stamp, self.worker, self._last_batch, sealed.text))
+                self._last_batch = stamp
+                self._has_unsaved_batch |= sealed.has_news
+
+    def _commit_alone(self, on_demand: bool) -> None:
+        with no_fork:
+            if tag := self._draft(in_touch=True, on_demand=on_demand):
+                self._total.commit(tag)
+        self._has_unsaved_batch = False
+
+    def _commit(
+        self, store: Store, reading: Reading, on_demand: bool, *, leave_to_others: bool
+    ) -> Reading:
+        """Our batches are stored whether or not another worker commits first."""
+        if reading.tag < self._total.tag:
+            self._content.note_lost_data()
+        is_urgent = on_demand or not self._content.is_open
+        for attempts_left in reversed(range(_ATTEMPTS if is_urgent else 1)):
+            with no_fork:
+                self._total.discard_draft()
+                tag = self._draft(in_touch=True, on_demand=on_demand)
+            if leave_to_others and not (is_urgent or self._rivals):
+                tag = None
+            reading = self._write(store, reading, tag)
+            if tag and reading.tag == tag:
+                with no_fork:
+                    self._total.commit(tag)
+            if reading.tag == (tag or self._total.tag) or not attempts_left:
+                break
+            reading = self._read(store)
+        return reading
+
+    def _draft(self, *, in_touch: bool, on_demand: bool = False) -> str | None:
+        """Extend the draft. Return its tag if it is fit to be committed."""
+        total = self._total
+        self._stamp = next_stamp(self._stamp, total.head.stamp)
+        try:
+            head = total.draft_head()
+            self._join_rivals(head)
+            batches = list(self._batches.take_next(head))
+            if head != total.draft_head():
+                total.put_head(head)
+            self._content.apply(batches, Turn(self.worker, self._stamp, in_touch, on_demand))
+        except BaseException:
+            total.discard_draft()
+            raise
+        return (
+            total.finish_draft(self.worker, self._stamp) if in_touch and total.has_draft else None
+        )
+
+    def _join_rivals(self, head: Head) -> None:
+        """A rival that began from nothing, on an empty server, is added whole."""
+        for parts in list(self._rivals):
+            theirs, ours = Head.parse(parts.get("head")), self._total.head
+            if theirs.cursors and theirs.is_disjoint(head):
+                self._content.join(parts)
+                head.cursors |= theirs.cursors
+                head.commits |= theirs.commits
+                head.horizon = max(head.horizon, theirs.horizon)
+            head.origins = sorted({*head.origins, *theirs.origins})
+            if set(theirs.origins) <= set(ours.origins):
+                self._rivals.remove(parts)
+
+    def _write(self, store: Store, reading: Reading, draft: str | None = None) -> Reading:
+        """Give the store what it lacks, if anything, and return what it then has."""
+        total, listed = self._total, set(reading.batches)
+        unlisted = (
+            batch for batch in self._batches.outside(total.head) if batch.name not in listed
+        )
+        # A batch of a rival that is yet to be joined would, once applied, prevent the join.
+        heads = [Head.parse(parts.get("head")) for parts in self._rivals]
+        heads = [head for head in heads if head.is_disjoint(total.head)]
+        batches = {b.name: b.text for b in unlisted if not any(map(b.is_in, heads))}
+        # A draft that is not being committed must not show in the entries.
+        has_entries = store is not self._backup and (draft or not total.has_draft)
+        entries = self._content.entries_ahead_of(reading.entries) if has_entries else {}
+        update = total.update_for(reading.tag, draft)
+        if batches or entries or update.tag != reading.tag:
+            listed |= batches.keys()
+            dropped = spent(listed, total.draft_head() if draft else total.head)
+            if store.write(Writing(batches, reading.tag, update, dropped, entries)):
+                reading = reading._replace(tag=update.tag)
+                listed.difference_update(dropped)
+        self._has_unsaved_batch = False
+        return reading._replace(batches=list(listed))
+
+    def _serve(self, in_touch: bool, listed: Sequence[str]) -> None:
+        with no_fork:
+            if in_touch:
+                seconds = KEPT_SECONDS if self._group else 0
+                self._batches.drop_spent(self._total.head, set(listed), seconds)
+            else:
+                self._batches.keep_longer()
+                self._draft(in_touch=False)
+            self._content.refresh(self.worker, in_touch=in_touch)
+
+
+@contextlib.contextmanager
+def _noting(errors: list[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        errors.append(error)

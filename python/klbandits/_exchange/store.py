@@ -1,0 +1,58 @@
+"""What a place that keeps a group's data must do. A server and a directory are such places."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from .total import Update
+
+
+class Entry(NamedTuple):
+    """What a replica of the first release shares: all of its rewards, as a policy's JSON."""
+
+    version: int
+    state: str
+
+
+class Reading(NamedTuple):
+    tag: str
+    #: None if the reader has that total, or one that comes from it.
+    update: Update | None
+    batches: Sequence[str]
+    #: By writer, the version of each `Entry`.
+    entries: Mapping[str, int]
+
+
+class Writing(NamedTuple):
+    #: Stored in any case.
+    batches: Mapping[str, str]
+    #: The rest is done only if the store's total still has this tag.
+    expected: str
+    update: Update
+    spent_batches: Collection[str]
+    entries: Mapping[str, Entry]
+
+
+class Store(Protocol):
+    """Each call is atomic, and raises ValueError if the group has other settings."""
+
+    def read(self, tag: str, ancestors: Sequence[str]) -> Reading:
+        """What the store has, for a reader whose total is `tag`. Writes nothing."""
+
+    def batches(self, names: Sequence[str]) -> dict[str, str]:
+        """Those of the batches that are still there."""
+
+    def entries(self, writers: Sequence[str]) -> dict[str, Entry]:
+        """Those of the entries that are still there."""
+
+    def write(self, writing: Writing) -> bool:
+        """Return whether the total had the expected tag."""
+
+
+def check_settings(where: str, theirs: str | None, ours: str) -> None:
+    if theirs and theirs != ours:
+        raise ValueError(
+            f"{where} has the settings {theirs}, but this policy has {ours}; "
+            "use the same settings or another name"
+        )

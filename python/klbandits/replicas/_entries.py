@@ -1,0 +1,68 @@
+"""The entries of the first release, so that its data counts and its workers can share a group.
+
+There, each replica wrote one entry: all of its own rewards, under a rising version. We add those
+to the total without ever folding them in, and show the total to such workers as one more entry.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from klbandits._exchange.directory import file_stem
+from klbandits._exchange.store import Entry, check_settings
+from klbandits._exchange.total import Head
+from klbandits._policies import Policy
+from klbandits._policies.loading import from_json
+from klbandits._state.saving import settings
+
+_ABANDONED_SECONDS = 600
+
+
+def names_of_total(head: Head) -> list[str]:
+    """The first entry holds the total; the rest held totals that have been joined to it."""
+    return [f"total-{origin}" for origin in head.origins]
+
+
+class Entries:
+    """The highest version of each entry that has been seen."""
+
+    def __init__(self, expected_settings: str) -> None:
+        self._settings = expected_settings
+        self._held: dict[str, tuple[Entry, Policy]] = {}
+
+    def read_directory(self, path: Path, group: str) -> None:
+        """Take `<group>-<writer>.jsonl`, and clear away what killed writers left half-written."""
+        prefix = f"{file_stem(group)}-"
+        for file in path.glob(f"{prefix}*.jsonl"):
+            header, _, state = file.read_bytes().partition(b"\n")
+            try:
+                entry = Entry(int(json.loads(header)["version"]), state.decode())
+                self.accept(file.stem.removeprefix(prefix), entry)
+            except (ValueError, KeyError, TypeError) as error:
+                raise ValueError(f"{file} is not an entry of this group: {error}") from None
+        for file in path.glob(".klbandits-*.tmp"):
+            with contextlib.suppress(OSError):
+                if file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    file.unlink()
+
+    def accept(self, writer: str, entry: Entry) -> None:
+        rewards = from_json(entry.state)
+        check_settings("it", settings(rewards), self._settings)
+        if self.behind({writer: entry.version}):
+            self._held[writer] = entry, rewards
+
+    def behind(self, versions: Mapping[str, int]) -> list[str]:
+        held = self._held
+        return [
+            w for w, version in versions.items() if w not in held or version > held[w][0].version
+        ]
+
+    def ahead_of(self, versions: Mapping[str, int]) -> dict[str, Entry]:
+        return {w: e for w, (e, _) in self._held.items() if e.version > versions.get(w, 0)}
+
+    def rewards(self, without: Collection[str]) -> list[Policy]:
+        return [self._held[writer][1] for writer in sorted(self._held) if writer not in without]

@@ -1,0 +1,197 @@
+"""The policy that a replica serves from: the group's total, plus its own latest rewards."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import secrets
+import threading
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from typing import Any
+
+from klbandits._exchange.batches import Batch
+from klbandits._exchange.content import Content, Sealed, Turn
+from klbandits._exchange.roster import Change, Label, Roster, set_arms
+from klbandits._exchange.store import Entry, Store
+from klbandits._policies import Policy
+from klbandits._policies.loading import from_json
+from klbandits._state.saving import blank
+
+from ._entries import Entries, names_of_total
+
+
+class SharedPolicy(Content):
+    """The total has the parts "arms" and "rewards". A batch has changes of arms, and rewards.
+
+    `record`, `merge` and `change_arms` are for any thread.
+    """
+
+    def __init__(self, policy: Policy, group: str, settings: str) -> None:
+        super().__init__()
+        self.policy = copy.copy(policy)
+        self.entries = Entries(settings)
+        self._group = group
+        self._template = blank(policy)
+        self._roster = Roster(self._template)
+        self._roster.change_where_possible(self._roster.mentions(policy.arms))
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        # The rewards that are in no batch yet. It has the retired arms too.
+        self._news = blank(self._template, list(self._roster.arms))
+        self._changes: list[Change] = []
+        self._is_stale = True
+        # Keeps the policy and the news in step. Never held during input or output.
+        self._lock = threading.Lock()
+
+    def record(self, method: str, *arguments: Any) -> None:
+        """Call a method that adds rewards. Its arguments are read twice: no iterators."""
+        with self._lock:
+            self.check_open()
+            try:
+                getattr(self.policy, method)(*arguments)
+            except KeyError:
+                # The news refuses an unknown arm too, but takes a retired one.
+                getattr(self._news, method)(*arguments)
+                if method == "update_many":
+                    arms, rewards, counts = arguments
+                    serves = [self._roster.arms[arm] for arm in arms]
+                    counts = None if counts is None else counts[serves]
+                    self.policy.update_many(list(compress(arms, serves)), rewards[serves], counts)
+            else:
+                getattr(self._news, method)(*arguments)
+
+    def merge(self, other: Policy) -> None:
+        with self._lock:
+            self.check_open()
+            self.policy.merge(other)
+            self._news.merge(other)
+            self._roster.change_where_possible(self._roster.mentions(other.arms))
+            set_arms(self.policy, self._roster.in_service())
+
+    def change_arms(self, change: Change) -> None:
+        verb, label = change
+        with self._lock:
+            self.check_open()
+            served = self._roster.arms.get(label)
+            self._roster.change(change)
+            if served is None:
+                self._news.add_arm(label)
+            if verb == "add" and not served:
+                self.policy.add_arm(label)
+            elif verb == "retire" and served:
+                self.policy.remove_arm(label)
+            self._changes.append(change)
+
+    def check_open(self) -> None:
+        if not self.is_open:
+            raise ValueError("this Replica is closed")
+
+    def has_news(self) -> bool:
+        with self._lock:
+            return bool(self._news.t or self._changes)
+
+    def seal(self, worker: str, *, in_touch: bool, durable: bool) -> Sealed | None:
+        if not (in_touch or durable):
+            return None  # News that waits in memory adds up, and takes no more room.
+        shared = Roster(self._template, self.total.parts.get("arms"))
+        with self._lock:
+            has_news = bool(self._news.t or self._changes)
+            changes = shared.mentions(self._roster.arms) + self._changes
+            if not (has_news or (changes and in_touch)):
+                return None
+            news, self._changes = self._news, []
+            self._news = blank(news)
+        try:
+            return Sealed(f"{json.dumps(changes)}\n{news.to_json()}", has_news)
+        except ValueError:  # Too large to save.
+            with self._lock:
+                self._news.merge(news)
+                self._changes[:0] = changes
+            raise
+
+    def apply(self, batches: Sequence[Batch], turn: Turn) -> None:
+        additions = []
+        for batch in batches:
+            changes, _, rewards = batch.text.partition("\n")
+            try:
+                additions.append((json.loads(changes), from_json(rewards)))
+            except ValueError as error:
+                self.faults.append(f"batch {batch.name} of group {self._group!r}: {error}")
+        if additions:
+            self._add(additions)
+
+    def join(self, parts: Mapping[str, str]) -> None:
+        changes = Roster(self._template, parts["arms"]).as_changes()
+        self._add([(changes, from_json(parts["rewards"]))])
+
+    def _add(self, additions: list[tuple[list[Change], Policy]]) -> None:
+        roster, total = Roster(self._template, self.total.parts.get("arms")), self._total_rewards()
+        for changes, rewards in additions:
+            roster.change_where_possible([*changes, *roster.mentions(rewards.arms)])
+            try:
+                total = self._sum(list(roster.arms), [total, rewards])
+            except ValueError as error:
+                self.faults.append(f"group {self._group!r} cannot take a batch: {error}")
+        self.total.put("arms", roster.text())
+        self.total.put("rewards", total.to_json())
+
+    def refresh(self, worker: str, *, in_touch: bool) -> None:
+        if not (self.total.take_changed() or self._is_stale):
+            return
+        addends = self.entries.rewards(without=names_of_total(self.total.draft_head()))
+        roster = Roster(self._template, self.total.parts.get("arms"))
+        for labels in (self._template.arms, *(rewards.arms for rewards in addends)):
+            roster.change_where_possible(roster.mentions(labels))
+        others = self._sum(list(roster.arms), [self._total_rewards(), *addends])
+        with self._lock:
+            roster.change_where_possible(roster.mentions(self._roster.arms) + self._changes)
+            self._roster, serving = roster, roster.in_service()
+            own = copy.copy(self._news)
+            set_arms(self._news, roster.arms)
+            for policy in (self.policy, others, own):
+                set_arms(policy, serving)
+            self.policy._rebase(others, own)
+        self._is_stale = False
+
+    def leave_parent(self) -> None:
+        self.policy.cancel_all()
+        self.policy._rekey(secrets.randbits(64), os.getpid())
+        self._start_afresh()
+
+    def take_entries(self, store: Store, versions: Mapping[str, int]) -> None:
+        ours = names_of_total(self.total.head)
+        wanted = [writer for writer in self.entries.behind(versions) if writer not in ours]
+        for writer, entry in store.entries(wanted).items():
+            try:
+                self.entries.accept(writer, entry)
+                self._is_stale = True
+            except ValueError as error:
+                self.faults.append(f"entry {writer} of group {self._group!r}: {error}")
+
+    def entries_ahead_of(self, versions: Mapping[str, int]) -> dict[str, Entry]:
+        head = self.total.draft_head()
+        entries, names = self.entries.ahead_of(versions), names_of_total(head)
+        for name in names:
+            entries.pop(name, None)
+            if versions.get(name, 0) < head.stamp:
+                is_first = name == names[0]
+                state = self.total.parts["rewards"] if is_first else self._template.to_json()
+                entries[name] = Entry(head.stamp, state)
+        return entries
+
+    def _total_rewards(self) -> Policy:
+        text = self.total.parts.get("rewards")
+        return from_json(text) if text else blank(self._template)
+
+    def _sum(self, labels: list[Label], addends: list[Policy]) -> Policy:
+        """On just these arms: `min_share` may have left no room for one that a worker added."""
+        result, known = blank(self._template, labels), set(labels)
+        for addend in addends:
+            if not known.issuperset(addend.arms):
+                addend = copy.copy(addend)
+                set_arms(addend, labels)
+            result.merge(addend)
+        return result

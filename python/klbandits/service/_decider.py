@@ -1,0 +1,239 @@
+"""The public face of the decision service."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import logging
+import os
+import reprlib
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from klbandits._exchange.arguments import check_name, checked_label, seconds, shared_settings
+from klbandits._exchange.directory import Directory
+from klbandits._exchange.membership import Membership
+from klbandits._exchange.server import Server
+from klbandits._policies import Policy
+from klbandits._state.saving import blank
+from klbandits._util.checks import real
+
+from ._log import Log
+from ._records import Decision, Outcome, Segment
+from ._requests import Requests, Terms
+from ._shared_decisions import SharedDecisions
+
+#: An id holds its deadline in 31 bits.
+_LONGEST_TIMEOUT = 10**9
+
+
+class Decider:
+    """Makes decisions, each with an id, and matches the rewards to them, later and on any worker.
+
+    `decide` and `reward` work on local memory and never wait for the network or the disk. A thread
+    settles the decisions that are due and exchanges with the other workers. A decision is counted
+    once, whichever workers hear of it and however often.
+
+    Parameters
+    ----------
+    name
+        The name that the workers share. Their data is the hash ``klbandits-decider:<name>``.
+    policy
+        Each segment starts from a copy of it, rewards included.
+    timeout
+        Seconds from a decision to its deadline, after which a reward is ignored.
+    silence
+        None: a reward is recorded when it comes, and a decision without one is cancelled. A
+        number: every outcome is recorded at its deadline, and this stands for no reward.
+    server
+        A URL such as ``"redis://host:6379/0"``, or a `redis.Redis` client. None for no server.
+    directory
+        Where to keep the data on disk. The processes of one machine can share it.
+    half_life
+        Seconds in which a reward loses half of its weight, or None.
+    interval
+        Seconds between exchanges, or None for no thread: `sync` and `close` then do the work.
+    log
+        Called with an `Outcome` for each settled decision, on one of the workers.
+    clock
+        Returns the time in seconds. The workers' clocks must agree.
+
+    Raises
+    ------
+    ValueError
+        If the policy has `drift` or a callable option, or the group has other settings. The
+        constructor tries one exchange; a server that is away is not an error.
+    NotImplementedError
+        If the policy cannot `merge`.
+
+    Examples
+    --------
+    >>> import klbandits as kb
+    >>> with Decider("banner", kb.IMED(["red", "green"]), timeout=600) as banner:
+    ...     decision = banner.decide(segment="FR")
+    ...     banner.reward(decision.id, 1.0)
+    ...     decision.arm, banner.policy("FR").t
+    ('red', 1.0)
+    """
+
+    def __init__(
+        self,
+        name: str,
+        policy: Policy,
+        *,
+        timeout: float,
+        silence: float | None = None,
+        server: Any = None,
+        directory: str | os.PathLike[str] | None = None,
+        half_life: float | None = None,
+        interval: float | None = 1.0,
+        log: Callable[[Outcome], object] | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        check_name("name", name)
+        settings = shared_settings(policy)
+        self._name = name
+        # To record a reward 0 times checks it, with the policy's own message.
+        self._checker = blank(policy, [0])
+        if (timeout := seconds("timeout", timeout)) > _LONGEST_TIMEOUT:
+            raise ValueError(f"timeout must be at most {_LONGEST_TIMEOUT:,} seconds, not {timeout}")
+        if silence is not None:
+            silence = real("silence", silence)
+            try:
+                self._checker.update(0, silence, 0)
+            except ValueError as error:
+                raise ValueError(f"silence stands for a reward, and {error}") from None
+        half_life = None if half_life is None else seconds("half_life", half_life)
+        interval = None if interval is None else seconds("interval", interval)
+        if not (log is None or callable(log)):
+            raise TypeError(f"log must be a callable or None, not {reprlib.repr(log)}")
+        if inspect.iscoroutinefunction(log):
+            raise TypeError("log must be a plain function, since nothing would await an async one")
+        if not callable(clock):
+            raise TypeError(f"clock must be a callable, not {reprlib.repr(clock)}")
+        real("the clock's time", clock())
+
+        key = f"klbandits-decider:{name}"
+        settings = json.dumps({**json.loads(settings), "half_life": half_life})
+        shared = None if server is None else Server(server, key, name, settings, entries=False)
+        disk = None if directory is None else Directory(directory, key, settings)
+        terms = Terms(timeout, silence, half_life, clock, not (shared or disk))
+        outcomes = None if log is None else Log(log, threaded=interval is not None)
+        self._shared = SharedDecisions(policy, terms, interval, outcomes)
+        logger = logging.getLogger("klbandits.service")
+        self._member = Membership(
+            self._shared, shared, disk, name=name, interval=interval, logger=logger
+        )
+
+    def __repr__(self) -> str:
+        return f"<Decider {reprlib.repr(self._name)}>"
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Decider cannot be copied or pickled; make one in each process")
+
+    def __enter__(self) -> Decider:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def decide(
+        self, among: Iterable[str | int] | None = None, *, segment: Segment = None
+    ) -> Decision:
+        """Choose an arm, from those of `among` that are not retired.
+
+        Raises RuntimeError past the limits on segments and on open decisions.
+        """
+        if self._member.is_asleep:
+            self._member.wake()
+        if among is not None:
+            among = _listed(among)
+        if segment is not None and type(segment) is not str:
+            segment = checked_label("segment", segment)
+        return self._shared.requests.decide(among, segment)
+
+    def reward(self, id: str, value: float) -> None:
+        """Report a decision's reward. A bad value raises ValueError or TypeError.
+
+        An id that is unknown, late or already rewarded is counted in `status` and ignored.
+        """
+        if not isinstance(id, str):
+            raise TypeError(f"id must be the text of a decision's id, not {reprlib.repr(id)}")
+        if self._member.is_asleep:
+            self._member.wake()
+        if type(value) is not float:
+            value = real("value", value)
+        self._checker.update(0, value, 0)
+        self._shared.requests.reward(id, value)
+
+    def add_arm(self, label: str | int) -> None:
+        """Add an arm, or bring back a retired one, for all workers and segments."""
+        self._requests().change_arms(("add", checked_label("an arm", label)))
+
+    def retire(self, label: str | int) -> None:
+        """Stop choosing an arm, on all workers and in all segments. Its rewards still count."""
+        self._requests().change_arms(("retire", checked_label("an arm", label)))
+
+    def policy(self, segment: Segment = None) -> Policy:
+        """An independent policy with all that is known here of a segment.
+
+        It has a retired arm only if that has rewards or pending pulls.
+        """
+        segment = None if segment is None else checked_label("segment", segment)
+        return self._requests().policy(segment)
+
+    def status(self) -> dict[str, Any]:
+        """Plain data for a health check. The counts are the group's, as far as is known here."""
+        requests, shared, error = self._requests(), self._shared, self._member.error
+        with requests.lock:
+            counts, workers = dict(shared.summary.counts), len(shared.summary.heard)
+            for news in (shared.in_transit, requests.unsealed):
+                counts["made"] += news.made
+                counts["rewarded"] += news.rewarded
+                counts["ignored"] += news.ignored
+            segments = len(requests.segments.learnt)
+        last = shared.last_exchange
+        return {
+            **counts,
+            "open": max(0, counts["made"] - counts["rewarded"] - counts["timed_out"]),
+            "unlogged": shared.log.failures if shared.log else 0,
+            "segments": segments,
+            "workers": workers,
+            "exchange_age": None
+            if last is None
+            else max(0.0, float(requests.terms.clock()) - last),
+            "error": None if error is None else f"{type(error).__name__}: {error}",
+        }
+
+    def sync(self) -> None:
+        """Settle what is due and exchange now. Raises the client's error on failure.
+
+        With no directory, the data is then only as durable as the server: one that does not
+        persist it loses it if it restarts before another worker has fetched it.
+        """
+        self._requests().check_open()
+        self._member.sync()
+        if self._shared.log:
+            self._shared.log.flush()
+
+    def close(self) -> None:
+        """Exchange one last time and stop. Also called when the interpreter exits.
+
+        The other workers, or the next to start, settle the decisions that are still open. If data
+        would be lost, because the server is away and there is no directory, this raises the
+        client's error and the Decider stays open: call it again later.
+        """
+        self._member.close()
+
+    def _requests(self) -> Requests:
+        if self._member.is_asleep:
+            self._member.wake()
+        return self._shared.requests
+
+
+def _listed(among: Iterable[str | int]) -> list[str | int]:
+    """Read before the lock is taken, since an iterator can run any code."""
+    if isinstance(among, str | bytes) or not isinstance(among, Iterable):
+        raise TypeError(f"among must be a sequence of arms, not {reprlib.repr(among)}")
+    return list(among)

@@ -1,0 +1,78 @@
+"""What a segment has learnt, as a part of the total, and how that fades."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import math
+from collections.abc import Iterable
+from operator import itemgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klbandits._exchange.roster import Label
+from klbandits._policies import Policy
+from klbandits._policies.loading import from_json
+from klbandits._state.saving import blank
+
+from ._records import Segment
+
+#: A tick, an arm, a reward, and how many times it came.
+Rewards = tuple[int, Label, float, int]
+
+PREFIX = "segment:"
+#: The common scale of time. A weight is within 2^(1/1024), or 0.07%, of that of the exact age.
+TICKS_PER_HALF_LIFE = 1024
+
+
+def part_name(segment: Segment) -> str:
+    """A segment's name is any text, of any length, which a part's name is not."""
+    return PREFIX + hashlib.sha256(json.dumps(segment).encode()).hexdigest()[:24]
+
+
+def tick_of(time: float, half_life: float | None) -> int:
+    return math.floor(time / half_life * TICKS_PER_HALF_LIFE) if half_life else 0
+
+
+def ticks_of(times: NDArray[np.float64], half_life: float | None) -> NDArray[np.int64]:
+    return np.floor(times / (half_life or math.inf) * TICKS_PER_HALF_LIFE).astype(np.int64)
+
+
+class Learnt:
+    """Rewards, each with the weight that it has at `tick`."""
+
+    def __init__(self, policy: Policy, tick: int) -> None:
+        self.policy, self.tick = policy, tick
+
+    @classmethod
+    def parse(cls, text: str) -> Learnt:
+        tick, _, state = text.partition(" ")
+        return cls(from_json(state), int(tick))
+
+    @classmethod
+    def of(cls, template: Policy, rewards: Iterable[Rewards]) -> Learnt:
+        """From at least one reward."""
+        rows = sorted(rewards, key=itemgetter(0))
+        learnt = cls(blank(template, list(dict.fromkeys(map(itemgetter(1), rows)))), rows[0][0])
+        for tick, group in itertools.groupby(rows, itemgetter(0)):
+            learnt.fade_to(tick)
+            for _, arm, reward, count in group:
+                learnt.policy.update(arm, reward, count)
+        return learnt
+
+    def text(self) -> str:
+        return f"{self.tick} {self.policy.to_json()}"
+
+    def fade_to(self, tick: int) -> None:
+        if tick > self.tick:
+            half_lives = min((tick - self.tick) / TICKS_PER_HALF_LIFE, 1000)
+            self.policy.forget(2**-half_lives)
+            self.tick = tick
+
+    def add(self, other: Learnt) -> None:
+        """Both fade to the later of their ticks, so the order of additions does not matter."""
+        self.fade_to(other.tick)
+        other.fade_to(self.tick)
+        self.policy.merge(other.policy)

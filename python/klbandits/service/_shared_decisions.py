@@ -1,0 +1,241 @@
+"""A Decider's side of an exchange: what it seals, when deadlines count, and what it then serves."""
+
+from __future__ import annotations
+
+import copy
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from klbandits._exchange.batches import Batch
+from klbandits._exchange.content import Content, Sealed, Turn
+from klbandits._exchange.membership import LONGEST_BACKOFF
+from klbandits._exchange.roster import Roster
+from klbandits._policies import Policy
+from klbandits._state.saving import blank
+
+from . import _blocks as blocks
+from . import _learning as learning
+from ._log import Log
+from ._records import Outcome
+from ._requests import Requests, Terms, Unsealed
+from ._settlement import News, Settlement, Summary
+
+#: How long after a deadline the group waits for a worker that may hold a reward: these seconds,
+#: or these intervals if they are longer.
+PATIENCE_SECONDS = 30.0
+PATIENCE_INTERVALS = 3 * LONGEST_BACKOFF
+
+
+class Unconfirmed(NamedTuple):
+    """The outcomes of a commit of ours that a rival total could still replace."""
+
+    stamp: int
+    time: float
+    outcomes: list[Outcome]
+
+
+class SharedDecisions(Content):
+    def __init__(
+        self, policy: Policy, terms: Terms, interval: float | None, log: Log | None
+    ) -> None:
+        super().__init__()
+        prior = copy.copy(policy)
+        prior.cancel_all()
+        self.requests = Requests(prior, terms, self)
+        self.log = log
+        #: As of the last exchange, and under the lock of the requests.
+        self.summary = Summary()
+        self.last_exchange: float | None = None
+        self._template, self._terms, self._interval = blank(policy), terms, interval or 0
+        self._patience = max(PATIENCE_SECONDS, PATIENCE_INTERVALS * self._interval)
+        # What the total has, kept up from its changes so that no exchange looks at all of it.
+        self._due: dict[str, float] = {}
+        self._early: set[str] = set()
+        self._unserved: set[str] = set()
+        # By the user's clock, and by the monotonic one.
+        self._in_touch_since = math.inf
+        self._last_failure = -math.inf
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        #: Sealed, and not yet in `summary`.
+        self.in_transit = Unsealed()
+        self._unconfirmed: list[Unconfirmed] = []
+        self._sealed_at = -math.inf
+        self._has_spoken = False
+
+    def has_news(self) -> bool:
+        with self.requests.lock:
+            return self.requests.unsealed.has_news()
+
+    def seal(self, worker: str, *, in_touch: bool, durable: bool) -> Sealed | None:
+        requests, terms = self.requests, self._terms
+        self._note_changes()
+        summary = Summary.of(self.total.parts)
+        shared = Roster(self._template, self.total.parts.get("arms"))
+        with requests.lock:
+            now = self._sealed_at = float(terms.clock())
+            if not self.is_open:
+                must_speak = self._has_spoken
+            else:
+                must_speak = in_touch and self._is_awaited(summary, worker, now)
+            if not (must_speak or requests.unsealed.has_news() or requests.unsealed.ignored):
+                return None
+            taken, rows, rewards = requests.take_unsealed()
+            self.in_transit = taken
+            changes = shared.mentions(requests.segments.roster.arms) + taken.changes
+        self._has_spoken = True
+        texts = requests.block_texts(rows)
+        news = News(now, not self.is_open, changes, taken.ignored, blocks.encode(rewards), texts)
+        self._unserved.update(learning.part_name(serving.segment) for serving in taken.ahead)
+        self._unserved.update(f"progress:{name}" for name in texts)
+        return Sealed(news.text(), taken.has_news())
+
+    def _is_awaited(self, summary: Summary, worker: str, now: float) -> bool:
+        """Whether the group needs to know that we hold no reward. An idle one writes nothing."""
+        if (heard := summary.heard.get(worker)) is None:
+            return True
+        is_due = min(self._due.values(), default=math.inf) <= now
+        holds_up_log = summary.last_logged is not None and heard < summary.last_logged
+        is_fading = bool(self._due or self._early) and heard < now - self._patience / 3
+        return heard < now and (is_due or holds_up_log or is_fading)
+
+    def apply(self, batches: Sequence[Batch], turn: Turn) -> None:
+        terms, now = self._terms, self._sealed_at
+        self._note_changes()
+        if turn.in_touch:
+            self._drop_replaced_outcomes(turn.worker)
+        settlement = Settlement(self.total, self._template, terms.half_life)
+        rewards = {
+            name: blocks.decode(self.total.parts[name], blocks.REWARD) for name in self._early
+        }
+        new_blocks: list[str] = []
+        for batch in batches:
+            try:
+                news = News.parse(batch.text)
+                reported = blocks.decode(news.rewards, blocks.REWARD)
+                new_blocks += settlement.take_decisions(batch.worker, news)
+            except (ValueError, TypeError) as error:
+                self.faults.append(f"batch {batch.name} is damaged: {error}")
+                continue
+            rewards[f"early:{batch.stamp}-{batch.worker}"] = reported
+
+        heard = settlement.summary.heard
+        through = self._heard_through(heard, turn.worker) if turn.in_touch else now
+        if turn.in_touch and not turn.on_demand and self._is_recovering():
+            through = -math.inf
+        settlement.take_rewards(rewards, too_old=through - terms.timeout)
+        due = [name for name, deadline in self._due.items() if deadline <= through]
+        latest = settlement.time_out(due + new_blocks, through)
+        if turn.in_touch:
+            # A worker that was waited for in vain, or has long been idle, is waited for no more.
+            gone = max(latest, through - terms.timeout - self._patience)
+            for worker in [w for w, at in heard.items() if at < gone and w != turn.worker]:
+                del heard[worker]
+            if self.log and settlement.settled:
+                self._unconfirmed.append(Unconfirmed(turn.stamp, now, settlement.outcomes()))
+                settlement.summary.last_logged = now
+        settlement.finish(through)
+
+    def _heard_through(self, heard: Mapping[str, float], worker: str) -> float:
+        """The time up to which every reward is in the draft, or has been waited for long enough."""
+        now = self._sealed_at
+        others = min((at for other, at in heard.items() if other != worker), default=now)
+        # Only a wait during which the others could have reached the group counts.
+        if now - self._in_touch_since >= self._patience:
+            others = max(others, now - self._patience)
+        return min(others, now)
+
+    def note_lost_data(self) -> None:
+        self._last_failure = time.monotonic()
+
+    def _is_recovering(self) -> bool:
+        """Whether a worker that the total does not know of may still be backing off."""
+        return time.monotonic() - self._last_failure < 1.5 * LONGEST_BACKOFF * self._interval
+
+    def join(self, parts: Mapping[str, str]) -> None:
+        settlement = Settlement(self.total, self._template, self._terms.half_life)
+        settlement.join(parts)
+        settlement.finish(-math.inf)
+
+    def refresh(self, worker: str, *, in_touch: bool) -> None:
+        requests, parts = self.requests, self.total.parts
+        summary = Summary.of(parts)
+        self._note_changes()
+        changed, self._unserved = self._unserved, set()
+        self._serve_summary(summary, has_new_arms="arms" in changed)
+        for name in changed:
+            if name.startswith(learning.PREFIX):
+                self._serve_segment(name)
+            elif name.startswith("progress:"):
+                requests.release(name.removeprefix("progress:"), parts.get(name))
+        if in_touch:
+            self.last_exchange = self._sealed_at
+            self._in_touch_since = min(self._in_touch_since, self._sealed_at)
+            with requests.lock:
+                requests.waiting = requests.unsealed.made + requests.unsealed.reported
+            self._drop_replaced_outcomes(worker)
+            self._confirm_outcomes(self._heard_through(summary.heard, worker))
+        else:
+            self._in_touch_since, self._last_failure = math.inf, time.monotonic()
+
+    def finish(self, worker: str) -> None:
+        """Log what is in the total as far as we know."""
+        self._drop_replaced_outcomes(worker)
+        self._confirm_outcomes(math.inf)
+        if self.log:
+            self.log.flush()
+
+    def _serve_summary(self, summary: Summary, *, has_new_arms: bool) -> None:
+        requests, segments = self.requests, self.requests.segments
+        roster = Roster(self._template, self.total.parts.get("arms")) if has_new_arms else None
+        with requests.lock:
+            self.summary, self.in_transit = summary, Unsealed()
+            if summary.began is not None:
+                segments.prior_tick = learning.tick_of(summary.began, self._terms.half_life)
+            if roster:
+                roster.change_where_possible(roster.mentions(segments.roster.arms))
+                roster.change_where_possible(requests.unsealed.changes)
+                segments.set_roster(roster)
+
+    def _serve_segment(self, part: str) -> None:
+        segments, text = self.requests.segments, self.total.parts.get(part)
+        with self.requests.lock:
+            segments.learnt[part] = text
+            serving = segments.by_part.get(part)
+        if serving:
+            addends = segments.shared(text)
+            with self.requests.lock:
+                segments.install(serving, addends)
+
+    def _drop_replaced_outcomes(self, worker: str) -> None:
+        """Those of drafts and commits that are not in the total. They will be settled again."""
+        last = self.total.head.commits.get(worker, 0)
+        self._unconfirmed = [each for each in self._unconfirmed if each.stamp <= last]
+
+    def _confirm_outcomes(self, through: float) -> None:
+        """Log the commits since which every worker has spoken, and so has shown no rival."""
+        while self.log and self._unconfirmed and self._unconfirmed[0].time <= through:
+            self.log.add(self._unconfirmed.pop(0).outcomes)
+
+    def leave_parent(self) -> None:
+        self.requests.start_afresh()
+        self.requests.segments.leave_parent()
+        self._start_afresh()
+        self._sealed_at = float(self._terms.clock())
+        if self.log:
+            self.log.start_afresh()
+
+    def _note_changes(self) -> None:
+        for name in self.total.take_changed():
+            kind, _, block = name.partition(":")
+            text = self.total.parts.get(name)
+            if kind == "progress" and text:
+                self._due[block] = blocks.due_time(text)
+            elif kind == "progress":
+                self._due.pop(block, None)
+            elif kind == "early":
+                (self._early.add if text else self._early.discard)(name)
+            self._unserved.add(name)

@@ -1,0 +1,79 @@
+"""Replicas and Deciders with the options that every policy takes."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import klbandits as kb
+from support.workers import settle, totals
+
+LATENCIES = {"slow": 900.0, "quick": 100.0, "middling": 300.0}
+
+
+def quickest(kind):
+    return kind(list(LATENCIES), family=kb.Exponential(), direction="minimize", min_share=0.05)
+
+
+@pytest.mark.parametrize("kind", [kb.IMED, kb.KLUCB])
+def test_deciders_minimise_and_keep_the_floor(server, decider, kind):
+    group = [decider(quickest(kind), server=server.url) for _ in range(2)]
+    for turn in range(300):
+        decision = group[turn % 2].decide()
+        group[0].reward(decision.id, LATENCIES[decision.arm])
+        if turn % 30 == 0:
+            settle(*group)
+    settle(*group)
+    assert group[1].policy().probabilities() == pytest.approx([0.05, 0.9, 0.05])
+    assert {round(group[1].decide().probability, 9) for _ in range(9)} <= {0.05, 0.9}
+    group[1].retire("slow")
+    assert group[1].decide().arm != "slow"
+
+
+def test_replicas_minimise_and_keep_the_floor(join):
+    left, right = join(quickest(kb.IMED)), join(quickest(kb.IMED))
+    left.update_many(list(LATENCIES), list(LATENCIES.values()), [100] * 3)
+    settle(left, right)
+    assert right.probabilities() == pytest.approx([0.05, 0.9, 0.05])
+    with pytest.raises(ValueError, match="settings"):
+        join(kb.IMED(list(LATENCIES), family=kb.Exponential(), min_share=0.05))
+
+
+def test_empirical_laws_are_shared_in_the_users_units(server, decider):
+    policy = kb.EmpiricalIMED(["a"], bounds=(0, 10), direction="minimize")
+    left, right = (decider(policy, server=server.url) for _ in range(2))
+    for reward in (1.0, 2.0, 9.0):
+        right.reward(left.decide().id, reward)
+        policy.update("a", reward)
+    settle(left, right)
+    np.testing.assert_array_equal(left.policy().intervals(), policy.intervals())
+
+
+def test_two_workers_add_the_last_arm_that_the_floor_allows(server, join, decider):
+    policy = kb.KLUCB(["a", "b"], min_share=0.3)
+    replicas = [join(policy) for _ in range(2)]
+    deciders = [decider(policy, server=server.url) for _ in range(2)]
+    made = []
+    for replica, banner, arm in zip(replicas, deciders, "cd", strict=True):
+        replica.add_arm(arm), replica.update_many([arm, "a"], [1.0, 1.0])
+        banner.add_arm(arm), made.append(banner.decide([arm]))
+        for worker in (replica, banner):
+            with pytest.raises(ValueError, match="min_share"):
+                worker.add_arm("e")
+    settle(*replicas, *deciders)
+    for decision in made:
+        deciders[1].reward(decision.id, 1.0)
+    settle(*deciders)
+    for replica, banner in zip(replicas, deciders, strict=True):
+        assert replica.arms == banner.policy().arms == ("a", "b", "c")
+        assert totals(replica) == {"a": (2, 2), "c": (1, 1)}
+        assert totals(banner.policy()) == {"c": (1, 1)}
+        assert Counter(banner.decide().arm for _ in range(60)).keys() == {"a", "b", "c"}
+
+
+def test_what_cannot_be_added_up_is_refused_by_name(join, decider):
+    for start in (join, decider):
+        with pytest.raises(ValueError, match=r"drift=Discount.*half_life="):
+            start(kb.KLUCB(2, drift=kb.Discount(100)))
+        with pytest.raises(ValueError, match="CustomIndex cannot be shared"):
+            start(kb.CustomIndex(2, lambda mean, count, t: mean))
