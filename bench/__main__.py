@@ -19,6 +19,7 @@ from . import (
     native_rows,
     research_rows,
     scaling_plot,
+    service_rows,
     simulation_rows,
     table_rows,
 )
@@ -53,6 +54,8 @@ GROUPS = {
         table_rows.click_log,
         table_rows.bombs,
         memory_rows.refusals,
+        service_rows.decider,
+        service_rows.decider_scale,
     )
 }
 
