@@ -44,7 +44,7 @@ def test_every_scenario_runs_with_the_default_policies(cli, scenario):
     outcome = cli(f"compare --scenario {scenario} {SMALL}")
     assert (outcome.status, outcome.err) == (0, "")
     assert "stderr" in outcome.out
-    assert "Asymptotic lower bound" in outcome.out
+    assert ("Asymptotic lower bound" in outcome.out) == (not scenario.startswith("changing"))
 
 
 def test_one_run_has_no_standard_error(cli):

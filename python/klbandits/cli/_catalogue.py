@@ -5,17 +5,24 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import math
 import re
 import textwrap
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any, NamedTuple
 
 from klbandits._bandit import Bandit
+from klbandits._drift import _KINDS
 from klbandits._policies import Policy
 from klbandits._state.kinds import policy_classes
 from klbandits.cli import _values
 
 DEFAULTS = ("klucb", "klucb-plus", "empirical-klucb", "imed", "empirical-imed", "ucb")
+DEFAULTS_FOR_CHANGES = ("klucb", "klucb:discount", "klucb:window", "klucb:restart")
+DRIFTS = {kind.__name__.lower(): kind for kind in _KINDS}
+DRIFT_HELP = """\
+A policy follows arms that change if its name ends in :discount=HALF_LIFE,
+:window=SIZE or :restart, as in klucb:window=500. Both numbers are in rounds."""
 EVERY_POLICY = "all"
 SEEK_A_VERDICT = ("round-robin", "top-two", "empirical-top-two")
 
@@ -48,6 +55,8 @@ def list_policies() -> str:
 
 def policy_name(text: str) -> str:
     """Letter case, hyphens and underscores do not matter, and + stands for plus."""
+    if ":" in text:
+        raise ArgumentTypeError(f"{text!r} needs rewards in order; for a table, use --half-life")
     wanted = re.sub(r"[-_\s]", "", text.lower().replace("+", "plus"))
     for name in recipes():
         if name.replace("-", "") == wanted:
@@ -55,10 +64,37 @@ def policy_name(text: str) -> str:
     raise ArgumentTypeError(f"there is no policy {text!r}; choose from {', '.join(recipes())}")
 
 
+def _drifting_name(text: str) -> str:
+    """A policy's name, perhaps followed by :DRIFT or :DRIFT=NUMBER."""
+    name, colon, drift = text.partition(":")
+    if not colon:
+        return policy_name(name)
+    drift = "".join(drift.lower().split())
+    if drift.partition("=")[0] not in DRIFTS:
+        raise ArgumentTypeError(f"there is no drift {drift!r}; choose from {', '.join(DRIFTS)}")
+    return f"{policy_name(name)}:{drift}"
+
+
+def _drift(text: str, horizon: int) -> Any:
+    """Without a number, the tuning of Garivier and Moulines (2011) for four changes."""
+    name, equals, number = text.partition("=")
+    kind: Any = DRIFTS[name]
+    if equals:
+        try:
+            return kind(_values.number(number))
+        except ArgumentTypeError as error:
+            raise ValueError(f"{name} {error}") from None
+    if name == "discount":
+        return kind(-math.log(2) / math.log1p(-math.sqrt(4 / horizon) / 4))
+    if name == "window":
+        return kind(max(round(2 * math.sqrt(horizon * math.log(horizon) / 4)), 1))
+    return kind()
+
+
 def _policy_names(text: str) -> list[str]:
     if text.strip(", ").lower() == EVERY_POLICY:
         return [EVERY_POLICY]
-    return list(dict.fromkeys(map(policy_name, text.strip(", ").split(","))))
+    return list(dict.fromkeys(map(_drifting_name, text.strip(", ").split(","))))
 
 
 def add_options(parser: ArgumentParser, *, horizon: int) -> None:
@@ -81,13 +117,16 @@ def add_options(parser: ArgumentParser, *, horizon: int) -> None:
 def make_policy(
     name: str, arms: Any, bounds: tuple[float, float], horizon: int, options: Namespace
 ) -> Any:
-    kind, own, needs_horizon = recipes()[name]
+    plain, _, drift = name.partition(":")
+    kind, own, needs_horizon = recipes()[plain]
     settings = {**own, "bounds": bounds, "seed": options.seed}
     if options.minimize:
         settings["direction"] = "minimize"
     if needs_horizon:
         settings["horizon"] = horizon
     try:
+        if drift:
+            settings["drift"] = _drift(drift, horizon)
         return kind(arms, **settings)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
@@ -99,7 +138,8 @@ def make_policies(bandit: Bandit, options: Namespace) -> dict[str, Any]:
     if names is not None and names != [EVERY_POLICY]:
         return {name: make_policy(name, *settings) for name in names}
     policies = {}
-    for name in DEFAULTS if names is None else recipes():
+    defaults = DEFAULTS_FOR_CHANGES if len(bandit.starts) > 1 else DEFAULTS
+    for name in defaults if names is None else recipes():
         with contextlib.suppress(ValueError):
             policies[name] = make_policy(name, *settings)
     # If none does, the first says why.

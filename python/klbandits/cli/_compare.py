@@ -26,12 +26,14 @@ EXAMPLES = (
     "  klbandits compare yields.csv --arm dose --reward yield --bounds 0 120 \\\n"
     "      --policies klucb,empirical-klucb,ucb --horizon 1e5 --json",
     "  klbandits compare votes.csv --arm title --counts bad=0,fair=0.5,good=1",
+    "  klbandits compare --scenario changing-one --horizon 5000 \\\n"
+    "      --policies klucb,klucb:window=500,thompson:discount=200,klucb:restart",
 )
 CONNECTION_SECONDS = 10
 
 
 def list_choices() -> str:
-    return f"{_catalogue.list_policies()}\n\n{_source.list_scenarios()}"
+    return f"{_catalogue.list_policies()}\n\n{_catalogue.DRIFT_HELP}\n\n{_source.list_scenarios()}"
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -57,11 +59,13 @@ def run(options: Namespace) -> int:
     _output.check_outputs(options, "plot", "save")
     if options.dask is not None:
         require("distributed", extra="dask")
-    bandit = _source.load_bandit(options)
+    bandit = _source.stretched(_source.load_bandit(options), options.horizon)
     policies = _catalogue.make_policies(bandit, options)
     if options.files:
         _doubts.warn_if_runs_are_thin(bandit, options.horizon)
-    constant = math.nan if options.minimize else theory.lower_bound(bandit)
+    constant = math.nan  # The bound is for arms that do not change.
+    if len(bandit.starts) == 1 and not options.minimize:
+        constant = theory.lower_bound(bandit)
     names = ("runs", "seed", "batch", "sampling", "threads")
     settings = {name: getattr(options, name) for name in names}
     with _executor(options.dask) as executor:

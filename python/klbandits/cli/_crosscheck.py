@@ -6,8 +6,14 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from argparse import ArgumentParser, Namespace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from klbandits import _core
+from klbandits._bandit import Bandit
+from klbandits._bandit.laws import core_law
 from klbandits._crosscheck import crosscheck
 from klbandits._util.memory import require_room
 from klbandits._util.text import one_line
@@ -38,11 +44,7 @@ def run(options: Namespace) -> int:
             f"choose a horizon well above the number of arms, {len(bandit):,}",
             stacklevel=1,
         )
-    # The rewards of the first run of `compare` with this seed.
-    rewards = [
-        _core.stream_rewards(getattr(_core.ArmLaw, kind)(*rest), options.seed, 0, arm, 0, horizon)
-        for arm, (kind, *rest) in enumerate(bandit._laws)
-    ]
+    rewards = [_tape(bandit, arm, horizon, options.seed) for arm in range(len(bandit))]
     found = {}
     for name, policy in policies.items():
         report = crosscheck(policy, rewards, horizon)
@@ -54,3 +56,20 @@ def run(options: Namespace) -> int:
     if options.json:
         _output.print_json({"ok": agreed, "policies": found})
     return 0 if agreed else 1
+
+
+def _tape(bandit: Bandit, arm: int, horizon: int, seed: int) -> NDArray[np.float64]:
+    """An arm's rewards in the first run of `compare` with this seed.
+
+    A tape knows no rounds, so an arm that changes does so at its even share of the pulls.
+    """
+    parts = len(bandit.segments)
+    starts = [part * horizon // (parts * len(bandit)) for part in range(parts)]
+    return np.concatenate(
+        [
+            _core.stream_rewards(core_law(segment._laws[arm]), seed, 0, arm, start, end - start)
+            for segment, (start, end) in zip(
+                bandit.segments, pairwise([*starts, horizon]), strict=True
+            )
+        ]
+    )

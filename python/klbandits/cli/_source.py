@@ -149,3 +149,12 @@ def load_bandit(options: Namespace) -> Bandit:
         return Bandit.scenario(options.scenario)
     table = load_table(options)
     return Bandit._from_laws(table.laws(), table.labels, table.bounds)
+
+
+def stretched(bandit: Bandit, horizon: int) -> Bandit:
+    """A scenario that changes gives each of its segments an equal part of the horizon."""
+    if (parts := len(bandit.starts)) == 1:
+        return bandit
+    if horizon < parts:
+        raise ValueError(f"--horizon must be at least {parts}, a round for each segment")
+    return Bandit.piecewise(bandit.segments, [part * horizon // parts for part in range(parts)])
