@@ -30,6 +30,8 @@ def with_header(rows, columns):
         ("a,4,1|a Total,7,1|b,5,2|b Total,6,2", 3),
         ("a,3,1|b,4,2|Mon total,7,3|a,1,0|b,1,0|Tue total,2,0", 4),
         ("a,4,1|b,5,2|All,9,3", 4),
+        ("a,4,1|b,5,2|,12,3", 4),
+        ("a,4,1|b,5,2|Total for March,7,3", 4),
         (",9,3|a,4,1|b,5,2", 2),
         ("a,4,1|b,5,2| --,70,3", 4),
         (",(number),(number)|a,4,1|b,5,2", 2),
@@ -52,6 +54,7 @@ def test_totals_among_counts(rows, line):
         "on,a,4,1|on,b,5,2|Total,All ads,19,3",
         "on,a,4,1|on,b,5,2|Total,Spring,9,3",
         "1,a,4,1|1,b,5,2|Total,a,4,1|Total,b,6,2",
+        "on,a,4,1|on,b,5,2|Total,n/a,19,3",
         "on,a,4,1|on,b,5,2|,,Total,3",
     ],
 )
@@ -85,8 +88,8 @@ def test_totals_in_a_log_need_not_fit_the_bounds(rows):
         ("Shop,10,1|Shop all,10,1", TOTALS),
         ("None,10,1|All,10,1", TOTALS),
         ("Alien,10,1|Total Recall,10,1", TOTALS),
-        ("Alien,10,1|Heat,10,1|Total Recall,90,7", TOTALS),
-        ("Colgate,10,1|Colgate Total,20,1|Crest,5,0", TOTALS),
+        ("Alien,10,1|Heat,10,1|Total Recall,19,7", TOTALS),
+        ("Colgate,10,1|Colgate Total,12,1|Crest,5,0", TOTALS),
         ("a,4,1|b,5,2|Summer,9,3", TOTALS),
         ("a,0,0|b,0,0|All,0,0", TOTALS),
         ("++,4,1|+-,4,1|-+,4,1|--,4,1", TOTALS),
@@ -105,6 +108,12 @@ def test_an_arm_may_be_named_like_a_total(rows, columns):
 def test_the_word_in_another_column_may_be_data(budget):
     table = table_of(f"variant,budget,views,clicks|a,{budget},4,1|b,Daily,5,2", TOTALS)
     assert (laws(table), table.notes) == (A_AND_B, ())
+
+
+def test_an_arm_that_could_be_a_total_stays_with_a_note():
+    table = with_header("a,4,1|b,5,2|Total Recall,90,7", TOTALS)
+    assert table.labels == ("a", "b", "Total Recall")
+    assert "may be a total that does not add up" in table.notes[0]
 
 
 def test_a_product_called_total_stays_in_a_log():

@@ -18,8 +18,8 @@ from klbandits._state.kinds import policy_classes
 from klbandits.cli import _values
 
 DEFAULTS = ("klucb", "klucb-plus", "empirical-klucb", "imed", "empirical-imed", "ucb")
-DEFAULTS_FOR_CHANGES = ("klucb", "klucb:discount", "klucb:window", "klucb:restart")
 DRIFTS = {kind.__name__.lower(): kind for kind in _KINDS}
+DEFAULTS_FOR_CHANGES = ("klucb", *(f"klucb:{drift}" for drift in DRIFTS))
 DRIFT_HELP = """\
 A policy follows arms that change if its name ends in :discount=HALF_LIFE,
 :window=SIZE or :restart, as in klucb:window=500. Both numbers are in rounds."""

@@ -107,7 +107,8 @@ def read_table(source: Any, **keywords: Any) -> Table:
 def _arms(tally: Tally, options: TableOptions, notes: list[str]) -> list[Record]:
     """The records that are arms, one for each label. Adds the notes on their rows."""
     records, remarks = list(tally.records.values()), tally.remarks
-    totals = dict.fromkeys(find_totals(records, tally.shape.holds_counts))
+    found, doubtful = find_totals(records, tally.shape.holds_counts)
+    totals = set(found)
     arms: dict[str, Record] = {}
     for record in records:
         is_left_out = not record.label and (options.blank == "skip" or not record.has_data)
@@ -125,6 +126,11 @@ def _arms(tally: Tally, options: TableOptions, notes: list[str]) -> list[Record]
     for arm in arms.values():
         remarks.absorb(arm.remarks)
     notes += _worded(remarks, "cell" if options.wide else "row")
+    if doubtful:
+        notes.append(
+            f"took {listed([record.label for record in doubtful], 5)} for an arm, though it may be "
+            f"a total that does not add up ({doubtful[0].place})"
+        )
     if empty := [label for label, arm in arms.items() if not arm.has_data]:
         notes.append(f"left out {listed(empty, 5)}, with blank rows only")
     if not any(arm.has_data for arm in arms.values()):

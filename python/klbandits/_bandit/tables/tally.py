@@ -11,7 +11,7 @@ from typing import Any
 from .dates import Clock
 from .errors import CellError, quote
 from .labels import fold, label_of
-from .notation import BLANK, PERCENT, ZERO, Notation, Reading, read_number
+from .notation import BLANK, PERCENT, ZERO, Notation, Reading, is_blank, read_number
 from .options import MARKS, TableOptions
 from .records import Record, Remark, Remarks
 from .shapes import MAX_COUNT, Rewards
@@ -152,7 +152,7 @@ class Tally:
         if not mark and (known := self.records.get((cells[0], False))) and not known.is_suspect:
             return known
         label, place = label_of(cells[0]), self._sheet.place(position)
-        if mark == Mark.CERTAIN or (mark and is_nameless(label)):
+        if mark == Mark.CERTAIN or (mark and (is_nameless(label) or is_blank(label))):
             self.remarks.add(Remark.TOTAL, repeats, place)
             return None
         if not label and not any(

@@ -20,7 +20,9 @@ _GENERIC = (
     r"|campaigns?|ads?|groups?|sets?|variants?|variations?|items?|keywords?)"
 )
 _ANYWHERE = re.compile(rf"(?<![^\W_]){_WORD}(?![^\W_])", re.I)
-_HEADING = re.compile(rf"{_WORD}(?:\s*[:\uff1a(].*| [-\u2013\u2014] .*|(?: {_GENERIC})*\.?)", re.I)
+_HEADING = re.compile(
+    rf"{_WORD}(?:\s*[:\uff1a(].*| (?:[-\u2013\u2014]|for|across) .*|(?: {_GENERIC})*\.?)", re.I
+)
 _WITH_COLON = re.compile(rf"{_WORD}\s*[:\uff1a]", re.I)
 _ONLY_GENERIC = re.compile(rf"{_GENERIC}(?: {_GENERIC})*", re.I)
 _ALL = re.compile(r"(?<![^\W_])(?:all|overall)(?![^\W_])", re.I)

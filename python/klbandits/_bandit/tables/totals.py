@@ -19,17 +19,21 @@ def is_suspect(label: str) -> bool:
     return is_nameless(label) or may_be_total(label)
 
 
-def find_totals(records: Sequence[Record], holds_counts: bool) -> list[Record]:
-    """The records that sum up others. Only suspect ones can."""
+def find_totals(records: Sequence[Record], holds_counts: bool) -> tuple[list[Record], list[Record]]:
+    """The records that sum up others, and those that pass for arms but are large enough to."""
     suspects = [record for record in records if record.is_suspect]
     if not suspects:
-        return []
+        return [], []
     judge = _Judge(records, holds_counts)
-    named = {record for record in suspects if judge.is_named_as_total(record)}
-    if len(named) == len(records):
-        return []
-    others = [record for record in suspects if record not in named]
-    return [*(record for record in suspects if record in named), *judge.adding_up(others)]
+    totals = {record for record in suspects if judge.is_named_as_total(record)}
+    if len(totals) == len(records):
+        return [], []
+    totals.update(judge.adding_up([record for record in suspects if record not in totals]))
+    worded = [record for record in suspects if record.is_headed or says_total(record.label)]
+    return (
+        [record for record in suspects if record in totals],
+        [record for record in worded if record not in totals and judge.covers_all(record)],
+    )
 
 
 def _sums(records: Iterable[Record]) -> tuple[float, float]:
@@ -53,7 +57,9 @@ class _Judge:
             # In a log, an arm that is really called Total has as many rows as the others.
             towers = record.largest > self._largest and 2 * record.rows <= self._rows
             return self._holds_counts or record.rows == 1 or towers or not record.has_data
-        if label and is_nameless(label):  # A factorial design has the arms ++, +-, -+ and --.
+        if not label:
+            return record.rows == 1 and self.covers_all(record)
+        if is_nameless(label):  # A factorial design has the arms ++, +-, -+ and --.
             return "+" * len(label) not in self._arms
         if not record.is_headed:
             return False
@@ -62,7 +68,15 @@ class _Judge:
         covers = self._holds_counts and record.count >= own.count
         return record.rows == 1 or covers or self._equals(record, _sums([own]))
 
-    def adding_up(self, suspects: Collection[Record]) -> list[Record]:
+    def covers_all(self, record: Record) -> bool:
+        """Whether it is at least as large as all ordinary arms together."""
+        if self._holds_counts:
+            return len(self._plain) > 1 and record.count >= self._whole[0] > 0
+        return (
+            record.rows == 1 and self._rows > 2 and record.total >= self._whole[1] > self._largest
+        )
+
+    def adding_up(self, suspects: Collection[Record]) -> set[Record]:
         subtotals = {
             record: self._arms[subject]
             for record in suspects
@@ -88,14 +102,14 @@ class _Judge:
                 or (several and says_total(record.label) and self._same(worded, self._whole))
             ):
                 found.add(record)
-        return [record for record in suspects if record in found]
+        return found
 
     def _is_unusual(self, record: Record) -> bool:
         """Clicks in a log often add up by chance, so there a total must look like no real arm."""
         if self._holds_counts:
             return record.count > 0
-        is_lone = record.rows == 1 and (not record.label or subject_of(record.label) in self._arms)
-        is_lone &= not record.label or says_total(record.label)
+        is_subtotal = says_total(record.label) and subject_of(record.label) in self._arms
+        is_lone = record.rows == 1 and (is_subtotal or not record.label)
         return is_lone or (record.largest > self._largest and 2 * record.rows <= self._rows)
 
     def _equals(self, record: Record, sums: tuple[float, float]) -> bool:
