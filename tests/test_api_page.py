@@ -14,7 +14,7 @@ from support.discovery import POLICIES, every_policy
 PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
 MODULES = [kb, kb.theory, kb.replicas, kb.service, cli]
 CLASSES = [kb.Policy, kb.Family, kb.Bandit, kb.Result, kb.Comparison, kb.replicas.Replica]
-CLASSES += [kb.service.Decider]
+CLASSES += [kb.Identification, kb.service.Decider]
 
 
 def arguments(function):

@@ -1,4 +1,4 @@
-// play and simulate, with the GIL released.
+// play, simulate and identify, with the GIL released.
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -13,6 +13,7 @@
 #include "arguments.hpp"
 #include "gil.hpp"
 #include "held_policy.hpp"
+#include "klbandits/simulation/identify.hpp"
 #include "klbandits/simulation/simulate.hpp"
 #include "topics.hpp"
 
@@ -116,6 +117,27 @@ py::dict simulate_runs(const PolicyObject& policy, const Bandits& bandits, const
       py::arg("pulls") = adopt(std::move(outcome.pulls), {runs, copy->statistics().size()}));
 }
 
+py::dict identify_runs(const PolicyObject& policy, const Bandits& bandits, const py::dict& options,
+                       py::handle progress) {
+  const std::unique_ptr<Policy> copy = clone_of(policy);
+  const Experiment experiment = experiment_from(options);
+  const VerdictOptions verdict{.confidence = options["confidence"].cast<double>(),
+                               .tolerance = options["tolerance"].cast<double>()};
+  Identification found;
+  {
+    ReleasedGil released;
+    found =
+        identify(*copy, bandits.all, experiment, verdict, watch_from_python(released, progress));
+  }
+  const std::size_t runs = experiment.runs;
+  return py::dict(
+      py::arg("rounds") = adopt(std::move(found.rounds), {runs}),
+      py::arg("decided") = adopt(std::move(found.decided), {runs}),
+      py::arg("best") = adopt(std::move(found.best), {runs}),
+      py::arg("regret") = adopt(std::move(found.regret), {runs}),
+      py::arg("pulls") = adopt(std::move(found.pulls), {runs, copy->statistics().size()}));
+}
+
 bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits) {
   const Access access(policy);
   for (const Bandit& bandit : bandits.all) {
@@ -134,6 +156,7 @@ void bind_simulation(py::module_& module) {
   py::class_<Bandits>(module, "Bandits").def(py::init<const std::vector<Bandits::Segments>&>());
   module.def("play", play_tapes);
   module.def("simulate", simulate_runs);
+  module.def("identify", identify_runs);
   module.def("can_aggregate", can_aggregate_some);
 }
 

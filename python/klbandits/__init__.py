@@ -9,6 +9,7 @@ from klbandits._bandit import Bandit
 from klbandits._crosscheck import crosscheck
 from klbandits._drift import Discount
 from klbandits._experiments.comparison import Comparison
+from klbandits._experiments.identification import Identification, identify
 from klbandits._experiments.replay import replay
 from klbandits._experiments.result import Result
 from klbandits._experiments.simulation import compare, play, simulate
@@ -69,6 +70,7 @@ __all__ = [
     "Family",
     "Gamma",
     "Gaussian",
+    "Identification",
     "ImprovedUCB",
     "KLUCBSwitch",
     "NegativeBinomial",
@@ -85,6 +87,7 @@ __all__ = [
     "from_json",
     "get_include",
     "i_projection",
+    "identify",
     "kinf",
     "kinf_lower",
     "kinf_solution",

@@ -183,4 +183,11 @@ def simulate(
     progress: Callable[[float], None] | None,
     /,
 ) -> dict[str, NDArray[Any]]: ...
+def identify(
+    policy: Policy,
+    bandits: Bandits,
+    options: dict[str, Any],
+    progress: Callable[[float], None] | None,
+    /,
+) -> dict[str, NDArray[Any]]: ...
 def can_aggregate(policy: Policy, bandits: Bandits, /) -> bool: ...

@@ -10,6 +10,7 @@
 
 #include "catalogue.hpp"
 #include "check.hpp"
+#include "klbandits/simulation/identify.hpp"
 #include "klbandits/simulation/simulate.hpp"
 
 namespace {
@@ -89,6 +90,16 @@ void delays_and_changes_are_the_plain_loop(const Entry& entry) {
   CHECK(outcome.pulls == pulls);
 }
 
+void identify_stops_a_run_of_simulate(const Entry& entry) {
+  const std::vector<ArmLaw> arms{ArmLaw::bernoulli(0.1), ArmLaw::bernoulli(0.9)};
+  const auto policy = entry.make(arms.size());
+  const Identification found =
+      identify(*policy, arms, {.checkpoints = {2000}, .runs = 4, .threads = 2}, {.tolerance = 0.6});
+  CHECK(found.decided[3] == 1 && found.best[3] == 1 && found.rounds[3] < 2000);
+  const Outcome same = simulate(*policy, arms, {.checkpoints = {found.rounds[3]}, .first_run = 3});
+  CHECK(same.regret[0] == found.regret[3] && same.pulls[1] == found.pulls[7]);
+}
+
 void bad_environments_are_refused() {
   using std::invalid_argument;
   const std::vector<ArmLaw> arms = finite_arms();
@@ -134,6 +145,7 @@ int main() {
     testing::run(entry.name, [&] { a_watch_stops_every_thread(entry); });
     testing::run(entry.name, [&] { an_error_on_a_worker_reaches_the_caller(entry); });
   }
+  testing::run("identify", [] { identify_stops_a_run_of_simulate(testing::catalogue().front()); });
   testing::run("environments", bad_environments_are_refused);
   return testing::failures == 0 ? 0 : 1;
 }

@@ -38,6 +38,7 @@ WORK = [
     "kb.simulate(kb.KLUCB(2, exploration=lambda t: math.log(t)), betas, 1e15, runs=4)",
     "kb.simulate(kb.Thompson(2), coins, 1e15, batch=10**8)",
     "kb.simulate(kb.KLUCB(2), coins, 1e15, delay=[1, 50])",
+    "kb.identify(kb.RoundRobin(2), coins, 1e15, confidence=1 - 1e-9)",
     "kb.NPTS(2).allocate(5 * 10**8)",
 ]
 

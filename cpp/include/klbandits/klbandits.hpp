@@ -7,5 +7,6 @@
 #include "klbandits/divergence/natural.hpp"
 #include "klbandits/kinf/kinf.hpp"
 #include "klbandits/policies/make_policy.hpp"
+#include "klbandits/simulation/identify.hpp"
 #include "klbandits/simulation/simulate.hpp"
 #include "klbandits/statistics/verdict_watch.hpp"

@@ -18,7 +18,7 @@ from klbandits._util.files import write_atomically
 from klbandits._util.memory import require_room
 
 NEWEST_FORMAT = 2
-_KINDS = ("klbandits.Result", "klbandits.Comparison")
+_KINDS = ("klbandits.Result", "klbandits.Comparison", "klbandits.Identification")
 _LARGEST_HEADER = 2**28
 # What zipfile and NumPy raise on a damaged archive, besides ValueError.
 _DAMAGE = (zipfile.BadZipFile, EOFError, NotImplementedError, RecursionError, OverflowError)
@@ -92,7 +92,8 @@ def read(
             cause = f"it is truncated, damaged or not a saved result ({error})"
         except (ValueError, TypeError) as error:
             cause = str(error)
-    raise ValueError(f"cannot load a{'n' * kind.startswith('I')} {kind} from {name}: {cause}")
+    article = "an" if kind[0] in "AEIOU" else "a"
+    raise ValueError(f"cannot load {article} {kind} from {name}: {cause}")
 
 
 def _read_header(archive: Archive, kind: str) -> dict[str, Any]:
@@ -111,7 +112,7 @@ def _read_header(archive: Archive, kind: str) -> dict[str, Any]:
         )
     if tag != f"klbandits.{kind}":
         advice = f"; use {tag}.load" if tag in _KINDS else ""
-        raise ValueError(f"it holds a {reprlib.repr(tag)}{advice}")
+        raise ValueError(f"it holds a {repr(tag) if advice else reprlib.repr(tag)}{advice}")
     return header
 
 

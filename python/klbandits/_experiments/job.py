@@ -14,7 +14,7 @@ from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import core_law
 from klbandits._experiments.experiment import Experiment
-from klbandits._experiments.overrides import is_native
+from klbandits._experiments.overrides import STEPS, is_native
 from klbandits._experiments.python_policy import (
     check_policy,
     declared_arms,
@@ -34,13 +34,16 @@ Report = Callable[[float], None]
 class Job:
     """Runs to the horizon. Their outcome is `regret` at each checkpoint, and `pulls`."""
 
+    #: Those of a policy that the core stands in for.
+    METHODS: tuple[str, ...] = STEPS
+
     def __init__(self, policy: Any, experiment: Experiment) -> None:
         check_policy(policy)
-        self.policy = private_copy(policy)
+        self.policy = private_copy(policy, self.METHODS)
         self.experiment = experiment
         self.arms = _shown_labels(self.policy, experiment.bandits)
         self.direction = direction_of(self.policy)
-        self.is_native = is_native(self.policy)
+        self.is_native = is_native(self.policy, self.METHODS)
         if hasattr(self.policy, "_reward_range"):
             for place, bandit in enumerate(experiment.bandits):
                 name = f"bandit {place}" if isinstance(experiment.bandit, tuple) else "the bandit"

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from klbandits import _core
-from klbandits._experiments.overrides import check_copies_are_free, is_native
+from klbandits._experiments.overrides import STEPS, check_copies_are_free, is_native
 from klbandits._util.checks import plain_label
 from klbandits._util.compiled import compiled_address
 
@@ -52,9 +52,9 @@ def _option(policy: Any, name: str) -> Any:
     return policy._options.get(name) if hasattr(type(policy), "_rekey") else None
 
 
-def private_copy(policy: Any) -> Any:
+def private_copy(policy: Any, methods: tuple[str, ...] = STEPS) -> Any:
     """Return a copy of the policy that shares no state with it."""
-    return copy.copy(policy) if is_native(policy) else copy.deepcopy(policy)
+    return copy.copy(policy) if is_native(policy, methods) else copy.deepcopy(policy)
 
 
 def declared_arms(policy: object) -> tuple[Any, ...] | None:

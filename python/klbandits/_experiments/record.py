@@ -94,3 +94,20 @@ class RegretRecord(Record):
     def stderr(self) -> NDArray[np.float64]:
         """The standard error of `mean`; NaN for a single run."""
         return standard_error(self.regret)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class IdentificationRecord(Record):
+    """The fields of an `Identification`."""
+
+    horizon: int
+    confidence: float
+    tolerance: float
+    rounds: NDArray[np.int64]
+    decided: NDArray[np.bool_]
+    best: NDArray[np.int64]
+    regret: NDArray[np.float64]
+
+    def _standard(self) -> str:
+        tolerance = f" and tolerance {self.tolerance:g}" if self.tolerance else ""
+        return f"{100 * self.confidence:.12g}% confidence{tolerance}"

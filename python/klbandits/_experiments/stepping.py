@@ -92,6 +92,11 @@ class SteppedRun:
             if self.rounds % _ROUNDS_PER_REPORT == 0:
                 self._report(self.rounds / self._horizon)
 
+    def play_batch(self) -> None:
+        """Play one batch, which the horizon may cut short, and record the rewards that are due."""
+        self.play_to(min(self.rounds + self._experiment.batch, self._horizon))
+        self._deliver()
+
     def _follow(self, laws: tuple[Law, ...]) -> None:
         self._pulls_before, self._regret_before = np.array(self.pulls), self.regret()
         made = [core_law(law) for law in laws]

@@ -13,6 +13,7 @@ from .families import (
     NegativeBinomial,
     Poisson,
 )
+from .identification import identify
 from .imed import DMED, IMED, EmpiricalDMED, EmpiricalIMED
 from .improved_ucb import ImprovedUCB
 from .kinf import kinf, kinf_lower, kinf_solution, kinf_upper
@@ -58,6 +59,7 @@ __all__ = [
     "TopTwo",
     "from_json",
     "i_projection",
+    "identify",
     "kinf",
     "kinf_lower",
     "kinf_solution",

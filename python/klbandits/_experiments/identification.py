@@ -1,0 +1,165 @@
+"""`identify`, and what it returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from klbandits._bandit import Bandit
+from klbandits._experiments.experiment import Experiment, as_tuple
+from klbandits._experiments.identify_job import IdentifyJob
+from klbandits._experiments.plots import Style, plot_decided
+from klbandits._experiments.python_policy import PolicyLike
+from klbandits._experiments.record import IdentificationRecord
+from klbandits._experiments.running import Resources, run_jobs
+from klbandits._experiments.saved_identification import load, save
+from klbandits._experiments.summary import QUANTILES, Summary, summarise
+from klbandits._util.memory import require_room
+from klbandits._util.optional import require
+from klbandits._util.text import counted, one_line
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Identification(IdentificationRecord):
+    """How each run of `identify` ended, and all that is needed to repeat them.
+
+    Attributes
+    ----------
+    rounds, decided
+        For each run, the rounds played, and whether it reached a verdict by the horizon.
+    best
+        The position of the arm with the best mean then, or -1 if no reward had come.
+    regret, pulls
+        The rewards lost on the way, against the best arm; and runs x arms of pulls.
+    horizon, confidence, tolerance
+        As given to `identify`. The other attributes are those of a `Result`.
+    """
+
+    @property
+    def wrong(self) -> NDArray[np.bool_]:
+        """Whether each run decided for an arm that does not beat all others less the tolerance."""
+        sign = -1 if self.direction == "minimize" else 1
+        worths = sign * np.array([bandit.means for bandit in as_tuple(self.bandit)])
+        runs = np.arange(self.runs)
+        rivals = worths[runs % len(worths)]
+        own = rivals[runs, self.best]
+        rivals[runs, self.best] = -np.inf
+        return np.asarray(self.decided & (rivals.max(axis=1) >= own + self.tolerance))
+
+    def summary(self, *, quantiles: Sequence[float] = QUANTILES) -> Summary:
+        """Summarise `rounds`, in which a run with no verdict counts as the horizon."""
+        return summarise(self.rounds.astype(np.float64), quantiles)
+
+    def to_frame(self) -> DataFrame:
+        """Return a row per run, with columns policy, run, rounds, decided, best, wrong, regret."""
+        names = ("rounds", "decided", "best", "wrong", "regret")
+        columns = {name: getattr(self, name) for name in names}
+        frame: DataFrame = require("pandas", extra="pandas").DataFrame(
+            {"policy": self.name, "run": np.arange(self.runs), **columns}
+        )
+        return frame
+
+    def plot(
+        self, ax: Axes | None = None, *, label: str | None = None, style: Style | None = None
+    ) -> Axes:
+        """Draw the share of runs decided by each round, on `ax` or on a new figure.
+
+        Results drawn on the same axes can be compared. `label` stands for the policy's name, and
+        `style` is as in `Result.plot`.
+        """
+        return plot_decided(self, ax, self.name if label is None else label, style)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it to `path`, as `Result.save` writes a result."""
+        save(path, self)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Identification:
+        """Read what `save` wrote. A damaged, inconsistent or newer file raises `ValueError`."""
+        return Identification(**load(path))
+
+    def rerun(
+        self,
+        *,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+    ) -> Identification:
+        """Do the same runs again. Raises `ValueError` if the policy was not saved."""
+        experiment = self._experiment(self.horizon, checkpoints=())
+        job = IdentifyJob(self._known_policy(), experiment, self.confidence, self.tolerance)
+        return _identification(self.name, job, Resources(threads, executor, progress))
+
+    def __repr__(self) -> str:
+        setting = self._setting(f"at most {counted(self.horizon, 'round')}")
+        decided = int(self.decided.sum())
+        note = "" if decided == self.runs else "; the others count as the horizon"
+        return (
+            f"Identification by {one_line(self.name)}: {setting}\n"
+            f"{decided:,} of {counted(self.runs, 'run')} decided at {self._standard()}, "
+            f"{self.wrong.sum():,} wrongly{note}\n"
+            f"rounds {self.summary()!r}\n"
+            f"regret {summarise(self.regret, QUANTILES)!r}"
+        )
+
+
+def identify(
+    policy: PolicyLike,
+    bandit: Bandit | Iterable[Bandit],
+    horizon: float,
+    *,
+    confidence: float = 0.95,
+    tolerance: float = 0.0,
+    runs: int | None = None,
+    seed: int = 0,
+    sampling: str = "auto",
+    batch: int = 1,
+    delay: ArrayLike = 0,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> Identification:
+    """Run copies of the policy until `policy.verdict(confidence, tolerance=tolerance)` is decided.
+
+    A run looks at the start and after each batch, and ends at `horizon` if it is still undecided.
+    Until then it is the run that `simulate` makes, and the other options and errors are the same.
+    A piecewise bandit raises `ValueError`, and a policy with `drift` `NotImplementedError`.
+
+    >>> import klbandits as kb
+    >>> found = kb.identify(kb.TopTwo(2), kb.Bandit.bernoulli([0.1, 0.3]), 10_000, runs=20)
+    >>> int(found.decided.sum()), set(found.best.tolist())
+    (20, {1})
+    """
+    experiment = Experiment.checked(
+        bandit,
+        horizon,
+        runs=runs,
+        seed=seed,
+        checkpoints=(),
+        sampling=sampling,
+        batch=batch,
+        delay=delay,
+    )
+    job = IdentifyJob(policy, experiment, confidence, tolerance)
+    return _identification(None, job, Resources(threads, executor, progress))
+
+
+def _identification(name: Any, job: IdentifyJob, resources: Resources) -> Identification:
+    runs, arms = job.experiment.runs, len(job.arms)
+    require_room(runs * (arms + 4), f"{runs:,} runs x {arms:,} arms")
+    (outcome,) = run_jobs([job], resources)
+    fields: dict[str, Any] = job.fields(name) | outcome
+    return Identification(
+        horizon=job.experiment.horizon, confidence=job.confidence, tolerance=job.tolerance, **fields
+    )
