@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import subprocess
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,15 +11,9 @@ import numpy as np
 import klbandits as kb
 
 from . import peers
-from .measure import Row, Settings, Trial, Unavailable, cost_ratio, figure, seconds, speedup
+from .measure import Row, Settings, Trial, cost_ratio, figure, seconds, speedup
+from .memory_rows import alone
 from .workloads import HORIZON, TEN_ARMS, TEN_MEANS, simulation
-
-_PEAK_OF_A_RUN = """
-import resource, sys, klbandits as kb
-bandit, horizon, delay = kb.Bandit.scenario("ten-arms"), *map(int, sys.argv[1:])
-kb.simulate(kb.KLUCB(10), bandit, horizon, runs=1, delay=delay, progress=False)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-"""
 
 
 def _ucb1(means: Any, pulls: Any, t: float) -> Any:
@@ -40,13 +32,13 @@ def formula(settings: Settings) -> Iterator[Row]:
         for _ in range(rounds):
             _ucb1(means, pulls, 1000.0)
 
-    ours, alone = settings.best(
+    ours, itself = settings.best(
         simulation(kb.CustomIndex(10, _ucb1), TEN_ARMS, rounds, 1),
         lambda: seconds(evaluate) / rounds,
         repeats=9,
     )
     work = "Simulating `CustomIndex` with UCB1 in NumPy, ten arms"
-    yield cost_ratio(work, ours, "the formula alone", alone, 1.5)
+    yield cost_ratio(work, ours, "the formula alone", itself, 1.5)
 
 
 def compiled_formula(settings: Settings) -> Iterator[Row]:
@@ -62,8 +54,7 @@ def compiled_formula(settings: Settings) -> Iterator[Row]:
 
 
 def instances(settings: Settings) -> Iterator[Row]:
-    """The base is the instances' own work, since some cost more than others: a sample of them,
-    each played as many times."""
+    """Some instances cost more than others, so the base is a mean over 20 of them."""
     count, horizon = settings.size(10_000), 1_000
     means = np.random.default_rng(0).uniform(size=(count, 10))
     bandits = [kb.Bandit.bernoulli(row) for row in means]
@@ -95,8 +86,6 @@ def delay_memory(settings: Settings) -> Iterator[Row]:
         yield Row(work, f"{figure(each)} bytes a reward", "")
 
 
-def _peak_bytes(horizon: int, delay: int) -> int:
-    if sys.platform != "linux":
-        raise Unavailable("peak memory is read on Linux")
-    command = [sys.executable, "-c", _PEAK_OF_A_RUN, str(horizon), str(delay)]
-    return 1024 * int(subprocess.run(command, capture_output=True, check=True).stdout)
+def _peak_bytes(horizon: int, delay: int) -> float:
+    job = kb.KLUCB(10), TEN_ARMS, horizon
+    return alone(kb.simulate, *job, runs=1, delay=delay, progress=False)[1]
