@@ -53,6 +53,7 @@ def assert_fits(ax):
         lambda ax: compared().plot(ax),
         lambda ax: compared(kb.Bandit.scenario("changing-one")).plot(ax, band=0.9),
         lambda ax: swept(range(1, 11)).plot(ax),
+        lambda ax: kb.compare({"W" * 25: kb.KLUCB(3)}, COINS, 99).plot(ax),
         lambda ax: compared().plot_final(ax),
         lambda ax: compared().plot_pulls(ax),
     ],

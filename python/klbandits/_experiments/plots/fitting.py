@@ -130,14 +130,13 @@ def _legend_below(ax: Axes, options: dict[str, Any]) -> Legend:
     figure = _figure(ax)
     drop = (ax.bbox.y0 - ax.xaxis.label.get_window_extent().y0) / figure.dpi
     under = offset_copy(ax.transAxes, figure, y=-drop - _GAP_INCHES)
-    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+    options = {**options, "bbox_transform": under, "frameon": False, "borderaxespad": 0}
     for columns in (4, 3, 2, 1):
-        legend = ax.legend(
-            ncols=columns, bbox_transform=under, frameon=False, borderaxespad=0, **place, **options
-        )
+        legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, **options)
         if legend.get_window_extent().width <= ax.bbox.width:
-            break
-    return legend
+            return legend
+    # What is too wide goes under the labels of the y axis, and takes no room from the axes.
+    return ax.legend(loc="upper right", bbox_to_anchor=(1, 0), **options)
 
 
 def _is_inside(artist: Any, holder: Any) -> bool:
