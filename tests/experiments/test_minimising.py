@@ -1,5 +1,8 @@
 """Simulating a policy for which small rewards are good."""
 
+import math
+
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
@@ -74,6 +77,10 @@ def test_plots_summaries_and_files_follow_the_direction(tmp_path):
     assert_array_equal(result.rerun().regret, result.regret)
     ticks = result.plot_pulls(Figure().subplots()).get_yticklabels()
     assert [tick.get_text() for tick in ticks] == ["1 (0.25)", "0 (0.5)", "2 (0.75)"]
+    result = kb.simulate(lowest(), Bandit.bernoulli([0.1, 0.2, 0.9]), 100, runs=1)
+    mirrored = kb.theory.lower_bound(Bandit.bernoulli(1 - np.array([0.1, 0.2, 0.9])))
+    bound = result.plot(Figure().subplots()).get_lines()[-1].get_ydata()[-1]
+    assert bound == pytest.approx(mirrored * math.log(100))
 
 
 def test_a_mixture_of_directions_is_refused():

@@ -45,7 +45,7 @@ def plot_regret(
         _mark_changes(ax, first)
     else:
         ax.set_xscale("log")
-        if lower_bound and len(as_tuple(first.bandit)) == 1 and first.direction == "maximize":
+        if lower_bound and len(as_tuple(first.bandit)) == 1:
             _draw_lower_bound(ax, first)
     ax.set_xlabel("round")
     runs = first.runs
@@ -82,7 +82,7 @@ def _band(result: RegretRecord, band: str | float) -> NDArray[np.float64]:
 
 def _draw_lower_bound(ax: Axes, result: RegretRecord) -> None:
     try:
-        constant = lower_bound_of(as_tuple(result.bandit)[0])
+        constant = lower_bound_of(as_tuple(result.bandit)[0], direction=result.direction)
     except ValueError:  # Rewards with no known upper bound have no such line.
         return
     if not 0 < constant < math.inf:
