@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import logging
 import os
 import shutil
@@ -13,7 +12,6 @@ import subprocess
 import tempfile
 import threading
 import time
-import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +23,7 @@ from klbandits.service import Decider
 
 from . import peers
 from .measure import Row, Settings, Unavailable, cost_ratio, figure, seconds, verdict
+from .memory_rows import alone
 from .workloads import TEN_MEANS, uniform_draws
 
 TOOLS = Path(__file__).parents[1] / "build/tools/bin"
@@ -135,6 +134,11 @@ def _small_exchange(server: Redis, banner: Decider) -> tuple[float, float]:
     return tuple(np.median(costs[40:], axis=0))
 
 
+def _hold(decisions: int) -> None:
+    with _redis() as server, _decider(server, interval=None) as banner:
+        _fill(banner, 1_000, decisions)
+
+
 def decider_scale(settings: Settings) -> Iterator[Row]:
     decisions, threads = settings.size(10**6), threading.active_count()
     with _redis() as server, _decider(server, interval=3600) as banner:
@@ -142,19 +146,16 @@ def decider_scale(settings: Settings) -> Iterator[Row]:
         small = _small_exchange(server, banner)
     with _redis() as server, _decider(server, interval=3600) as banner:
         empty = server.client.info("memory")["used_memory"]
-        tracemalloc.start()
         _fill(banner, 1_000, decisions)
-        gc.collect()
-        held = tracemalloc.get_traced_memory()[0] / decisions
-        tracemalloc.stop()
         large = _small_exchange(server, banner)
         stored = (server.client.info("memory")["used_memory"] - empty) / decisions
         used = threading.active_count() - threads, len(server.client.client_list()) - 1
+    held = (alone(_hold, decisions)[1] - alone(_hold, 0)[1]) / decisions
 
     work = "1,000 segments and 10^6 open decisions"
     text = f"threads: {used[0]}; connections: {used[1]}"
     yield Row(work, text, "", "", "one of each", verdict(used == (1, 1)))
-    for place, size in (("the worker", held), ("the server", stored)):
+    for place, size in (("a worker, at its peak", held), ("the server", stored)):
         goal = "at most 300 bytes", verdict(size <= 300)
         yield Row(f"Memory for each of them in {place}", f"{figure(size)} bytes", "", "", *goal)
     base = "with 10 segments and 1,000 open"

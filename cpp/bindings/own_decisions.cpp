@@ -13,6 +13,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -99,14 +100,33 @@ std::uint32_t wrapped(double seconds) {
   return static_cast<std::uint32_t>(static_cast<std::int64_t>(seconds));
 }
 
+/// What has happened since the last seal.
+struct RequestCounts {
+  std::size_t made = 0;
+  std::size_t reported = 0;
+  std::size_t rewarded = 0;
+  std::size_t ignored = 0;
+};
+
+/// The time, the arm's number and the value of a reward that settled a decision of ours.
+using OwnReward = std::tuple<double, std::uint32_t, double>;
+
 class OwnDecisions {
  public:
-  /// `draw` returns a long text of secret, URL-safe letters.
-  OwnDecisions(double timeout, bool settles_at_once, py::function draw)
-      : timeout_(timeout), settles_at_once_(settles_at_once), draw_(std::move(draw)) {}
+  /// `draw` returns a long text of secret, URL-safe letters. With `is_alone`, an id from no block
+  /// of ours is unknown. `most_waiting` limits the rows that the group has yet to get.
+  OwnDecisions(double timeout, bool settles_at_once, bool is_alone, std::size_t most_open,
+               std::size_t most_waiting, py::function draw)
+      : timeout_(timeout),
+        settles_at_once_(settles_at_once),
+        is_alone_(is_alone),
+        most_open_(most_open),
+        most_waiting_(most_waiting),
+        draw_(std::move(draw)) {}
 
-  /// Returns the decision's id.
+  /// Returns the decision's id, or the empty text at a limit.
   std::string add(double now, double probability, std::uint16_t segment, std::uint32_t arm) {
+    if (open_ >= most_open_ || waiting_ >= most_waiting_) return {};
     const std::uint32_t deadline = wrapped(std::ceil(now + timeout_));
     if (unsealed_.empty() || blocks_[unsealed_.back()].rows.size() == block_rows) {
       unsealed_.push_back(first_of<Name>(secret(name_size)));
@@ -121,40 +141,59 @@ class OwnDecisions {
     const auto token = first_of<Token>(std::string_view(id).substr(name_size + row_digits));
     block.rows.push_back({token, now, probability, segment, arm});
     block.progress.push_back(Progress::open);
+    ++counts_.made;
+    ++open_;
+    ++waiting_;
     return id;
   }
 
-  /// Keeps the reward if it may count. Returns False if it cannot, the decision's place if that is
-  /// now settled, and else True. An id from no block of ours is kept only if `keeps_others`.
-  py::object answer(const py::str& text, double now, double value, bool keeps_others) {
+  /// Keeps the reward if it may count. Returns the place of the decision if that is now settled.
+  std::optional<Place> answer(const py::str& text, double now, double value) {
     const std::optional<RewardRow> reward = parse(text, now, value);
-    if (!reward) return py::bool_(false);
-    const auto own = blocks_.find(reward->block);
-    if (own == blocks_.end()) {
-      if (keeps_others) rewards_.push_back(*reward);
-      return py::bool_(keeps_others);
-    }
-    auto& [rows, progress] = own->second;
-    const std::size_t row = reward->row;
-    if (row >= rows.size() || progress[row] != Progress::open || rows[row].token != reward->token ||
-        now >= rows[row].time + timeout_) {
-      return py::bool_(false);
+    const auto own = reward ? blocks_.find(reward->block) : blocks_.end();
+    const bool is_own = own != blocks_.end();
+    if (!reward || !(is_own ? awaits(own->second, *reward) : has_room_for_others())) {
+      ++counts_.ignored;
+      return {};
     }
     rewards_.push_back(*reward);
-    progress[row] = settles_at_once_ ? Progress::settled : Progress::answered;
-    if (!settles_at_once_) return py::bool_(true);
-    return py::cast(place_of(rows[row]));
+    ++counts_.reported;
+    ++waiting_;
+    if (!is_own) return {};
+    own->second.progress[reward->row] = settles_at_once_ ? Progress::settled : Progress::answered;
+    if (!settles_at_once_) return {};
+    const Place place = place_of(own->second.rows[reward->row]);
+    own_rewards_[place.first].emplace_back(now, place.second, value);
+    ++counts_.rewarded;
+    --open_;
+    return place;
   }
 
-  /// The rows of each new block by its name, and the rows of the new rewards.
-  std::pair<py::dict, py::bytes> seal() {
+  [[nodiscard]] RequestCounts counts() const { return counts_; }
+  [[nodiscard]] std::size_t open() const { return open_; }
+
+  /// The segment's rewards that `answer` has settled since the last seal.
+  [[nodiscard]] std::vector<OwnReward> own_rewards(std::uint16_t segment) const {
+    const auto found = own_rewards_.find(segment);
+    return found == own_rewards_.end() ? std::vector<OwnReward>() : found->second;
+  }
+
+  /// The group has all that has been sealed.
+  void note_delivery() { waiting_ = counts_.made + counts_.reported; }
+
+  /// The rows of each new block by its name, those of the new rewards, and the segments that had
+  /// `own_rewards`.
+  std::tuple<py::dict, py::bytes, py::list> seal() {
+    counts_ = {};
+    py::list segments;
+    for (const auto& [segment, _] : std::exchange(own_rewards_, {})) segments.append(segment);
     py::dict sealed;
     for (const Name& name : std::exchange(unsealed_, {})) {
       std::vector<DecisionRow>& rows = blocks_[name].rows;
       rows.shrink_to_fit();
       sealed[py::str(name.data(), name_size)] = to_bytes(rows);
     }
-    return {sealed, to_bytes(std::exchange(rewards_, {}))};
+    return {sealed, to_bytes(std::exchange(rewards_, {})), segments};
   }
 
   [[nodiscard]] bool has(std::string_view name) const {
@@ -171,6 +210,7 @@ class OwnDecisions {
       if (!shared.empty() && static_cast<Progress>(shared.at(row)) != Progress::settled) continue;
       progress[row] = Progress::settled;
       ++settled[place_of(rows[row])];
+      --open_;
     }
     if (shared.empty()) blocks_.erase(first_of<Name>(name));
     return settled;
@@ -181,6 +221,14 @@ class OwnDecisions {
     std::vector<DecisionRow> rows;
     std::vector<Progress> progress;
   };
+
+  [[nodiscard]] bool awaits(const Block& block, const RewardRow& reward) const {
+    const std::size_t row = reward.row;
+    return row < block.rows.size() && block.progress[row] == Progress::open &&
+           block.rows[row].token == reward.token && reward.time < block.rows[row].time + timeout_;
+  }
+
+  [[nodiscard]] bool has_room_for_others() const { return !is_alone_ && waiting_ < most_waiting_; }
 
   /// By value, since a packed field has no aligned address to refer to.
   static Place place_of(const DecisionRow& row) {
@@ -211,21 +259,38 @@ class OwnDecisions {
 
   double timeout_;
   bool settles_at_once_;
+  bool is_alone_;
+  std::size_t most_open_;
+  std::size_t most_waiting_;
   py::function draw_;
   std::string letters_;
   std::size_t used_ = 0;
   std::map<Name, Block> blocks_;
   std::vector<Name> unsealed_;
   std::vector<RewardRow> rewards_;
+  std::map<std::uint16_t, std::vector<OwnReward>> own_rewards_;
+  RequestCounts counts_;
+  std::size_t open_ = 0;
+  std::size_t waiting_ = 0;
 };
 
 }  // namespace
 
 void bind_own_decisions(py::module_& module) {
+  py::class_<RequestCounts>(module, "RequestCounts")
+      .def(py::init())
+      .def_readonly("made", &RequestCounts::made)
+      .def_readonly("reported", &RequestCounts::reported)
+      .def_readonly("rewarded", &RequestCounts::rewarded)
+      .def_readonly("ignored", &RequestCounts::ignored);
   py::class_<OwnDecisions>(module, "OwnDecisions")
-      .def(py::init<double, bool, py::function>())
+      .def(py::init<double, bool, bool, std::size_t, std::size_t, py::function>())
       .def("add", &OwnDecisions::add)
       .def("answer", &OwnDecisions::answer)
+      .def("counts", &OwnDecisions::counts)
+      .def("open", &OwnDecisions::open)
+      .def("own_rewards", &OwnDecisions::own_rewards)
+      .def("note_delivery", &OwnDecisions::note_delivery)
       .def("seal", &OwnDecisions::seal)
       .def("has", &OwnDecisions::has)
       .def("settle", &OwnDecisions::settle);

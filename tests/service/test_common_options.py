@@ -77,3 +77,11 @@ def test_what_cannot_be_added_up_is_refused_by_name(join, decider):
             start(kb.KLUCB(2, drift=kb.Discount(100)))
         with pytest.raises(ValueError, match="CustomIndex cannot be shared"):
             start(kb.CustomIndex(2, lambda mean, count, t: mean))
+
+
+def test_a_replica_gives_the_verdict_of_its_group(join):
+    left, right = join(), join()
+    left.update("a", 1.0, 50), right.update("b", 0.0, 50)
+    settle(left, right)
+    assert (right.verdict().decided, right.verdict().best) == (True, "a")
+    assert left.difference("a", "b") == right.to_policy().difference("a", "b")

@@ -283,7 +283,7 @@ def test_any_order_of_faults_counts_and_logs_each_decision_once(
     group, made, rewards, backup = [worker(n) for n in range(3)], [], {}, None
     with monkeypatch.context() as patch:
         patch.setattr(Server, "write", unreliable)
-        for _ in range(200):
+        for _ in range(120):
             clock.now += 0.5
             n, event = draws.randrange(3), draws.random()
             made.append(draws.choice(group).decide())

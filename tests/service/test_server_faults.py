@@ -56,7 +56,7 @@ def test_workers_follow_a_failover_that_loses_the_latest_writes(pair, start):
     for _ in range(6):
         late.win(), late.sync()
     for worker in (left, right):
-        worker.win(), try_sync(worker)
+        worker.win(), worker.sync()
     settle(left, right, late)
     assert [worker.wins() for worker in (left, right, late, start(pair.url))] == [10] * 4
 

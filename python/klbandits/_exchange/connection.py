@@ -63,6 +63,10 @@ class Connection:
             isinstance(error, errors.ResponseError) and bool(_PASSING_CODE.search(str(error)))
         )
 
+    def was_demoted(self, error: Exception) -> bool:
+        """Whether `error` came from a server that is now a standby."""
+        return isinstance(error, self._redis.ReadOnlyError) or "-READONLY " in str(error)
+
     def close(self) -> None:
         client, pools, self._client, self._pools = self._client, self._pools, None, []
         with contextlib.suppress(self._redis.RedisError, OSError):

@@ -67,7 +67,7 @@ class Membership:
             if self._closed.is_set():
                 return
             try:
-                self._exchange.run(on_demand=on_demand)
+                self._run(on_demand)
             except Exception as error:
                 if type(error) is not type(self.error):
                     self._logger.warning("group %s is out of step: %s", self._name, error)
@@ -104,6 +104,15 @@ class Membership:
             _members.discard(self)
             if self._server:
                 self._server.connection.close()
+
+    def _run(self, on_demand: bool) -> None:
+        try:
+            self._exchange.run(on_demand=on_demand)
+        except Exception as error:
+            # A new connection may well reach the new primary, and this may be the last exchange.
+            if not (self._server and self._server.connection.was_demoted(error)):
+                raise
+            self._exchange.run(on_demand=on_demand)
 
     def _sync_unless_away(self, *, on_demand: bool, must_save: bool = False) -> None:
         try:

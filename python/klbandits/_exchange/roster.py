@@ -21,7 +21,7 @@ class Roster:
     def __init__(self, template: Policy, text: str | None = None) -> None:
         self.arms: dict[Label, bool] = dict(json.loads(text or "[]"))
         self._template = template
-        # A policy on all of the arms, which knows whether there is room for one more.
+        # A policy on all of the arms, which knows whether `min_share` leaves room for one more.
         self._trial: Policy | None = None
 
     def text(self) -> str:
@@ -45,7 +45,7 @@ class Roster:
                 raise KeyError(f"label must be one of the arms, not {label!r}")
             if self.in_service() == [label]:
                 raise ValueError(f"{label!r} is the last arm in service, and cannot be retired")
-        elif label not in self.arms and self.arms:
+        elif label not in self.arms and self.arms and self._template._options.get("min_share"):
             self._trial = self._trial or blank(self._template, list(self.arms))
             self._trial.add_arm(label)
         self.arms[label] = self.arms.get(label, True) if verb == "mention" else verb == "add"

@@ -188,7 +188,7 @@ class Decider:
         requests, shared, error = self._requests(), self._shared, self._member.error
         with requests.lock:
             counts, workers = dict(shared.summary.counts), len(shared.summary.heard)
-            for news in (shared.in_transit, requests.unsealed):
+            for news in (shared.in_transit, requests.own.counts()):
                 counts["made"] += news.made
                 counts["rewarded"] += news.rewarded
                 counts["ignored"] += news.ignored

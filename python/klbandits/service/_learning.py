@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import itertools
 import json
@@ -47,11 +48,6 @@ class Learnt:
         self.policy, self.tick = policy, tick
 
     @classmethod
-    def parse(cls, text: str) -> Learnt:
-        tick, _, state = text.partition(" ")
-        return cls(from_json(state), int(tick))
-
-    @classmethod
     def of(cls, template: Policy, rewards: Iterable[Rewards]) -> Learnt:
         """From at least one reward."""
         rows = sorted(rewards, key=itemgetter(0))
@@ -61,9 +57,6 @@ class Learnt:
             for _, arm, reward, count in group:
                 learnt.policy.update(arm, reward, count)
         return learnt
-
-    def text(self) -> str:
-        return f"{self.tick} {self.policy.to_json()}"
 
     def fade_to(self, tick: int) -> None:
         if tick > self.tick:
@@ -76,3 +69,23 @@ class Learnt:
         self.fade_to(other.tick)
         other.fade_to(self.tick)
         self.policy.merge(other.policy)
+
+
+class Parts:
+    """Reads and writes the segments' parts. It keeps the last of each, since parsing is slow."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[str, Learnt]] = {}
+
+    def read(self, part: str, text: str) -> Learnt:
+        last = self._last.get(part)
+        if not last or last[0] != text:
+            tick, _, state = text.partition(" ")
+            last = self._last[part] = text, Learnt(from_json(state), int(tick))
+        return Learnt(copy.copy(last[1].policy), last[1].tick)
+
+    def write(self, part: str, learnt: Learnt) -> str:
+        """`learnt` must not be used again."""
+        text = f"{learnt.tick} {learnt.policy.to_json()}"
+        self._last[part] = text, learnt
+        return text

@@ -7,7 +7,7 @@ import functools
 import secrets
 import threading
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from klbandits import _core
 from klbandits._exchange.content import Content
@@ -17,7 +17,7 @@ from klbandits._policies import Policy
 from . import _blocks as blocks
 from ._learning import tick_of
 from ._records import Decision, Segment
-from ._segments import Segments, Serving
+from ._segments import Segments
 
 MOST_OPEN = 2_000_000
 #: Decisions and rewards that wait for an exchange to succeed.
@@ -33,17 +33,15 @@ class Terms(NamedTuple):
     is_alone: bool
 
 
-class Unsealed:
+class Taken(NamedTuple):
     """What has happened since the last batch."""
 
-    def __init__(self) -> None:
-        self.changes: list[Change] = []
-        #: The segments that have recorded a reward ahead of the total.
-        self.ahead: list[Serving] = []
-        self.made = self.reported = self.rewarded = self.ignored = 0
-
-    def has_news(self) -> bool:
-        return bool(self.made or self.reported or self.changes)
+    counts: _core.RequestCounts
+    changes: list[Change]
+    blocks: dict[str, bytes]
+    rewards: bytes
+    #: The segments that have recorded a reward ahead of the total.
+    ahead: list[Segment]
 
 
 class Requests:
@@ -62,11 +60,12 @@ class Requests:
 
     def start_afresh(self) -> None:
         self.lock = threading.Lock()
-        self.unsealed = Unsealed()
-        self.waiting = self._open = 0
-        draw = functools.partial(secrets.token_urlsafe, 6000)
-        self._own = _core.OwnDecisions(self.terms.timeout, self.terms.silence is None, draw)
-        # The arms that have been chosen, by the numbers that `_own` knows them by, and back.
+        self.changes: list[Change] = []
+        terms, draw = self.terms, functools.partial(secrets.token_urlsafe, 6000)
+        self.own = _core.OwnDecisions(
+            terms.timeout, terms.silence is None, terms.is_alone, MOST_OPEN, MOST_WAITING, draw
+        )
+        # The arms that have been chosen, by the numbers that `own` knows them by, and back.
         self._arms: list[Label] = []
         self._arm_numbers: dict[Label, int] = {}
 
@@ -77,8 +76,8 @@ class Requests:
     def decide(self, among: list[Label] | None, segment: Segment) -> Decision:
         segments = self.segments
         with self.lock:
-            if not self._owner.is_open or self._open >= MOST_OPEN or self.waiting >= MOST_WAITING:
-                self._refuse()
+            if not self._owner.is_open:
+                self.check_open()
             now = self._clock()
             serving = segments.serving.get(segment)
             if serving is None or self._half_life:
@@ -90,37 +89,23 @@ class Requests:
             if (number := self._arm_numbers.get(arm)) is None:
                 number = self._arm_numbers[arm] = len(self._arms)
                 self._arms.append(arm)
-            identity = self._own.add(now, probability, serving.number, number)
-            self.unsealed.made += 1
-            self._open += 1
-            self.waiting += 1
+            if not (identity := self.own.add(now, probability, serving.number, number)):
+                serving.policy.cancel(arm)
+                raise RuntimeError(self._refusal())
         return tuple.__new__(Decision, (identity, arm, probability))
 
     def reward(self, identity: str, value: float) -> None:
         with self.lock:
             if not self._owner.is_open:
-                self._refuse()
+                self.check_open()
             # Read under the lock, so that a batch has every reward from before its own time.
-            now, unsealed = self._clock(), self.unsealed
-            keeps_others = self.waiting < MOST_WAITING and not self.terms.is_alone
-            answer = self._own.answer(identity, now, value, keeps_others)
-            if answer is False:
-                unsealed.ignored += 1
-                return
-            unsealed.reported += 1
-            self.waiting += 1
-            if answer is True:
-                return
-            unsealed.rewarded += 1
-            self._open -= 1
-            serving, arm = self.segments.numbered[answer[0]], self._arms[answer[1]]
-            if self._half_life:
-                serving.fade_to(tick_of(now, self._half_life))
-            if arm in self.segments.roster.arms:
-                serving.policy.update(arm, value)
-                if not serving.unsealed:
-                    unsealed.ahead.append(serving)
-                serving.unsealed.append((serving.tick, arm, value, 1))
+            now = self._clock()
+            if settled := self.own.answer(identity, now, value):
+                serving, arm = self.segments.numbered[settled[0]], self._arms[settled[1]]
+                if self._half_life:
+                    serving.fade_to(tick_of(now, self._half_life))
+                if arm in self.segments.roster.arms:
+                    serving.policy.update(arm, value)
 
     def change_arms(self, change: Change) -> None:
         with self.lock:
@@ -128,7 +113,7 @@ class Requests:
             roster = self.segments.roster
             roster.change(change)
             self.segments.set_roster(roster)
-            self.unsealed.changes.append(change)
+            self.changes.append(change)
 
     def policy(self, segment: Segment) -> Policy:
         with self.lock:
@@ -141,12 +126,16 @@ class Requests:
                 policy.remove_arm(arm)
         return policy
 
-    def take_unsealed(self) -> tuple[Unsealed, dict[str, bytes], bytes]:
-        """With the rows of its blocks and of its rewards. The caller holds the lock."""
-        taken, self.unsealed = self.unsealed, Unsealed()
-        for serving in taken.ahead:
-            serving.unsealed = []
-        return taken, *self._own.seal()
+    def has_news(self) -> bool:
+        """The caller holds the lock."""
+        counts = self.own.counts()
+        return bool(counts.made or counts.reported or self.changes)
+
+    def take(self) -> Taken:
+        """The caller holds the lock."""
+        counts, changes, self.changes = self.own.counts(), self.changes, []
+        rows, rewards, ahead = self.own.seal()
+        return Taken(counts, changes, rows, rewards, [self.segments.names[n] for n in ahead])
 
     def block_texts(self, rows: dict[str, bytes]) -> dict[str, str]:
         """This needs no lock, since the lists only grow."""
@@ -156,15 +145,31 @@ class Requests:
             for name, packed in rows.items()
         }
 
+    def learn(self, part: str, text: str | None) -> None:
+        """Serve a segment from its part of the total, and from our rewards since the last seal."""
+        segments = self.segments
+        with self.lock:
+            segments.learnt[part] = text
+            serving = segments.by_part.get(part)
+        if not serving:
+            return
+        addends = segments.shared(part, text)
+        with self.lock:
+            own = [
+                (tick_of(time, self._half_life), self._arms[arm], value, 1)
+                for time, arm, value in self.own.own_rewards(serving.number)
+                if self._arms[arm] in segments.roster.arms
+            ]
+            segments.install(serving, addends, own)
+
     def release(self, block: str, progress: str | None) -> None:
         """Drop the pending pulls of a block's decisions that the total has settled, if ours."""
         with self.lock:
-            if not self._own.has(block):
+            if not self.own.has(block):
                 return
             rows = blocks.progress_rows(progress)
-            settled = self._own.settle(block, b"" if rows is None else rows["state"].tobytes())
+            settled = self.own.settle(block, b"" if rows is None else rows["state"].tobytes())
             for (segment, number), count in settled.items():
-                self._open -= count
                 if (arm := self._arms[number]) in self.segments.roster.arms:
                     self.segments.numbered[segment].policy.cancel(arm, count)
 
@@ -174,14 +179,13 @@ class Requests:
             raise ValueError(f"among must have an arm in service, not only the retired {among}")
         return offer
 
-    def _refuse(self) -> NoReturn:
-        self.check_open()
-        if self._open >= MOST_OPEN:
-            raise RuntimeError(
+    def _refusal(self) -> str:
+        if self.own.open() >= MOST_OPEN:
+            return (
                 f"this worker has {MOST_OPEN:,} open decisions, which is the limit; "
                 "use a shorter timeout or more workers"
             )
-        raise RuntimeError(
+        return (
             f"{MOST_WAITING:,} decisions and rewards wait for an exchange, which is the limit; "
             "see status()['error'], or call sync() more often"
         )

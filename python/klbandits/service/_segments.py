@@ -7,7 +7,7 @@ import hashlib
 import reprlib
 import secrets
 
-from klbandits._exchange.roster import Label, Roster, set_arms
+from klbandits._exchange.roster import Roster, set_arms
 from klbandits._policies import Policy
 from klbandits._state.saving import blank
 
@@ -25,7 +25,6 @@ class Serving(Learnt):
     def __init__(self, policy: Policy, tick: int, segment: Segment, number: int) -> None:
         super().__init__(policy, tick)
         self.segment, self.number = segment, number
-        self.unsealed: list[Rewards] = []
 
 
 class Segments:
@@ -37,11 +36,11 @@ class Segments:
         self.learnt: dict[str, str | None] = {}
         #: The tick at which the prior's rewards have their whole weight.
         self.prior_tick = tick
-        self.roster = Roster(prior)
-        self.roster.change_where_possible(self.roster.mentions(prior.arms))
-        #: The arms in service, or None if no arm is retired.
-        self.on_offer: list[Label] | None = None
+        roster = Roster(prior)
+        roster.change_where_possible(roster.mentions(prior.arms))
+        self.parts = learning.Parts()
         self._prior = prior
+        self.set_roster(roster)
         # Alone, a seed repeats the decisions. In a group, it would repeat them on every worker.
         self._seed = prior._snapshot()["key"][0] if is_alone else secrets.randbits(64)
 
@@ -75,30 +74,31 @@ class Segments:
         policy._rekey(self._seed, int.from_bytes(hashlib.sha256(part.encode()).digest()[:8], "big"))
         set_arms(policy, self.roster.arms)
         serving = Serving(policy, tick, segment, len(self.numbered))
-        self.install(serving, self.shared(self.learnt.get(part)))
+        self.install(serving, self.shared(part, self.learnt.get(part)), [])
         return serving
 
-    def shared(self, text: str | None) -> list[Learnt]:
+    def shared(self, part: str, text: str | None) -> list[Learnt]:
         """The addends that do not depend on requests. This needs no lock."""
         prior = [Learnt(copy.copy(self._prior), self.prior_tick)] if self._prior.t else []
-        return [*prior, Learnt.parse(text)] if text else prior
+        return [*prior, self.parts.read(part, text)] if text else prior
 
-    def install(self, serving: Serving, addends: list[Learnt]) -> None:
-        if serving.unsealed:
-            addends.append(Learnt.of(self._prior, serving.unsealed))
-        nothing = blank(self._prior, [next(iter(self.roster.arms))])
-        total, *rest = addends or [Learnt(nothing, serving.tick)]
+    def install(self, serving: Serving, addends: list[Learnt], own: list[Rewards]) -> None:
+        if own:
+            addends.append(Learnt.of(self._prior, own))
+        total, *rest = addends or [Learnt(self._nothing, serving.tick)]
         for addend in rest:
             total.add(addend)
         total.fade_to(serving.tick)
-        serving.policy._rebase(total.policy, nothing)
+        serving.policy._rebase(total.policy, self._nothing)
         serving.tick = total.tick
 
     def set_roster(self, roster: Roster) -> None:
         for serving in self.serving.values():
             set_arms(serving.policy, roster.arms)
         self.roster, offer = roster, roster.in_service()
+        #: The arms in service, or None if no arm is retired.
         self.on_offer = offer if len(offer) < len(roster.arms) else None
+        self._nothing = blank(self._prior, offer[:1])
 
     def leave_parent(self) -> None:
         self._serve_none()

@@ -70,11 +70,14 @@ class News(NamedTuple):
 class Settlement:
     """One extension of the draft. Nothing is in the draft for sure until `finish`."""
 
-    def __init__(self, total: Total, template: Policy, half_life: float | None) -> None:
+    def __init__(
+        self, total: Total, parts: learning.Parts, template: Policy, half_life: float | None
+    ) -> None:
         self.summary = Summary.of(total.parts)
         #: The block's name, the block, its rows that were settled, and their rewards or NaN.
         self.settled: list[tuple[str, Block, Rows, Rows]] = []
         self._total, self._template, self._half_life = total, template, half_life
+        self._parts = parts
         self._roster = Roster(template, total.parts.get("arms"))
         self._open: dict[str, tuple[Block, Rows]] = {}
         self._rewards: dict[Segment, list[Rewards]] = defaultdict(list)
@@ -138,7 +141,7 @@ class Settlement:
             self.summary.counts[name] += theirs.counts[name]
         for name, text in parts.items():
             if name.startswith(learning.PREFIX):
-                self._learn(name, Learnt.parse(text))
+                self._learn(name, self._parts.read(name, text))
             elif name.startswith(("block:", "progress:", "early:")):
                 self._total.put(name, text)
 
@@ -205,9 +208,9 @@ class Settlement:
 
     def _learn(self, part: str, learnt: Learnt) -> None:
         if text := self._total.parts.get(part):
-            learnt, addition = Learnt.parse(text), learnt
+            learnt, addition = self._parts.read(part, text), learnt
             learnt.add(addition)
-        self._total.put(part, learnt.text())
+        self._total.put(part, self._parts.write(part, learnt))
 
     def outcomes(self) -> list[Outcome]:
         return [

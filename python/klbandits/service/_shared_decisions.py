@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from klbandits import _core
 from klbandits._exchange.batches import Batch
 from klbandits._exchange.content import Content, Sealed, Turn
 from klbandits._exchange.membership import LONGEST_BACKOFF
@@ -19,7 +20,7 @@ from . import _blocks as blocks
 from . import _learning as learning
 from ._log import Log
 from ._records import Outcome
-from ._requests import Requests, Terms, Unsealed
+from ._requests import Requests, Terms
 from ._settlement import News, Settlement, Summary
 
 #: How long after a deadline the group waits for a worker that may hold a reward: these seconds,
@@ -61,14 +62,14 @@ class SharedDecisions(Content):
 
     def _start_afresh(self) -> None:
         #: Sealed, and not yet in `summary`.
-        self.in_transit = Unsealed()
+        self.in_transit = _core.RequestCounts()
         self._unconfirmed: list[Unconfirmed] = []
         self._sealed_at = -math.inf
         self._has_spoken = False
 
     def has_news(self) -> bool:
         with self.requests.lock:
-            return self.requests.unsealed.has_news()
+            return self.requests.has_news()
 
     def seal(self, worker: str, *, in_touch: bool, durable: bool) -> Sealed | None:
         requests, terms = self.requests, self._terms
@@ -81,17 +82,19 @@ class SharedDecisions(Content):
                 must_speak = self._has_spoken
             else:
                 must_speak = in_touch and self._is_awaited(summary, worker, now)
-            if not (must_speak or requests.unsealed.has_news() or requests.unsealed.ignored):
+            has_news = requests.has_news()
+            if not (must_speak or has_news or requests.own.counts().ignored):
                 return None
-            taken, rows, rewards = requests.take_unsealed()
-            self.in_transit = taken
+            taken = requests.take()
+            self.in_transit = taken.counts
             changes = shared.mentions(requests.segments.roster.arms) + taken.changes
         self._has_spoken = True
-        texts = requests.block_texts(rows)
-        news = News(now, not self.is_open, changes, taken.ignored, blocks.encode(rewards), texts)
-        self._unserved.update(learning.part_name(serving.segment) for serving in taken.ahead)
+        texts, rewards = requests.block_texts(taken.blocks), blocks.encode(taken.rewards)
+        news = News(now, not self.is_open, changes, taken.counts.ignored, rewards, texts)
+        # Even if the group turns out to have had another reward first, and so changes nothing.
+        self._unserved.update(map(learning.part_name, taken.ahead))
         self._unserved.update(f"progress:{name}" for name in texts)
-        return Sealed(news.text(), taken.has_news())
+        return Sealed(news.text(), has_news)
 
     def _is_awaited(self, summary: Summary, worker: str, now: float) -> bool:
         """Whether the group needs to know that we hold no reward. An idle one writes nothing."""
@@ -107,7 +110,7 @@ class SharedDecisions(Content):
         self._note_changes()
         if turn.in_touch:
             self._drop_replaced_outcomes(turn.worker)
-        settlement = Settlement(self.total, self._template, terms.half_life)
+        settlement = self._settlement()
         rewards = {
             name: blocks.decode(self.total.parts[name], blocks.REWARD) for name in self._early
         }
@@ -139,6 +142,10 @@ class SharedDecisions(Content):
                 settlement.summary.last_logged = now
         settlement.finish(through)
 
+    def _settlement(self) -> Settlement:
+        parts = self.requests.segments.parts
+        return Settlement(self.total, parts, self._template, self._terms.half_life)
+
     def _heard_through(self, heard: Mapping[str, float], worker: str) -> float:
         """The time up to which every reward is in the draft, or has been waited for long enough."""
         now = self._sealed_at
@@ -156,7 +163,7 @@ class SharedDecisions(Content):
         return time.monotonic() - self._last_failure < 1.5 * LONGEST_BACKOFF * self._interval
 
     def join(self, parts: Mapping[str, str]) -> None:
-        settlement = Settlement(self.total, self._template, self._terms.half_life)
+        settlement = self._settlement()
         settlement.join(parts)
         settlement.finish(-math.inf)
 
@@ -168,14 +175,14 @@ class SharedDecisions(Content):
         self._serve_summary(summary, has_new_arms="arms" in changed)
         for name in changed:
             if name.startswith(learning.PREFIX):
-                self._serve_segment(name)
+                requests.learn(name, parts.get(name))
             elif name.startswith("progress:"):
                 requests.release(name.removeprefix("progress:"), parts.get(name))
         if in_touch:
             self.last_exchange = self._sealed_at
             self._in_touch_since = min(self._in_touch_since, self._sealed_at)
             with requests.lock:
-                requests.waiting = requests.unsealed.made + requests.unsealed.reported
+                requests.own.note_delivery()
             self._drop_replaced_outcomes(worker)
             self._confirm_outcomes(self._heard_through(summary.heard, worker))
         else:
@@ -192,23 +199,13 @@ class SharedDecisions(Content):
         requests, segments = self.requests, self.requests.segments
         roster = Roster(self._template, self.total.parts.get("arms")) if has_new_arms else None
         with requests.lock:
-            self.summary, self.in_transit = summary, Unsealed()
+            self.summary, self.in_transit = summary, _core.RequestCounts()
             if summary.began is not None:
                 segments.prior_tick = learning.tick_of(summary.began, self._terms.half_life)
             if roster:
                 roster.change_where_possible(roster.mentions(segments.roster.arms))
-                roster.change_where_possible(requests.unsealed.changes)
+                roster.change_where_possible(requests.changes)
                 segments.set_roster(roster)
-
-    def _serve_segment(self, part: str) -> None:
-        segments, text = self.requests.segments, self.total.parts.get(part)
-        with self.requests.lock:
-            segments.learnt[part] = text
-            serving = segments.by_part.get(part)
-        if serving:
-            addends = segments.shared(text)
-            with self.requests.lock:
-                segments.install(serving, addends)
 
     def _drop_replaced_outcomes(self, worker: str) -> None:
         """Those of drafts and commits that are not in the total. They will be settled again."""
