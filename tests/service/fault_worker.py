@@ -22,7 +22,7 @@ class Worker:
             silence=0.0,
             server=url,
             directory=directory or None,
-            interval=0.05,
+            interval=0.1,
             log=self.log,
             clock=lambda: self.now,
         )

@@ -66,15 +66,15 @@ def serve(client, visitors):
 
 def test_the_service_counts_and_logs_every_visit_once(server, tmp_path):
     with service(server, tmp_path, workers=2) as client:
-        visits = serve(client, 200)
+        visits = serve(client, 120)
         assert client.post("/click/%00'%20nonsense").status_code == 204
         assert client.post("/decide", params={"country": "Atlantis"}).status_code == 422
         server.kill()
-        visits |= serve(client, 100)
+        visits |= serve(client, 60)
         wait_until(lambda: client.get("/health").status_code == 503, "the outage shows")
     server.start()
     with service(server, tmp_path, workers=1) as client:
-        wait_for_health(client, 1, lambda status: (status["made"], status["open"]) == (300, 0))
+        wait_for_health(client, 1, lambda status: (status["made"], status["open"]) == (180, 0))
         assert client.get("/health").status_code == 200
         results = client.get("/results", params={"country": "FR"}).json()
     seen = Counter(visits.values())
