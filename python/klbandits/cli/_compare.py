@@ -27,7 +27,7 @@ EXAMPLES = (
     "      --policies klucb,empirical-klucb,ucb --horizon 1e5 --json",
     "  klbandits compare votes.csv --arm title --counts bad=0,fair=0.5,good=1",
     "  klbandits compare --scenario changing-one --horizon 5000 \\\n"
-    "      --policies klucb,klucb:window=500,thompson:discount=200,klucb:restart",
+    "      --policies klucb,klucb:discount=200,thompson:discount=200",
 )
 CONNECTION_SECONDS = 10
 
@@ -64,8 +64,8 @@ def run(options: Namespace) -> int:
     if options.files:
         _doubts.warn_if_runs_are_thin(bandit, options.horizon)
     constant = math.nan  # The bound is for arms that do not change.
-    if len(bandit.starts) == 1 and not options.minimize:
-        constant = theory.lower_bound(bandit)
+    if len(bandit.starts) == 1:
+        constant = theory.lower_bound(bandit, direction=_source.direction(options))
     names = ("runs", "seed", "batch", "sampling", "threads")
     settings = {name: getattr(options, name) for name in names}
     with _executor(options.dask) as executor:

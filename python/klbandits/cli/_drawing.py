@@ -19,7 +19,7 @@ def two_panels(
 ) -> Any:
     """Side by side, with each arm's label and sample size on the left."""
     lines = textwrap.wrap(title, 88)
-    figure.set_size_inches(9, 1.3 + 0.25 * len(lines) + 0.36 * len(labels))
+    figure.set_size_inches(9, 1.3 + 0.25 * len(lines) + 0.38 * len(labels))
     figure.suptitle("\n".join(lines), **PLAIN_TEXT)
     panels = figure.subplots(1, 2, sharey=True, width_ratios=ratios)
     names = [f"{short(arm)}  (n = {count:,.0f})" for arm, count in zip(labels, counts, strict=True)]
@@ -59,4 +59,7 @@ def write_in_row(panel: Any, row: int, text: str, colour: str = "0.4") -> None:
 
 
 def write_above(panel: Any, row: int, x: float, text: str) -> None:
-    panel.annotate(text, (x, row), (0, 5), textcoords="offset points", ha="center", size="small")
+    backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+    panel.annotate(
+        text, (x, row), (0, 6), textcoords="offset points", ha="center", size="small", bbox=backing
+    )

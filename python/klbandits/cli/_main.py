@@ -12,10 +12,12 @@ from collections.abc import Sequence
 
 from klbandits._util.text import one_line
 from klbandits._version import __version__
-from klbandits.cli import _advise, _compare, _crosscheck, _output
+from klbandits.cli import _advise, _compare, _crosscheck, _output, _plan, _verdict
 
 COMMANDS = {
+    "verdict": _verdict,
     "advise": _advise,
+    "plan": _plan,
     "compare": _compare,
     "crosscheck": _crosscheck,
 }

@@ -48,6 +48,10 @@ class Metric(NamedTuple):
         shown = value * self.scale
         return (f"{shown:,.0f}" if abs(shown) >= 100 else f"{shown:.3g}") + "%" * self.is_rate
 
+    def gap(self, difference: float) -> str:
+        """Between rates it is in percentage points."""
+        return self.brief(difference).replace("%", " points")
+
 
 def decimals_for(widths: Iterable[float], digits: int) -> int:
     """Enough to show the narrowest of some intervals to so many digits."""
@@ -60,8 +64,8 @@ def percent(share: float) -> str:
 
 
 def about(count: float) -> str:
-    """A whole number, to two digits."""
-    return f"{max(float(f'{count:.2g}'), 1):,.0f}"
+    """To two digits."""
+    return f"{float(f'{count:.2g}'):,.15g}"
 
 
 def short(label: str) -> str:
