@@ -82,6 +82,13 @@ void bind_views(PolicyClass& policy) {
             self, [](const ArmStatistics& all, std::size_t i) { return all.pending(i); });
       },
       "Per arm, the pulls that are reserved and not yet settled.");
+  policy.def("_changes", [](Self self) {
+    std::vector<std::pair<py::object, double>> changes;
+    const Access access(self, reading);
+    for (const auto& [arm, t] : access.policy().changes())
+      changes.emplace_back(access.labels()[arm], t);
+    return changes;
+  });
   policy.def_property_readonly("_reward_range", [](Self self) {
     const Bounds bounds = Access(self, reading).policy().statistics().model().bounds;
     return std::pair(bounds.low, bounds.high);

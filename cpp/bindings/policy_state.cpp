@@ -75,12 +75,16 @@ py::dict snapshot(Self self) {
   fields["position"] = state.position;
   fields["schedule"] = to_array(state.schedule);
   if (state.centre != 0) fields["centre"] = state.centre;
+  py::dict history;
+  for (const auto& [name, column] : state.history) history[py::str(name)] = to_array(column);
+  if (!history.empty()) fields["history"] = history;
   return fields;
 }
 
 State to_state(const py::dict& fields, std::size_t arms) {
+  const auto first = [](const double* row) { return row[0]; };
   const auto numbers = [&](const char* name) {
-    return from_rows<double, 1>(name, fields[name], [](const double* row) { return row[0]; });
+    return from_rows<double, 1>(name, fields[name], first);
   };
   const auto pairs = [&](const char* name) {
     return from_rows<DoubleDouble, 2>(
@@ -105,6 +109,11 @@ State to_state(const py::dict& fields, std::size_t arms) {
   state.position = fields["position"].cast<std::uint64_t>();
   state.schedule = numbers("schedule");
   if (fields.contains("centre")) state.centre = real("centre", fields["centre"]);
+  if (fields.contains("history")) {
+    for (const auto& [name, column] : py::dict(fields["history"])) {
+      state.history[name.cast<std::string>()] = from_rows<double, 1>("history", column, first);
+    }
+  }
   return state;
 }
 

@@ -7,7 +7,7 @@ from klbandits import _forwarding as _forwarding
 from klbandits import theory
 from klbandits._bandit import Bandit
 from klbandits._crosscheck import crosscheck
-from klbandits._drift import Discount
+from klbandits._drift import Discount, Restart, Window
 from klbandits._experiments.comparison import Comparison
 from klbandits._experiments.identification import Identification, identify
 from klbandits._experiments.replay import replay
@@ -76,12 +76,14 @@ __all__ = [
     "NegativeBinomial",
     "Poisson",
     "Policy",
+    "Restart",
     "Result",
     "RoundRobin",
     "Thompson",
     "TiltedFamily",
     "TopTwo",
     "Verdict",
+    "Window",
     "compare",
     "crosscheck",
     "from_json",

@@ -7,7 +7,7 @@ import math
 import reprlib
 from typing import Any
 
-from klbandits._util.checks import real_number
+from klbandits._util.checks import LONGEST_HORIZON, real_number, whole_number
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,13 +46,63 @@ class Discount(Drift):
         object.__setattr__(self, "half_life", half_life)
 
 
-_KINDS = (Discount,)
+@dataclasses.dataclass(frozen=True)
+class Window(Drift):
+    """Only the last `size` rewards, over all arms, count (Garivier and Moulines, 2011).
+
+    A block that straddles the edge counts in proportion. An arm with no reward left is tried again.
+
+    >>> import klbandits as kb
+    >>> policy = kb.KLUCB(2, drift=kb.Window(size=100))
+    >>> policy.update_many([0, 1], [1.0, 0.0], counts=[60, 20])
+    >>> policy.update(1, 0.0, count=60)
+    >>> policy.counts.tolist(), policy.t
+    ([30.0, 70.0], 100.0)
+    """
+
+    size: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", whole_number("size", self.size, 1, LONGEST_HORIZON))
+
+
+@dataclasses.dataclass(frozen=True)
+class Restart(Drift):
+    """An arm whose mean has changed forgets what came before. Losing arms are retried now and then.
+
+    The test is a likelihood ratio over all split points (Besson, Kaufmann, Maillard and Seznec,
+    2022). `false_alarm` is the chance allowed that any arm ever restarts when nothing changes; that
+    it holds is measured, not proved. `policy.changes` lists the latest alarms.
+
+    >>> import klbandits as kb
+    >>> policy = kb.KLUCB(["ad"], drift=kb.Restart())
+    >>> for clicks in (61, 55, 64, 300):
+    ...     policy.update_many(["ad", "ad"], [1, 0], counts=[clicks, 2000 - clicks])
+    >>> policy.changes, policy.means.tolist()
+    ([('ad', 8000.0)], [0.15])
+    """
+
+    false_alarm: float = 0.05
+
+    def __post_init__(self) -> None:
+        false_alarm = real_number("false_alarm", self.false_alarm)
+        if not 0 < false_alarm < 1:
+            raise ValueError(
+                f"false_alarm must be strictly between 0 and 1, not {self.false_alarm!r}"
+            )
+        object.__setattr__(self, "false_alarm", false_alarm)
+
+
+_KINDS = (Discount, Window, Restart)
 
 
 def checked_drift(drift: Any) -> Drift | None:
     if drift is None or type(drift) in _KINDS:
         return drift  # type: ignore[no-any-return]
-    raise TypeError(f"drift must be one such as Discount(1000), or None, not {reprlib.repr(drift)}")
+    raise TypeError(
+        f"drift must be one such as Discount(1000), Window(1000) or Restart(), or None, "
+        f"not {reprlib.repr(drift)}"
+    )
 
 
 def drift_from_description(description: Any) -> Drift:

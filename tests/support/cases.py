@@ -53,6 +53,7 @@ FAMILIES = [kb.Bernoulli()] * 6 + [
 ]
 
 DRIFTS = [kb.Discount(2.3), kb.Discount(37), kb.Discount(1000)]
+DRIFTS += [kb.Window(1), kb.Window(7), kb.Window(60), kb.Restart(), kb.Restart(0.9)]
 
 
 def _draw_options(name, rng, horizon):
@@ -63,7 +64,7 @@ def _draw_options(name, rng, horizon):
         options["direction"] = "minimize"
     if rng.random() < 0.1:
         options["min_share"] = pick(rng, [0.01, 0.1])
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         options["drift"] = pick(rng, DRIFTS)
     if "family" in taken:
         options["family"] = pick(rng, FAMILIES)

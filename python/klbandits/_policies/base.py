@@ -93,6 +93,11 @@ class Policy(_core.Policy):
         """
         self._update_many(*checked_block(arms, rewards, counts))
 
+    @property
+    def changes(self) -> list[tuple[Label, float]]:
+        """The latest 100 alarms of a `Restart`, oldest first, as (arm, `t` at the alarm)."""
+        return self._changes()
+
     def indices(self) -> NDArray[np.float64]:
         """Return each arm's index, solved afresh, in reward units; infinitely good if untried."""
         return self._indices()

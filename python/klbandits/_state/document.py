@@ -27,7 +27,7 @@ _FIELDS = (
     *("squares", "laws", "key", "position", "schedule"),
 )
 # Written only where they are needed, so that the first release can read all other state.
-_LATER_FIELDS = ("centre",)
+_LATER_FIELDS = ("centre", "history")
 _SUM_COLUMNS = ("heads", "tails")
 _LAW_COLUMNS = ("values", "heads", "tails")
 # Many JSON tools read every number as a double, which is exact for integers up to here.
@@ -56,7 +56,8 @@ def describe(policy: Any, state: dict[str, Any] | None = None) -> dict[str, Any]
         "key": [str(word) for word in state["key"]],
         "position": str(state["position"]),
         "schedule": state["schedule"].tolist(),
-        **{name: state[name] for name in _LATER_FIELDS if name in state},
+        **({"centre": state["centre"]} if "centre" in state else {}),
+        **({"history": _to_lists(state["history"])} if "history" in state else {}),
     }
 
 
@@ -92,6 +93,10 @@ def _spell(value: Any) -> Any:
 
 def _to_columns(table: NDArray[np.float64], names: tuple[str, ...]) -> dict[str, list[float]]:
     return dict(zip(names, table.T.tolist(), strict=True))
+
+
+def _to_lists(columns: dict[str, NDArray[np.float64]]) -> dict[str, list[float]]:
+    return {name: columns[name].tolist() for name in sorted(columns)}
 
 
 def _wrong(name: str, allowed: str, value: Any) -> ValueError:
@@ -142,6 +147,9 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
     }
     if "centre" in document:
         state["centre"] = float(_numbers("centre", [document["centre"]])[0])
+    if "history" in document:
+        columns = _object("history", document["history"])
+        state["history"] = {name: _numbers(f"history.{name}", columns[name]) for name in columns}
     return state
 
 

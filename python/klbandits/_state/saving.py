@@ -76,11 +76,12 @@ def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy
 def _estimated_size(state: dict[str, Any]) -> int:
     """Of the JSON, from 1,000 evenly spaced entries of each list. A small state counts as 0."""
     atoms = sum(map(len, state["laws"]))
-    if atoms + len(state["arms"]) < 10_000:
+    history = list(state.get("history", {}).values())
+    if atoms + len(state["arms"]) + sum(map(len, history)) < 10_000:
         return 0
     tables = [state[name] for name in ("counts", "sums", "pending", "squares", "schedule")]
     size = _spelled_size(state["arms"])
-    for table in [*tables, *([np.concatenate(state["laws"])] if atoms else [])]:
+    for table in [*tables, *history, *([np.concatenate(state["laws"])] if atoms else [])]:
         size += sum(map(_spelled_size, np.atleast_2d(table.T)))
     return size + len(state["laws"]) * len('{"values":[],"heads":[],"tails":[]}')
 

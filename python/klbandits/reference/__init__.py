@@ -1,6 +1,6 @@
 """The executable specification: plain Python, every index solved in every round."""
 
-from klbandits._drift import Discount
+from klbandits._drift import Discount, Restart, Window
 
 from .custom import CustomIndex
 from .families import (
@@ -53,10 +53,12 @@ __all__ = [
     "NegativeBinomial",
     "Poisson",
     "Policy",
+    "Restart",
     "RoundRobin",
     "Thompson",
     "TiltedFamily",
     "TopTwo",
+    "Window",
     "from_json",
     "i_projection",
     "identify",

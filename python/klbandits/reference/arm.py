@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -46,14 +47,14 @@ class Arm:
         if weight > 0:
             self.law[value] = self.law.get(value, Fraction(0)) + weight
 
-    def add_count(self, count: float) -> None:
+    def add_count(self, count: float | Fraction) -> None:
         """Count rewards that are already in the sums."""
         exact = Fraction(self.count) + Fraction(count)
         self.count = float(exact)
         if self.count != exact:  # only after `forget`; the rounding must not move the mean
             self._scale_sums(Fraction(self.count) / exact)
 
-    def absorb(self, other: Arm) -> None:
+    def absorb(self, other: Arm | Part) -> None:
         """Add the rewards of `other`."""
         self.total += other.total
         self.squares += other.squares
@@ -61,22 +62,61 @@ class Arm:
             self.add_weight(value, weight)
         self.add_count(other.count)
 
+    def clear(self) -> None:
+        """Drop every reward. Pending pulls stay."""
+        self.count, self.total, self.squares, self.law = 0.0, Fraction(0), Fraction(0), {}
+
     def discount(self, factor: float) -> None:
         """Multiply the count by `factor`, and keep the mean, the variance and the law."""
         if self.count * factor < LEAST_COUNT:
-            self.count, self.total, self.squares, self.law = 0.0, Fraction(0), Fraction(0), {}
+            self.clear()
             return
         ratio = Fraction(self.count * factor) / Fraction(self.count)
         self.count *= factor
         self._scale_sums(ratio)
-        weights = {value: _shorten(weight * ratio) for value, weight in self.law.items()}
+        weights = {value: shorten(weight * ratio) for value, weight in self.law.items()}
         self.law = {value: weight for value, weight in weights.items() if weight >= LEAST_COUNT**2}
 
     def _scale_sums(self, ratio: Fraction) -> None:
-        self.total, self.squares = _shorten(self.total * ratio), _shorten(self.squares * ratio)
+        self.total, self.squares = shorten(self.total * ratio), shorten(self.squares * ratio)
 
 
-def _shorten(number: Fraction) -> Fraction:
+@dataclass(eq=False)
+class Part:
+    """Some rewards of one arm, and the successes that Thompson sampling drew for them."""
+
+    arm: Arm
+    count: Fraction = Fraction(0)
+    total: Fraction = Fraction(0)
+    squares: Fraction = Fraction(0)
+    successes: Fraction = Fraction(0)
+    law: dict[float, Fraction] = field(default_factory=dict)
+
+    def times(self, factor: Fraction) -> Part:
+        if factor == 1:
+            return self
+        sums = (self.count, self.total, self.squares, self.successes)
+        count, total, squares, successes = (shorten(each * factor) for each in sums)
+        weights = {value: shorten(weight * factor) for value, weight in self.law.items()}
+        law = {value: weight for value, weight in weights.items() if weight >= LEAST_COUNT**2}
+        return Part(self.arm, count, total, squares, successes, law)
+
+
+def joined(arm: Arm, parts: Iterable[Part]) -> Part:
+    """All the rewards of `arm` in `parts`."""
+    whole = Part(arm)
+    for part in parts:
+        if part.arm is arm:
+            whole.count += part.count
+            whole.total += part.total
+            whole.squares += part.squares
+            whole.successes += part.successes
+            for value, weight in part.law.items():
+                whole.law[value] = whole.law.get(value, Fraction(0)) + weight
+    return whole
+
+
+def shorten(number: Fraction) -> Fraction:
     """Round to 200 bits, or each `forget` would lengthen the fraction."""
     unit = Fraction(2) ** (number.numerator.bit_length() - number.denominator.bit_length() - 200)
     return round(number / unit) * unit

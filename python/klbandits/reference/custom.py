@@ -14,7 +14,7 @@ from klbandits._state.kinds import twin_kind
 from klbandits._util.compiled import compiled_address
 
 from . import checks
-from .arm import Arm, Label
+from .arm import Arm, Label, Part
 from .models import BoundedPolicy, Bounds
 from .policy import Among, Offer
 
@@ -70,9 +70,9 @@ class CustomIndex(BoundedPolicy):
             return min(untried, key=lambda arm: (arm.pending, self._order(arm)))
         return super()._choose(offer)
 
-    def _record(self, arm: Arm, reward: float, count: int) -> None:
-        super()._record(arm, reward, count)
+    def _record(self, arm: Arm, reward: float, count: int) -> Part:
         self._recorded += count
+        return super()._record(arm, reward, count)
 
     def _evaluate(self, offer: Offer) -> dict[Arm, float]:
         arms, index = [arm for arm in offer.arms if arm.count > 0], self._options["index"]

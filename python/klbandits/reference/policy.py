@@ -18,6 +18,7 @@ from . import checks, intervals, samplers, verdicts
 from .arm import Arm, Label
 from .generator import Generator
 from .record import Record
+from .restart import ChangeDetector
 
 Among = Iterable[Label] | None
 
@@ -146,7 +147,14 @@ class Policy(Record):
         yield generator
         self._position = generator.position
 
-    # The floor on each arm's share
+    # What goes ahead of the rule: the floor on each arm's share, then the retries of a Restart
+
+    def _retry(self, offer: Offer) -> Arm | None:
+        if not isinstance(self._history, ChangeDetector):
+            return None
+        eligible = [arm for arm in offer.arms if not self._passed_over(arm, offer)]
+        pending = sum(arm.pending for arm in self._arms)
+        return self._history.arm_to_retry(offer.arms, eligible, self._t, pending)
 
     def _decide(self, offer: Offer) -> Arm:
         if self._min_share > 0:
@@ -154,11 +162,12 @@ class Policy(Record):
                 place = samplers.uniform(source) / self._min_share
             if place < len(offer.arms):
                 return offer.arms[int(place)]
-        return self._choose(offer)
+        return self._retry(offer) or self._choose(offer)
 
     def _shares(self, offer: Offer) -> dict[Arm, float]:
         """The probability that `_decide` returns each arm on offer."""
-        chances, rest = self._chances(offer), max(1 - self._min_share * len(offer.arms), 0.0)
+        retry, rest = self._retry(offer), max(1 - self._min_share * len(offer.arms), 0.0)
+        chances = {retry: 1.0} if retry else self._chances(offer)
         return {arm: self._min_share + rest * chances.get(arm, 0.0) for arm in offer.arms}
 
     # The one freedom that the core has
@@ -259,7 +268,10 @@ class Policy(Record):
     def top(self, k: int, among: Among = None) -> list[Label]:
         """The `k` best arms, best first; fewer if there are fewer."""
         k = checks.whole("k", k)
-        return [arm.label for arm in self._ranking(self._offer(among))[:k]]
+        offer = self._offer(among)
+        retry = self._retry(offer)
+        ranking = sorted(self._ranking(offer), key=lambda arm: arm is not retry)
+        return [arm.label for arm in ranking[:k]]
 
     def allocate(self, n: int, among: Among = None) -> NDArray[np.int64]:
         """The pulls per arm that `n` calls of `reserve` would give. Changes nothing."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, NoReturn
 
 from klbandits._state.kinds import twin_kind
 
 from . import posteriors, samplers
-from .arm import Arm, Label
+from .arm import Arm, Label, Part
 from .families import Bernoulli, Exponential, Family, Gaussian, Poisson
 from .generator import Generator
 from .imed import _OfFamily, _OfLaw
@@ -188,12 +189,19 @@ class Thompson(_Randomised, _OfFamily):
         total = self._successes.get(label, 0.0) + successes
         self._successes[label] = min(total, self._find(label).count)
 
-    def _record(self, arm: Arm, reward: float, count: int) -> None:
-        super()._record(arm, reward, count)
+    def _record(self, arm: Arm, reward: float, count: int) -> Part:
+        part = super()._record(arm, reward, count)
         if self._binarises:
             with self._drawing() as source:
                 successes = samplers.binomial(source, float(count), self._to_unit(reward))
             self._add_successes(arm.label, successes)
+            part.successes = Fraction(successes)
+        return part
+
+    def _keep_only(self, kept: list[Part], t: float) -> None:
+        super()._keep_only(kept, t)
+        for part in kept:
+            self._successes[part.arm.label] = min(float(part.successes), part.arm.count)
 
     def _forget(self, factor: float) -> None:
         super()._forget(factor)

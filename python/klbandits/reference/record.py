@@ -13,14 +13,17 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._drift import Discount
+from klbandits._drift import Discount, Restart, Window
 from klbandits._state import saving
 from klbandits._state.kinds import TWINS, library_class
 from klbandits._state.options import check_keywords, without_later_defaults
 
 from . import checks, snapshot
-from .arm import Arm, Label
+from .arm import LEAST_COUNT, Arm, Label, Part
 from .generator import philox
+from .history import Columns, History, PartFormat
+from .restart import ChangeDetector
+from .window import RewardWindow
 
 Self = TypeVar("Self", bound="Record")
 
@@ -43,6 +46,7 @@ class Record:
     """
 
     _keeps: ClassVar[str] = "mean"  # or "variance", or "law"
+    _history: History | None = None  # also that of a pickle from the first release
 
     def __init__(
         self,
@@ -60,6 +64,13 @@ class Record:
         self._t = 0.0
         self._key = (checks.seed(seed), 0)
         self._position = 0  # words of the generator used so far, by a policy that draws
+        self._history = self._new_history()
+
+    def _new_history(self) -> History | None:
+        drift = self._options.get("drift")
+        if isinstance(drift, Restart):
+            return ChangeDetector(drift.false_alarm, self._reward_range, self._options)
+        return RewardWindow(drift.size) if isinstance(drift, Window) else None
 
     @property
     def _min_share(self) -> float:
@@ -106,6 +117,12 @@ class Record:
     def pending(self) -> NDArray[np.int64]:
         """The reserved pulls of each arm that are not settled yet."""
         return np.array([arm.pending for arm in self._arms], dtype=np.int64)
+
+    @property
+    def changes(self) -> list[tuple[Label, float]]:
+        """The latest 100 alarms of a `Restart`, oldest first, as (arm, `t` at the alarm)."""
+        changes = self._history.changes if isinstance(self._history, ChangeDetector) else []
+        return [(arm.label, t) for arm, t in changes]
 
     def _mean(self, arm: Arm) -> float:
         if arm.count == 0:
@@ -155,21 +172,35 @@ class Record:
         drift = self._options.get("drift")
         if isinstance(drift, Discount) and total > 0:
             self._forget(2 ** (-total / drift.half_life))
+        parts = []
         for arm, reward, count in block:
             if count > 0:
-                self._record(arm, reward, count)
+                parts.append(self._record(arm, reward, count))
+                if self._history is None:
+                    self._review()
+        if self._history is not None and parts:
+            self._keep_only(*self._history.add_block(parts, self._arms, self._t))
+            self._review()
 
-    def _record(self, arm: Arm, reward: float, count: int) -> None:
+    def _record(self, arm: Arm, reward: float, count: int) -> Part:
+        part = Part(arm, Fraction(count), Fraction(reward) * count)
+        if self._keeps == "variance":
+            part.squares = Fraction(reward) ** 2 * count
+        if self._keeps == "law":
+            atoms = self._atoms_of(reward)
+            part.law = {value: Fraction(share) * count for value, share in atoms if share > 0}
         self._t += count
         arm.pending -= min(count, arm.pending)
-        arm.total += Fraction(reward) * count
-        if self._keeps == "variance":
-            arm.squares += Fraction(reward) ** 2 * count
-        if self._keeps == "law":
-            for value, share in self._atoms_of(reward):
-                arm.add_weight(value, Fraction(share) * count)
-        arm.add_count(count)
-        self._review()
+        arm.absorb(part)
+        return part
+
+    def _keep_only(self, kept: list[Part], t: float) -> None:
+        """The arm of each part has no other rewards left."""
+        self._t = t
+        for part in kept:
+            part.arm.clear()
+            if part.count >= LEAST_COUNT:
+                part.arm.absorb(part)
 
     def _atoms_of(self, reward: float) -> list[tuple[float, float]]:
         """The reward itself or, with `bins`, its two neighbours in shares that keep its mean."""
@@ -192,6 +223,8 @@ class Record:
         if not 0 < factor <= 1:
             raise ValueError(f"factor must be in (0, 1], not {factor!r}")
         self._forget(factor)
+        if self._history is not None:
+            self._keep_only(*self._history.forget(factor, self._arms, self._t))
 
     def _forget(self, factor: float) -> None:
         self._t *= factor
@@ -250,6 +283,8 @@ class Record:
         if len(self._arms) == 1:
             raise ValueError(f"a policy needs an arm, so {label!r}, the last, cannot be removed")
         self._set_arms([other for other in self._arms if other is not arm])
+        if self._history is not None:
+            self._history.remove_arm(arm)
         self._review()
 
     # Hooks for a policy that keeps a schedule besides the rewards
@@ -289,9 +324,15 @@ class Record:
         """Write `to_json()` to a file, atomically."""
         saving.save(self, path)
 
+    @property
+    def _part_format(self) -> PartFormat:
+        return PartFormat(self._keeps, self._reward_range)
+
     def _snapshot(self) -> dict[str, Any]:
+        history = self._history and self._history.columns(self._arms, self._part_format)
         return {
             **snapshot.describe_arms(self._arms, self._keeps, self._reward_range),
+            **({"history": history} if history else {}),
             "t": self._t,
             "key": self._key,
             "position": self._position,
@@ -306,6 +347,10 @@ class Record:
         restored._key = (first, second)
         restored._position = checks.whole("position", state["position"], most=2**64 - 1)
         restored._adopt_schedule([float(number) for number in state["schedule"]])
+        restored._history, columns = self._new_history(), Columns(state.get("history", {}))
+        if restored._history is not None:
+            restored._history.adopt(columns, restored._arms, restored._t, self._part_format)
+        columns.require_no_more()
         vars(self).update(vars(restored))
 
     def _rekey(self, seed: int, run: int) -> None:

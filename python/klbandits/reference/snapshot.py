@@ -19,7 +19,7 @@ _UNDERFLOW = sys.float_info.min  # absolute: a smaller sum is saved with few dig
 _FADED_WEIGHT = 1e10 * LEAST_COUNT**2  # of all the atoms that `forget` drops, but not from the sums
 
 
-def _split(number: Fraction) -> tuple[float, float]:
+def split(number: Fraction) -> tuple[float, float]:
     """A float and what it leaves, such that head + tail rounds to head, as the core requires."""
     head = float(number)
     tail = float(number - Fraction(head))
@@ -28,7 +28,7 @@ def _split(number: Fraction) -> tuple[float, float]:
     return even, tail - (even - head)
 
 
-def _join(name: str, head: float, tail: float) -> Fraction:
+def join(name: str, head: float, tail: float) -> Fraction:
     if not (math.isfinite(head) and math.isfinite(tail)):
         raise ValueError(f"{name} must be finite, not {head} + {tail}")
     return Fraction(head) + Fraction(tail)
@@ -45,7 +45,7 @@ def amount(name: str, value: object) -> float:
     return number
 
 
-def _centre(keeps: str, low: float, high: float) -> float:
+def centre_of_squares(keeps: str, low: float, high: float) -> float:
     """What squares are saved around: two floats cannot hold a small variance far from 0."""
     return low if keeps == "variance" and abs(low) > 1024 * (high - low) else 0.0
 
@@ -57,15 +57,15 @@ def _squares_around(centre: float, arm: Arm) -> Fraction:
 def describe_arms(
     arms: Sequence[Arm], keeps: str, reward_range: tuple[float, float]
 ) -> dict[str, Any]:
-    centre = _centre(keeps, *reward_range)
+    centre = centre_of_squares(keeps, *reward_range)
     squares = [_squares_around(centre, arm) for arm in arms if keeps == "variance"]
-    laws = [[(value, *_split(arm.law[value])) for value in sorted(arm.law)] for arm in arms]
+    laws = [[(value, *split(arm.law[value])) for value in sorted(arm.law)] for arm in arms]
     return {
         "arms": tuple(arm.label for arm in arms),
         "counts": np.array([arm.count for arm in arms]),
-        "sums": _table([_split(arm.total) for arm in arms], 2),
+        "sums": _table([split(arm.total) for arm in arms], 2),
         "pending": np.array([arm.pending for arm in arms], dtype=np.int64),
-        "squares": _table([_split(each) for each in squares], 2),
+        "squares": _table([split(each) for each in squares], 2),
         "laws": [_table(law, 3) for law in laws if keeps == "law"],
         **({"centre": centre} if centre else {}),
     }
@@ -79,26 +79,26 @@ def rebuild_arms(state: dict[str, Any], keeps: str, reward_range: tuple[float, f
         if len(state[name]) != expected:
             raise ValueError(f"{name} must have {expected} entries, not {len(state[name])}")
     centre = state.get("centre", 0.0)
-    if centre not in (0, _centre(keeps, *reward_range)):
+    if centre not in (0, centre_of_squares(keeps, *reward_range)):
         raise ValueError(f"centre must be 0, or the lower of narrow bounds, not {centre}")
     for position, arm in enumerate(arms):
         arm.count = amount("counts", state["counts"][position])
         arm.pending = checks.whole("pending", state["pending"][position])
-        arm.total = _join("sums", *state["sums"][position])
-        _check_total(arm, *reward_range)
+        arm.total = join("sums", *state["sums"][position])
+        check_total(arm, *reward_range)
         if kept["squares"]:
-            arm.squares = _join("squares", *state["squares"][position]) - _squares_around(
+            arm.squares = join("squares", *state["squares"][position]) - _squares_around(
                 centre, arm
             )
         if kept["laws"]:
-            _fill_law(arm, state["laws"][position], *reward_range)
+            fill_law(arm, state["laws"][position], *reward_range)
     rewards = math.fsum(arm.count for arm in arms)
     if amount("t", state["t"]) < rewards * (1 - 1e-6):
         raise ValueError(f"t must be at least the total of counts, {rewards}, not {state['t']}")
     return arms
 
 
-def _check_total(arm: Arm, low: float, high: float) -> None:
+def check_total(arm: Arm, low: float, high: float) -> None:
     if arm.count == 0:
         possible = arm.total == 0
     else:
@@ -111,10 +111,10 @@ def _check_total(arm: Arm, low: float, high: float) -> None:
         )
 
 
-def _fill_law(arm: Arm, rows: Sequence[Sequence[float]], low: float, high: float) -> None:
+def fill_law(arm: Arm, rows: Sequence[Sequence[float]], low: float, high: float) -> None:
     previous = -math.inf
     for value, head, tail in rows:
-        weight = _join("laws", head, tail)
+        weight = join("laws", head, tail)
         if not (value > previous and weight > 0):
             raise ValueError(f"laws of arm {arm.label!r} must have rising values, weights above 0")
         arm.law[checks.reward(value, low, high)] = weight

@@ -114,7 +114,7 @@ class IndexPolicy : public Policy {
 
   double reserve_ahead(double count, const Offer& offer, const Poll& poll) override {
     if constexpr (FallsWithPulls<Rule>) {
-      if (options().min_share > 0) return 0;
+      if (options().min_share > 0 || options().template drift_as<Restart>() != nullptr) return 0;
       refresh();
       const std::vector<double> pulls = Allocation(rule_, *this, offer, poll).most_of(count);
       for (std::size_t i = 0; i < pulls.size(); ++i) hold(offer[i], pulls[i]);

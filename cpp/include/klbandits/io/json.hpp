@@ -91,6 +91,7 @@ inline Json write_state(const State& state) {
       {"position", std::to_string(state.position)},
       {"schedule", state.schedule}};
   if (state.centre != 0) document["centre"] = state.centre;
+  if (!state.history.empty()) document["history"] = state.history;
   return document;
 }
 
@@ -98,8 +99,9 @@ inline State read_state(const Json& document) {
   check_fields("the document", document,
                {"type", "format", "options", "arms", "t", "counts", "sums", "pending", "squares",
                 "laws", "key", "position", "schedule"},
-               {"centre"});
-  for (const char* name : {"sums", "squares"}) check_fields(name, document[name], {"heads", "tails"});
+               {"centre", "history"});
+  for (const char* name : {"sums", "squares"})
+    check_fields(name, document[name], {"heads", "tails"});
   const std::vector<double> counts = read_numbers("counts", document["counts"]);
   const std::vector<DoubleDouble> sums = read_sums("sums", document["sums"]);
   const std::vector<double> pending = read_numbers("pending", document["pending"]);
@@ -120,6 +122,12 @@ inline State read_state(const Json& document) {
   state.position = read_word("position", document["position"]);
   state.schedule = read_numbers("schedule", document["schedule"]);
   if (document.contains("centre")) state.centre = read_number("centre", document["centre"]);
+  if (document.contains("history")) {
+    require_json(document["history"].is_object(), "history", "an object");
+    for (const auto& column : document["history"].items()) {
+      state.history[column.key()] = read_numbers("history." + column.key(), column.value());
+    }
+  }
   return state;
 }
 

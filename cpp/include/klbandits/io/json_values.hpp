@@ -184,10 +184,9 @@ inline Family read_family(const Json& value) {
 inline Drift read_drift(const Json& value) {
   require_json(value.contains("name") && value["name"].is_string(), "drift",
                "an object with a name");
-  // Every kind accepts 1/2, and knows the name of its parameter.
-  const char* parameter = std::visit([](const auto& kind) { return kind.parameter_name; },
-                                     make_drift(value["name"], 0.5));
-  return make_drift(value["name"], read_parameter("drift", value, parameter));
+  return make_drift(value["name"], [&](const char* parameter) {
+    return read_parameter("drift", value, parameter);
+  });
 }
 
 inline Option read_option(const std::string& name, const Json& value) {

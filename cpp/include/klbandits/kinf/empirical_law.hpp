@@ -52,6 +52,14 @@ class EmpiricalLaw {
     anchor_ = {};
   }
 
+  /// See Sample::reweigh.
+  bool reweigh(double value, DoubleDouble from, DoubleDouble to, double least) {
+    if (!sample_.reweigh(value, from, to, least)) return false;
+    ++revision_;
+    if (anchor_.dual > 0) anchor_.remove(value, (from + -to).head);
+    return true;
+  }
+
   void clear() {
     ++revision_;
     sample_ = {};
@@ -84,6 +92,7 @@ class EmpiricalLaw {
     if (!(dual > 0 && target < high)) return;
     anchor_.target = target;
     anchor_.dual = std::min(dual, 1 / (high - target));
+    sample_.close_holes();
     anchor_.add_all(sample_.size(), [&](std::size_t i) { return sample_[i]; });
   }
 
@@ -156,6 +165,8 @@ class EmpiricalLaw {
     double most = 0;
     double magnitude = 0;
     double additions = 0;
+    double removed_weight = 0;
+    double removed_second = 0;
 
     /// log(1 - z)
     KLBANDITS_INLINE static double log_of_rest(double z) {
@@ -171,6 +182,17 @@ class EmpiricalLaw {
 
     void add(double value, double share) {
       if (admit(value, value)) accumulate(terms_of(dual * (value - target), share));
+    }
+
+    /// The anchor ends once more has left than remains. Till then neither positive sum has been
+    /// above twice what it is, so counting a removal as three additions covers the cancellation.
+    void remove(double value, double share) {
+      const std::array<double, 5> terms = terms_of(dual * (value - target), share);
+      accumulate({-terms[0], -terms[1], -terms[2], -terms[3], terms[4]});
+      additions += 2;
+      removed_weight += terms[0];
+      removed_second += terms[3];
+      if (!(removed_weight < weight && removed_second < second)) dual = 0;
     }
 
     /// Adds atom_at(0), ..., atom_at(count - 1), with vector instructions.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
@@ -42,15 +43,24 @@ class Sample {
   /// Multiplies every weight, and drops the atoms that fall below `least`.
   void scale(DoubleDouble factor, double least) {
     settle();
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < values_.size(); ++i) {
-      const DoubleDouble weight = sorted_atom(i).weight * factor;
-      if (weight.head >= least) put(kept++, {values_[i], weight});
-    }
-    resize(kept);
+    scale_sorted(factor, least);
   }
 
-  /// The values held, of which some may be repeats.
+  /// Lowers to `to` a weight `from` that was added at `value`, in O(log n) if it is among the
+  /// sorted. Returns false, and leaves the law as it is, unless the rest of the weight at that
+  /// value is either 0 or at least `least`.
+  bool reweigh(double value, DoubleDouble from, DoubleDouble to, double least) {
+    if (reweigh_sorted(value, from, to, least)) return true;
+    settle();
+    return reweigh_sorted(value, from, to, least);
+  }
+
+  /// Drops the atoms that `reweigh` has left with no weight.
+  void close_holes() const {
+    if (has_holes_) settle();
+  }
+
+  /// The values held, of which some may be repeats or holes.
   [[nodiscard]] std::size_t size() const {
     return values_.size() + singles_.size() + unsorted_.size();
   }
@@ -113,6 +123,27 @@ class Sample {
     put(place, {value, weight});
   }
 
+  bool reweigh_sorted(double value, DoubleDouble from, DoubleDouble to, double least) {
+    const auto i =
+        static_cast<std::size_t>(std::ranges::lower_bound(values_, value) - values_.begin());
+    if (i == values_.size() || values_[i] != value) return false;
+    const DoubleDouble rest = sorted_atom(i).weight + -from;
+    if (rest.head != 0 && !(rest.head >= least)) return false;
+    put(i, {value, rest + to});
+    has_holes_ = has_holes_ || weights_[i] == 0;
+    return true;
+  }
+
+  /// Multiplies every sorted weight, and keeps those that are then at least `least`.
+  void scale_sorted(DoubleDouble factor, double least) const {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      const DoubleDouble weight = sorted_atom(i).weight * factor;
+      if (weight.head >= least) put(kept++, {values_[i], weight});
+    }
+    resize(kept);
+  }
+
   /// Looks at 4 sqrt(n) places. If half of the n values are repeats, then n/2 pairs are equal, and
   /// 8 of them are expected there. A miss only puts the sorting off until the size has doubled.
   [[nodiscard]] bool shows_repeats() const {
@@ -130,6 +161,10 @@ class Sample {
   }
 
   void settle() const {
+    if (has_holes_) {
+      scale_sorted({1}, std::numeric_limits<double>::denorm_min());
+      has_holes_ = false;
+    }
     for (const double value : singles_) unsorted_.push_back({value, {1}});
     singles_.clear();
     if (unsorted_.empty()) return;
@@ -168,6 +203,7 @@ class Sample {
   mutable std::vector<double> tails_;
   mutable std::vector<Atom> unsorted_;
   mutable std::vector<double> singles_;  // unsorted too, of weight 1: a third of the memory
+  mutable bool has_holes_ = false;
 };
 
 }  // namespace klbandits

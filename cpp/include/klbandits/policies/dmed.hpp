@@ -55,8 +55,10 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   void on_reward(std::size_t arm, double /*reward*/, double /*count*/) override {
     this->on_change(arm);
     this->schedule()[arm] = 0;
-    renew_empty_list();
+    if (!this->keeps_history()) renew_empty_list();
   }
+
+  void on_block_end() override { renew_empty_list(); }
 
   void on_arm_added() override {
     this->schedule().push_back(0);

@@ -113,7 +113,14 @@ class Thompson final : public RandomisedPolicy {
   void on_reward(std::size_t arm, double reward, double count) override {
     if (!is_bernoulli()) return;
     const double chance = statistics().model().rescale(reward);
-    set_successes(arm, schedule()[arm] + draw_binomial(generator(), count, chance));
+    latest_successes_ = draw_binomial(generator(), count, chance);
+    set_successes(arm, schedule()[arm] + latest_successes_);
+  }
+
+  [[nodiscard]] double latest_successes() const override { return latest_successes_; }
+
+  void on_replaced(std::size_t arm, double successes) override {
+    if (is_bernoulli()) set_successes(arm, successes);
   }
 
   void on_arm_added() override {
@@ -154,6 +161,7 @@ class Thompson final : public RandomisedPolicy {
   }
 
   Family family_;
+  double latest_successes_ = 0;
   // Bernoulli only: made from the schedule, and kept to spare each draw a square root.
   std::vector<BetaPosterior> betas_;
 };

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -11,6 +13,8 @@
 #include "klbandits/statistics/arm_statistics.hpp"
 
 namespace klbandits {
+
+inline constexpr std::size_t no_arm = std::numeric_limits<std::uint32_t>::max();
 
 /// Positions of arms, in any order and with repeats ignored. Empty means every arm.
 using Among = std::span<const std::size_t>;

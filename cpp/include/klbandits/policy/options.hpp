@@ -1,6 +1,7 @@
 // The options that every policy takes, and how a spec spells them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -48,6 +49,11 @@ struct PolicyOptions {
 
   /// Whether the rule's choice is the decision, and only an arm's own rewards change it.
   [[nodiscard]] bool allow_certificates() const { return min_share == 0 && !drift; }
+
+  /// The chance of one of so many arms on offer, to which the policy's own rule gives `chance`.
+  [[nodiscard]] double with_floor(double chance, std::size_t arms) const {
+    return min_share + std::max(1 - min_share * static_cast<double>(arms), 0.0) * chance;
+  }
 
   /// The drift as a `Kind`, or null if there is none or it is another.
   template <class Kind>

@@ -19,13 +19,17 @@
 #include <vector>
 
 #include "klbandits/interruption.hpp"
-#include "klbandits/policy/certificates.hpp"
+#include "klbandits/policy/checks.hpp"
+#include "klbandits/policy/decisions.hpp"
+#include "klbandits/policy/listener.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/options.hpp"
+#include "klbandits/policy/retries.hpp"
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/random/continuous.hpp"
 #include "klbandits/random/philox.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
+#include "klbandits/statistics/history.hpp"
 #include "klbandits/statistics/intervals.hpp"
 #include "klbandits/statistics/state.hpp"
 #include "klbandits/statistics/verdict.hpp"
@@ -33,21 +37,9 @@
 
 namespace klbandits {
 
-inline constexpr std::size_t no_arm = std::numeric_limits<std::uint32_t>::max();
-
-struct Turn {
-  std::size_t arm = no_arm;
-  LeadCertificate certificate;
-};
-
-struct Choice {
-  std::size_t arm = no_arm;
-  double probability = 1;
-};
-
-class Policy {
+class Policy : public StatisticsListener {
  public:
-  virtual ~Policy() = default;
+  ~Policy() override = default;
   [[nodiscard]] virtual std::unique_ptr<Policy> clone() const = 0;
 
   /// The kind and the options, from which make_policy makes a policy with the same settings.
@@ -55,6 +47,9 @@ class Policy {
   [[nodiscard]] const PolicyOptions& options() const { return options_; }
   [[nodiscard]] bool drifts() const { return options_.drift.has_value(); }
   [[nodiscard]] const ArmStatistics& statistics() const { return statistics_; }
+
+  /// The latest 100 alarms of a Restart, oldest first.
+  [[nodiscard]] std::vector<Change> changes() const { return history_.changes(); }
 
   /// The released name.
   [[nodiscard]] const ArmStatistics& ledger() const { return statistics_; }
@@ -65,21 +60,21 @@ class Policy {
   /// select, with the probability that it had of choosing that arm.
   Choice select_with_probability(Among among = {}) {
     const Offer arms = offer(among);
-    if (const std::size_t arm = draw_from_floor(arms); arm != no_arm) {
-      return {arm, with_floor(choice_law(arms)[arm], arms)};
-    }
-    const std::size_t arm = choose(arms);
-    return {arm, with_floor(probability_of_choice(arm, arms), arms)};
+    const std::size_t forced = ahead_of_rule(arms);
+    const std::size_t arm = forced != no_arm ? forced : choose(arms);
+    const double chance =
+        forced != no_arm ? law_above_floor(arms)[arm] : probability_of_choice(arm, arms);
+    return {arm, options_.with_floor(chance, arms.size())};
   }
 
   /// select, and count the pull as pending until update or cancel settles it.
   std::size_t reserve(Among among = {}) {
-    check_room(1, statistics_.pending());
+    detail::check_room(1, statistics_.pending());
     return hold(select(among), 1);
   }
 
   Choice reserve_with_probability(Among among = {}) {
-    check_room(1, statistics_.pending());
+    detail::check_room(1, statistics_.pending());
     const Choice choice = select_with_probability(among);
     hold(choice.arm, 1);
     return choice;
@@ -87,8 +82,8 @@ class Policy {
 
   /// As `count` calls of reserve. Returns the pulls that each arm got.
   std::vector<double> reserve_many(double count, Among among = {}, const Poll& poll = [] {}) {
-    check_count("n", count);
-    check_room(count, statistics_.pending(), "n");
+    detail::check_count("n", count);
+    detail::check_room(count, statistics_.pending(), "n");
     const Offer arms = offer(among);
     std::vector<double> pulls(statistics_.size());
     for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_.pending(arm);
@@ -112,14 +107,20 @@ class Policy {
   /// The best `count` arms, best first.
   std::vector<std::size_t> top(std::size_t count, Among among = {}) {
     const Offer arms = offer(among);
-    return rank(std::min(count, arms.size()), arms);
+    std::vector<std::size_t> best = rank(std::min(count, arms.size()), arms);
+    if (const std::size_t arm = retry(arms); arm != no_arm && count > 0) {
+      if (std::erase(best, arm) == 0) best.pop_back();
+      best.insert(best.begin(), arm);
+    }
+    return best;
   }
 
   /// Per arm, the probability that select chooses it.
   std::vector<double> probabilities(Among among = {}) {
     const Offer arms = offer(among);
-    std::vector<double> law = choice_law(arms);
-    for (std::size_t i = 0; i < arms.size(); ++i) law[arms[i]] = with_floor(law[arms[i]], arms);
+    std::vector<double> law = law_above_floor(arms);
+    for (std::size_t i = 0; i < arms.size(); ++i)
+      law[arms[i]] = options_.with_floor(law[arms[i]], arms.size());
     return law;
   }
 
@@ -162,8 +163,8 @@ class Policy {
   /// One call is one block, as is one of update_many.
   void update(std::size_t arm, double reward, double count = 1) {
     const EqualRewards rewards{arm, reward, count};
-    check_rewards(rewards);
-    check_room(count, statistics_.t());
+    detail::check_rewards(statistics_, rewards);
+    detail::check_room(count, statistics_.t());
     if (drifts()) return record_block({&rewards, 1}, count);
     record(rewards);
   }
@@ -171,16 +172,7 @@ class Policy {
   /// All of them, or on an error none. With no `counts`, each reward comes once.
   void update_many(std::span<const std::size_t> arms, std::span<const double> rewards,
                    std::span<const double> counts = {}) {
-    check_same_length("rewards", arms.size(), rewards.size());
-    if (!counts.empty()) check_same_length("counts", arms.size(), counts.size());
-    std::vector<EqualRewards> block(arms.size());
-    double total = 0;
-    for (std::size_t i = 0; i < block.size(); ++i) {
-      block[i] = {arms[i], rewards[i], counts.empty() ? 1 : counts[i]};
-      check_rewards(block[i]);
-      check_room(block[i].count, statistics_.t() + total);
-      total += block[i].count;
-    }
+    const auto [block, total] = detail::checked_block(statistics_, arms, rewards, counts);
     record_block(block, total);
   }
 
@@ -200,7 +192,7 @@ class Policy {
 
   void cancel(std::size_t arm, double count = 1) {
     check_arm(statistics_, arm);
-    check_count("count", count);
+    detail::check_count("count", count);
     if (count > statistics_.pending(arm)) {
       refuse("count", "at most the arm's " + to_text(statistics_.pending(arm)) + " pending pulls",
              count);
@@ -218,6 +210,7 @@ class Policy {
   void add_arm() {
     options_.check_arms(statistics_.size() + 1);
     statistics_.resize(statistics_.size() + 1);
+    history_.add_arm();
     on_arm_added();
   }
 
@@ -226,6 +219,7 @@ class Policy {
     check_arm(statistics_, arm);
     if (statistics_.size() == 1) throw std::invalid_argument("the last arm cannot be removed");
     statistics_.remove(arm);
+    history_.remove_arm(arm);
     on_arm_removed(arm);
   }
 
@@ -235,6 +229,7 @@ class Policy {
     if (!(factor > 0 && factor <= 1)) refuse("factor", "in (0, 1]", factor);
     statistics_.forget(factor);
     on_forget(factor);
+    announce(history_.forget(factor, statistics_));
   }
 
   /// Adds the rewards of arm i of `other`, a policy with the same settings, to arm places[i].
@@ -248,7 +243,7 @@ class Policy {
     if (places.size() != other.statistics_.size()) {
       throw std::invalid_argument("merge needs a place for each arm");
     }
-    check_room(other.statistics_.t(), statistics_.t());
+    detail::check_room(other.statistics_.t(), statistics_.t());
     const std::size_t arms = std::min(*std::ranges::max_element(places), no_arm) + 1;
     options_.check_arms(arms);
     const std::unique_ptr<Policy> copy = &other == this ? clone() : nullptr;
@@ -274,6 +269,7 @@ class Policy {
     state.key = order_.key();
     state.position = generator_.position();
     state.schedule = schedule_;
+    history_.copy_to(state, statistics_.model());
     return state;
   }
 
@@ -282,6 +278,7 @@ class Policy {
     check_state(state, statistics_.model());
     options_.check_arms(state.tallies.size());
     check_schedule(state);
+    history_ = detail::History(options_.drift, statistics_.model(), state);
     statistics_ = ArmStatistics(state, statistics_.model());
     schedule_ = state.schedule;
     rekey(state.key, state.position);
@@ -312,7 +309,8 @@ class Policy {
       : statistics_(options.check_arms(arms), model.facing(options.direction)),
         options_(options),
         order_(options.ties, {options.seed, 0}),
-        generator_(order_.key()) {}
+        generator_(order_.key()),
+        history_(options.drift, statistics_.model(), arms) {}
   Policy(const Policy&) = default;
   Policy(Policy&&) = default;
   Policy& operator=(const Policy&) = default;
@@ -329,34 +327,14 @@ class Policy {
 
   // The defaults of the next two are those of a deterministic policy.
   virtual double probability_of_choice(std::size_t /*arm*/, const Offer& /*offer*/) { return 1; }
-  virtual std::vector<double> choice_law(const Offer& offer) {
-    std::vector<double> law(statistics_.size());
-    law[choose(offer)] = 1;
-    return law;
-  }
+  virtual std::vector<double> choice_law(const Offer& offer) { return certainty_of(choose(offer)); }
 
   /// May hold at once what the first few of `count` reserves would. Returns how many.
   virtual double reserve_ahead(double /*count*/, const Offer& /*offer*/, const Poll& /*poll*/) {
     return 0;
   }
 
-  // Called after the statistics have changed: on_change for one arm, which may have lost all its
-  // rewards, and on_reset for anything at all. Every new reward goes through on_reward, whose
-  // `reward` is NaN for those that came under a certificate.
-  virtual void on_change(std::size_t /*arm*/) {}
-  virtual void on_reset() {}
-  virtual void on_reward(std::size_t arm, double /*reward*/, double /*count*/) { on_change(arm); }
-  virtual void on_arm_added() { on_reset(); }
-  virtual void on_arm_removed(std::size_t /*arm*/) { on_reset(); }
-  virtual void on_forget(double /*factor*/) { on_reset(); }
-  /// A discount has multiplied every count by one factor: see ArmStatistics::fade.
-  virtual void on_fade() {}
-  virtual void on_merge(const Policy& /*other*/, std::span<const std::size_t> /*places*/) {
-    on_reset();
-  }
-
-  /// Whether on_fade is enough for the policy's caches. If not, a discount calls on_forget.
-  [[nodiscard]] virtual bool follows_fading() const { return false; }
+  [[nodiscard]] bool keeps_history() const { return history_.is_kept(); }
 
   /// Throws Unsupported if "forget" or "merge" has no meaning for the policy.
   virtual void check_supported(const char* /*method*/) const {}
@@ -390,41 +368,26 @@ class Policy {
   static constexpr double most_steps = 1e9;
   static constexpr double not_one_reward = std::numeric_limits<double>::quiet_NaN();
 
-  static void check_count(const char* name, double count) {
-    if (!(count >= 0 && count == std::floor(count))) {
-      refuse(name, "a whole number, 0 or more", count);
-    }
-  }
-
-  static void check_room(double count, double used, const char* name = "count") {
-    if (count > most_rounds - used) refuse(name, "small enough for a total of 2^53", count);
-  }
-
-  static void check_same_length(const std::string& name, std::size_t arms, std::size_t length) {
-    if (arms == length) return;
-    throw std::invalid_argument("arms and " + name + " must have the same length, not " +
-                                std::to_string(arms) + " and " + std::to_string(length));
-  }
-
   void check_mergeable() const {
     check_supported("merge");
     if (drifts())
       throw Unsupported("a policy with drift has no merge: its rewards have no common clock");
   }
 
-  void check_rewards(const EqualRewards& rewards) const {
-    check_arm(statistics_, rewards.arm);
-    if (!statistics_.accepted().contains(rewards.value)) refuse_reward(rewards.value);
-    if (rewards.count != 1) check_count("count", rewards.count);
-  }
-
-  [[noreturn]] void refuse_reward(double reward) const {
-    refuse("reward", "a finite number in " + statistics_.accepted().text(), reward);
-  }
-
   void record_block(std::span<const EqualRewards> block, double total) {
     if (const auto* discount = options_.drift_as<Discount>()) fade(discount->factor(total));
-    for (const EqualRewards& rewards : block) record(rewards);
+    for (const EqualRewards& rewards : block) {
+      record(rewards);
+      if (keeps_history() && rewards.count > 0)
+        history_.note(rewards, latest_successes(), statistics_);
+    }
+    if (!keeps_history() || total == 0) return;
+    announce(history_.end_block(statistics_));
+    on_block_end();
+  }
+
+  void announce(std::span<const detail::Replacement> replaced) {
+    for (const auto& [arm, successes] : replaced) on_replaced(arm, successes);
   }
 
   /// The one way in for a reward.
@@ -443,22 +406,32 @@ class Policy {
 
   /// The one way out for a decision.
   std::size_t decide(const Offer& offer) {
-    const std::size_t arm = draw_from_floor(offer);
+    const std::size_t arm = ahead_of_rule(offer);
     return arm != no_arm ? arm : choose(offer);
   }
 
-  /// Each arm on offer with chance min_share, and otherwise no_arm.
-  std::size_t draw_from_floor(const Offer& offer) {
-    if (options_.min_share == 0) return no_arm;
+  /// Each arm on offer with chance min_share, and otherwise a Restart's retry, or no_arm.
+  std::size_t ahead_of_rule(const Offer& offer) {
+    if (options_.min_share == 0) return retry(offer);
     const double place = draw_uniform(generator_) / options_.min_share;
     return place < static_cast<double>(offer.size()) ? offer[static_cast<std::size_t>(place)]
-                                                     : no_arm;
+                                                     : retry(offer);
   }
 
-  /// The chance of an arm on offer to which the policy's own rule gives `chance`.
-  [[nodiscard]] double with_floor(double chance, const Offer& offer) const {
-    const double rest = 1 - options_.min_share * static_cast<double>(offer.size());
-    return options_.min_share + std::max(rest, 0.0) * chance;
+  [[nodiscard]] std::size_t retry(const Offer& offer) const {
+    const detail::ChangeDetector* detector = history_.detector();
+    return detector != nullptr ? detail::arm_to_retry(offer, statistics_, *detector) : no_arm;
+  }
+
+  std::vector<double> law_above_floor(const Offer& offer) {
+    const std::size_t arm = retry(offer);
+    return arm != no_arm ? certainty_of(arm) : choice_law(offer);
+  }
+
+  [[nodiscard]] std::vector<double> certainty_of(std::size_t arm) const {
+    std::vector<double> law(statistics_.size());
+    law[arm] = 1;
+    return law;
   }
 
   Offer offer(Among among) { return {statistics_, among, room_for_offer_}; }
@@ -469,6 +442,7 @@ class Policy {
   Generator generator_;
   std::vector<double> schedule_;
   std::vector<std::size_t> room_for_offer_;
+  detail::History history_;
 };
 
 }  // namespace klbandits

@@ -204,7 +204,7 @@ class ArmStatistics {
       }
     }
     const double growth = growth_ / factor;
-    if (!(growth <= most_growth && least_stored_ >= least_count * growth)) return false;
+    if (!(growth <= most_growth && least_stored_ >= detail::least_count * growth)) return false;
     t_ *= factor;
     growth_ = growth;
     return true;
@@ -213,10 +213,10 @@ class ArmStatistics {
   /// Multiplies one arm's count by `factor`, and keeps its mean, its variance and its law.
   void scale(std::size_t arm, DoubleDouble factor) {
     Tally& tally = tallies_[arm];
-    if (tally.count * factor.head < least_count) return reset(arm);
+    if (tally.count * factor.head < detail::least_count) return reset(arm);
     tally.sum = tally.sum * factor;
     if (!squares_.empty()) squares_[arm] = squares_[arm] * factor;
-    if (!laws_.empty()) laws_[arm].scale(factor, least_count * least_count);
+    if (!laws_.empty()) laws_[arm].scale(factor, detail::least_weight);
     set_count(arm, factor * tally.count);
   }
 
@@ -226,6 +226,18 @@ class ArmStatistics {
     if (!squares_.empty()) squares_[arm] = {};
     if (!laws_.empty()) laws_[arm].clear();
   }
+
+  /// Replaces all that is known of the arm but its law, which the caller keeps in step. For
+  /// statistics that have not faded, as are the next two.
+  void assign(std::size_t arm, DoubleDouble count, DoubleDouble sum, DoubleDouble squares) {
+    if (count.head < detail::least_count) return reset(arm);
+    tallies_[arm].sum = sum;
+    if (!squares_.empty()) squares_[arm] = squares;
+    set_count(arm, count);
+  }
+
+  EmpiricalLaw& law(std::size_t arm) { return laws_[arm]; }
+  void set_t(double t) { t_ = t; }
 
   // Pulls and arms
 
@@ -249,9 +261,6 @@ class ArmStatistics {
   }
 
  private:
-  // An arm that fades below this has no reward left: its sums would soon lose their digits.
-  static constexpr double least_count = 1e-150;
-
   // Times 2^53 squares of the largest reward, this still fits in a double.
   static constexpr double most_growth = 0x1p32;
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <stdexcept>
 #include <string>
 #include <variant>
 
 #include "klbandits/errors.hpp"
+#include "klbandits/statistics/reward_model.hpp"
 
 namespace klbandits {
 
@@ -43,12 +45,67 @@ class Discount {
   double of_one_;
 };
 
-using Drift = std::variant<Discount>;
+/// Only the last `size` rewards, over all arms, count. A block on the edge counts in proportion.
+class Window {
+ public:
+  static constexpr const char* name = "Window";
+  static constexpr const char* parameter_name = "size";
 
-/// From the name of its type and its one parameter.
+  explicit Window(double size) : size_(size) {
+    if (!(size >= 1 && size <= most_rounds && size == std::floor(size))) {
+      refuse(parameter_name, "a whole number from 1 to 2^53", size);
+    }
+  }
+
+  [[nodiscard]] double parameter() const { return size_; }
+  friend bool operator==(const Window&, const Window&) = default;
+
+ private:
+  double size_;
+};
+
+/// An arm whose mean has changed forgets what came before, and losing arms are retried now and
+/// then. `false_alarm` is the chance allowed that any arm ever restarts when nothing changes.
+class Restart {
+ public:
+  static constexpr const char* name = "Restart";
+  static constexpr const char* parameter_name = "false_alarm";
+
+  explicit Restart(double false_alarm = 0.05) : false_alarm_(false_alarm) {
+    if (!(false_alarm > 0 && false_alarm < 1)) {
+      refuse(parameter_name, "strictly between 0 and 1", false_alarm);
+    }
+  }
+
+  [[nodiscard]] double parameter() const { return false_alarm_; }
+  friend bool operator==(const Restart&, const Restart&) = default;
+
+ private:
+  double false_alarm_;
+};
+
+/// A Restart's alarm: the arm, and the policy's t when it sounded.
+struct Change {
+  std::size_t arm = 0;
+  double t = 0;
+
+  friend bool operator==(const Change&, const Change&) = default;
+};
+
+using Drift = std::variant<Discount, Window, Restart>;
+
+/// From the name of its type. `parameter_named` is asked for its one parameter.
+template <std::invocable<const char*> ParameterNamed>
+Drift make_drift(const std::string& name, ParameterNamed&& parameter_named) {
+  if (name == Discount::name) return Discount(parameter_named(Discount::parameter_name));
+  if (name == Window::name) return Window(parameter_named(Window::parameter_name));
+  if (name == Restart::name) return Restart(parameter_named(Restart::parameter_name));
+  throw std::invalid_argument("drift must be named Discount, Window or Restart, not '" + name +
+                              "'");
+}
+
 inline Drift make_drift(const std::string& name, double parameter) {
-  if (name == Discount::name) return Discount(parameter);
-  throw std::invalid_argument("drift must be named Discount, not '" + name + "'");
+  return make_drift(name, [=](const char* /*parameter_name*/) { return parameter; });
 }
 
 }  // namespace klbandits

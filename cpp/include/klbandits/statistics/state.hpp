@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -33,6 +34,9 @@ struct Tally {
   friend bool operator==(const Tally&, const Tally&) = default;
 };
 
+/// Lists of numbers, by name.
+using Columns = std::map<std::string, std::vector<double>>;
+
 struct State {
   double t = 0;
   std::vector<Tally> tallies;
@@ -46,6 +50,8 @@ struct State {
   std::vector<double> schedule;
   /// See `squares`. It is 0 unless the bounds are narrow and far from 0.
   double centre = 0;
+  /// What a Window or a Restart remembers of the order of the rewards; else empty.
+  Columns history = {};
 };
 
 inline void require_consistent(bool holds, const char* what) {
@@ -60,6 +66,11 @@ inline bool has_flag_per_arm(const State& state, std::size_t skip) {
 }
 
 namespace detail {
+
+// An arm that fades below this has no reward left: its sums would soon lose their digits.
+inline constexpr double least_count = 1e-150;
+// The same for an atom of a law.
+inline constexpr double least_weight = least_count * least_count;
 
 // Far above what rounding accumulates, and far below any real damage.
 inline constexpr double state_tolerance = 1e-6;

@@ -1,0 +1,21 @@
+// An arm to pull, with what else a policy can say of that decision.
+#pragma once
+
+#include <cstddef>
+
+#include "klbandits/policy/certificates.hpp"
+#include "klbandits/policy/offer.hpp"
+
+namespace klbandits {
+
+struct Turn {
+  std::size_t arm = no_arm;
+  LeadCertificate certificate;
+};
+
+struct Choice {
+  std::size_t arm = no_arm;
+  double probability = 1;
+};
+
+}  // namespace klbandits

@@ -1,0 +1,219 @@
+// The likelihood ratio test for a change in the mean of one arm's rewards.
+//
+// The evidence for a split into n1 rewards of mean m1 and n2 of mean m2, with m the mean of all, is
+// n1 d(m1, m) + n2 d(m2, m). It is convex in the point (n1, n1 m1), so it is largest at a vertex of
+// the convex hull of the cumulative sums (Romano, Eckley, Fearnhead and Rigaill 2023). A point
+// inside the hull stays inside, so the blocks on either side of it can be joined for good.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "klbandits/statistics/reward_model.hpp"
+#include "klbandits/statistics/summary.hpp"
+
+namespace klbandits::detail {
+
+/// Coin flips give exact ties, which rounding must not settle. Closer than this, numbers are equal.
+inline constexpr double near_tie = 1e-9;
+
+/// The units and the family in which a Restart compares means. Larger is better.
+class WatchedScale {
+ public:
+  /// A policy that assumes no family is watched as if its bounds were those of a Bernoulli's.
+  explicit WatchedScale(const RewardModel& model) : model_(model) {
+    if (!model.family) {
+      if (!(model.bounds == model.accepted())) {
+        throw std::invalid_argument("drift=Restart needs finite bounds or a family, not bounds " +
+                                    model.bounds.text());
+      }
+      model_ = RewardModel::bounded(model.bounds)
+                   .facing(model.sign() > 0 ? Direction::maximize : Direction::minimize);
+    }
+    range_ = {family().lowest(), family().highest()};
+    constexpr double tiny = std::numeric_limits<double>::min();
+    inside_ = {std::nextafter(range_.low + tiny, infinity),
+               std::nextafter(range_.high - tiny, -infinity)};
+    excludes_zero_ = model_.family->as<Gamma>() || model_.family->as<Exponential>();
+  }
+
+  [[nodiscard]] OrientedFamily family() const { return model_.rescaled_family(); }
+
+  [[nodiscard]] double mean(DoubleDouble sum, DoubleDouble count) const {
+    if (model_.origin != 0) sum = sum + -(count * model_.origin);
+    return within(range_, quotient(sum, count.head) / model_.unit);
+  }
+
+  [[nodiscard]] double in_range(double mean) const { return within(range_, mean); }
+
+  /// A mean that has been rounded to an end of the range would be infinitely far from all others.
+  [[nodiscard]] double off_the_ends(double mean) const { return within(inside_, mean); }
+
+  /// Waiting times are never 0, but rounded ones are. Alone, one would be infinite evidence.
+  [[nodiscard]] bool is_impossible(double mean) const { return excludes_zero_ && mean == 0; }
+
+ private:
+  static double within(Bounds bounds, double x) {
+    return std::min(std::max(x, bounds.low), bounds.high) + 0.0;
+  }
+
+  RewardModel model_;
+  Bounds range_;
+  Bounds inside_;
+  bool excludes_zero_ = false;
+};
+
+struct Split {
+  double evidence = 0;
+  /// The first block after the split.
+  std::size_t block = 0;
+  double mean_of_all = 0;
+};
+
+/// One arm's rewards since its last change, as blocks in order. A split lies between two blocks.
+class ChangeTest {
+ public:
+  struct Block {
+    Summary summary;
+    double mean = 0;
+
+    [[nodiscard]] double count() const { return summary.totals.count.head; }
+  };
+
+  /// Space for one pass over the blocks, which all arms share.
+  struct Room {
+    struct Stretch {
+      double count = 0;
+      double sum = 0;
+      std::size_t first = 0;
+    };
+    std::vector<Stretch> stack;
+    std::vector<std::uint8_t> is_vertex;  // of the point before each block
+  };
+
+  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+
+  /// Whether the last block waits for a reward that makes its mean possible.
+  [[nodiscard]] bool is_open(const WatchedScale& scale) const {
+    return !blocks_.empty() && scale.is_impossible(blocks_.back().mean);
+  }
+
+  /// Adds a block to the `earlier` rewards.
+  void add(Summary&& summary, double mean, double earlier, const WatchedScale& scale, Room& room) {
+    if (is_open(scale)) return join(blocks_.back(), std::move(summary), scale);
+    // When blocks are joined depends on the saved state alone, so a loaded policy rounds alike.
+    const std::uint64_t period = std::max<std::uint64_t>(16, std::bit_floor(blocks_.size()));
+    const auto phase = static_cast<double>(static_cast<std::uint64_t>(earlier) & (period - 1));
+    if (phase < summary.totals.count.head) join_inside_hull(scale, room);
+    if (!blocks_.empty() && blocks_.back().mean == mean) {
+      join(blocks_.back(), std::move(summary), scale);
+    } else {
+      blocks_.push_back({std::move(summary), mean});
+    }
+  }
+
+  /// Appends a block as it was saved.
+  void restore(Summary summary, const WatchedScale& scale) {
+    const double mean = scale.mean(summary.totals.sum, summary.totals.count);
+    blocks_.push_back({std::move(summary), mean});
+  }
+
+  /// Of splits whose evidence is equal but for rounding, the latest.
+  Split likeliest_split(const WatchedScale& scale, Room& room) const {
+    find_vertices(room);
+    // What comes before each vertex. What comes after is added up too, so nothing cancels.
+    room.stack.clear();
+    Room::Stretch all;
+    for (const Block& block : blocks_) {
+      if (all.first > 0 && room.is_vertex[all.first] != 0) room.stack.push_back(all);
+      all = {all.count + block.count(), all.sum + block.count() * block.mean, all.first + 1};
+    }
+    const double mean = scale.off_the_ends(all.sum / all.count);
+    Split likeliest{.mean_of_all = mean};
+    const OrientedFamily family = scale.family();
+    Room::Stretch after{0, 0, blocks_.size()};
+    for (; !room.stack.empty(); room.stack.pop_back()) {
+      const Room::Stretch& before = room.stack.back();
+      while (after.first > before.first) {
+        const Block& block = blocks_[--after.first];
+        after.count += block.count();
+        after.sum += block.count() * block.mean;
+      }
+      const double old_mean = scale.in_range(before.sum / before.count);
+      const double new_mean = scale.in_range(after.sum / after.count);
+      const double evidence = before.count * family.divergence(old_mean, mean) +
+                              after.count * family.divergence(new_mean, mean);
+      if (evidence > likeliest.evidence * (1 + near_tie)) {
+        likeliest = {evidence, after.first, mean};
+      }
+    }
+    return likeliest;
+  }
+
+  /// Drops the blocks before `first`, and makes one of the rest.
+  const Summary& keep_from(std::size_t first, const WatchedScale& scale) {
+    Block kept = std::move(blocks_[first]);
+    for (std::size_t i = first + 1; i < blocks_.size(); ++i) {
+      join(kept, std::move(blocks_[i].summary), scale);
+    }
+    blocks_.clear();
+    return blocks_.emplace_back(std::move(kept)).summary;
+  }
+
+  void forget(double factor, const WatchedScale& scale) {
+    for (Block& block : std::exchange(blocks_, {})) {
+      block.summary.scale(factor);
+      if (block.count() >= least_count) restore(std::move(block.summary), scale);
+    }
+  }
+
+ private:
+  static void join(Block& block, Summary&& later, const WatchedScale& scale) {
+    block.summary.absorb(std::move(later));
+    block.mean = scale.mean(block.summary.totals.sum, block.summary.totals.count);
+  }
+
+  /// The stretches between the vertices of the lower hull have rising means, and those of the upper
+  /// hull falling ones.
+  void find_vertices(Room& room) const {
+    room.is_vertex.assign(blocks_.size(), 0);
+    for (const double side : {1.0, -1.0}) {
+      room.stack.clear();
+      for (std::size_t i = 0; i < blocks_.size(); ++i) {
+        Room::Stretch last{blocks_[i].count(), side * blocks_[i].count() * blocks_[i].mean, i};
+        for (; !room.stack.empty(); room.stack.pop_back()) {
+          const Room::Stretch& previous = room.stack.back();
+          if (previous.sum * last.count < last.sum * previous.count) break;
+          last = {previous.count + last.count, previous.sum + last.sum, previous.first};
+        }
+        room.stack.push_back(last);
+      }
+      for (const Room::Stretch& stretch : room.stack) room.is_vertex[stretch.first] = 1;
+    }
+  }
+
+  void join_inside_hull(const WatchedScale& scale, Room& room) {
+    if (blocks_.size() < 3) return;
+    find_vertices(room);
+    std::size_t last = 0;
+    for (std::size_t i = 1; i < blocks_.size(); ++i) {
+      if (room.is_vertex[i] == 0) {
+        join(blocks_[last], std::move(blocks_[i].summary), scale);
+      } else if (++last != i) {
+        blocks_[last] = std::move(blocks_[i]);
+      }
+    }
+    blocks_.resize(last + 1);
+  }
+
+  std::vector<Block> blocks_;
+};
+
+}  // namespace klbandits::detail
