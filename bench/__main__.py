@@ -15,6 +15,7 @@ import klbandits as kb
 
 from . import (
     call_rows,
+    cliff_rows,
     memory_rows,
     native_rows,
     research_rows,
@@ -30,6 +31,11 @@ GROUPS = {
     for rows in (
         simulation_rows.ten_arms,
         simulation_rows.tied,
+        cliff_rows.horizons,
+        cliff_rows.many_draws,
+        cliff_rows.lucky,
+        cliff_rows.changes,
+        cliff_rows.same_offer,
         call_rows.select,
         call_rows.allocate,
         call_rows.many_arms,

@@ -23,7 +23,7 @@ def select(settings: Settings) -> Iterator[Row]:
         peers.pymab(TEN_MEANS, rounds),
         repeats=9,
     )
-    yield speedup("`select` + `update` from Python, ten arms", ours, "pymab", pymab, 50)
+    yield speedup("`select` + `update` from Python, ten arms", ours, "pymab", pymab, 110)
     yield cost_ratio("`reserve` + `update` on them", reserving, "`select` + `update`", ours, 2)
 
 

@@ -25,10 +25,8 @@ def _pymab(settings: Settings, means: list[float] = TEN_MEANS, thompson: bool = 
 
 
 def ten_arms(settings: Settings) -> Iterator[Row]:
-    long_runs = simulation(kb.KLUCB(10), TEN_ARMS, 10**12, settings.size(5))
-    ours, long, pymab = settings.best(_klucb(settings), long_runs, _pymab(settings))
-    yield speedup("Simulating the ten arms, T = 20,000", ours, "pymab", pymab, 250)
-    yield cost_ratio("One run of 10^12 rounds on them", long * 1e12, "a pymab round", pymab, 10_000)
+    ours, pymab = settings.best(_klucb(settings), _pymab(settings), repeats=9)
+    yield speedup("Simulating the ten arms, T = 20,000", ours, "pymab", pymab, 700)
 
 
 def tied(settings: Settings) -> Iterator[Row]:
@@ -107,10 +105,11 @@ def policies(settings: Settings) -> Iterator[Row]:
     }
     for make in (kb.UCB, kb.UCB1, kb.UCBV, kb.MOSS, kb.IMED, kb.EmpiricalKLUCB, kb.EmpiricalIMED):
         certified[make.__name__] = make(10)
-    others = {"ImprovedUCB": kb.ImprovedUCB(10, horizon=HORIZON)}
-    for make in (kb.DMED, kb.EmpiricalDMED, kb.KLMS, kb.MED, kb.NPTS):
-        others[make.__name__] = make(10)
-    for group, runs, most in ((certified, 100, 3), (others, 5, None)):
+    scheduled = {make.__name__: make(10) for make in (kb.DMED, kb.EmpiricalDMED)}
+    drawing = {make.__name__: make(10) for make in (kb.KLMS, kb.MED)}
+    others = {"ImprovedUCB": kb.ImprovedUCB(10, horizon=HORIZON), "NPTS": kb.NPTS(10)}
+    groups = (certified, 100, 3), (scheduled, 50, 4), (drawing, 20, 5), (others, 5, None)
+    for group, runs, most in groups:
         for name, policy in group.items():
             trial = simulation(policy, TEN_ARMS, HORIZON, settings.size(runs))
             ours, base = settings.best(trial, _klucb(settings), repeats=3)

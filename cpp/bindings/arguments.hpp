@@ -43,12 +43,11 @@ inline double count_from(const char* name, py::handle value) {
   return number;
 }
 
-/// No labels for None.
 inline std::vector<py::object> among_labels(py::handle among) {
-  if (!among || among.is_none()) return {};
   std::vector<py::object> labels = plain_labels("among", among);
-  if (labels.empty())
+  if (labels.empty()) {
     throw py::value_error("among must name at least one arm, not " + shown(among));
+  }
   return labels;
 }
 

@@ -17,7 +17,9 @@
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include "arguments.hpp"
 #include "gil.hpp"
 #include "klbandits/policy/policy.hpp"
 #include "labels.hpp"
@@ -144,6 +146,20 @@ class Access : Scoped {
   mutable std::uint64_t forks_at_entry_ = 0;
   mutable bool has_ticket_ = false;
 };
+
+/// Returns use(access, positions) for the arms that `among` names: None stands for all.
+template <class Use>
+auto with_offer(py::handle self, py::handle among, Use&& use) {
+  if (!among || among.is_none()) return use(Access(self), Among{});
+  if (is_plain_sequence(among)) {
+    const Access access(self);
+    if (const auto* positions = access.labels().last_offer_if(among))
+      return use(access, *positions);
+  }
+  std::vector<py::object> labels = among_labels(among);
+  const Access access(self);
+  return use(access, access.labels().remember_offer(std::move(labels)));
+}
 
 /// A private copy, to work on at leisure.
 inline HeldPolicy copy_of(py::handle self) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +35,16 @@ inline py::object plain_label(py::handle label) {
   if (plain != nullptr) return py::reinterpret_steal<py::object>(plain);
   PyErr_Clear();
   throw py::type_error("an arm must be a str or an int, not " + shown(label));
+}
+
+/// Whether its items can be read with no lock. Without the GIL, another thread may be changing a
+/// list.
+inline bool is_plain_sequence(py::handle object) {
+#ifdef Py_GIL_DISABLED
+  return PyTuple_CheckExact(object.ptr());
+#else
+  return PyTuple_CheckExact(object.ptr()) || PyList_CheckExact(object.ptr());
+#endif
 }
 
 /// Lets Ctrl-C through. Needs the GIL.
@@ -116,6 +127,26 @@ class Labels {
     return found;
   }
 
+  /// The positions of the last offer if `among` is a list or tuple of the very same objects, else
+  /// null. A service often offers the same arms again, and this costs far less than finding them.
+  [[nodiscard]] const std::vector<std::size_t>* last_offer_if(py::handle among) const {
+    if (!is_plain_sequence(among)) return nullptr;
+    const std::span items(PySequence_Fast_ITEMS(among.ptr()),
+                          static_cast<std::size_t>(PySequence_Fast_GET_SIZE(among.ptr())));
+    const bool is_same =
+        !items.empty() && std::ranges::equal(items, last_offer_, {}, {},
+                                             [](const py::object& label) { return label.ptr(); });
+    return is_same ? &last_positions_ : nullptr;
+  }
+
+  /// The positions of these labels, in increasing order.
+  const std::vector<std::size_t>& remember_offer(std::vector<py::object> labels) {
+    last_positions_ = positions(labels);
+    last_offer_ = std::move(labels);
+    if (!std::ranges::is_sorted(last_positions_)) std::ranges::sort(last_positions_);
+    return last_positions_;
+  }
+
   void append(const py::object& label) {
     if (!labels_.empty() || number(label.ptr()) != count_) {
       spell_out();
@@ -127,6 +158,7 @@ class Labels {
 
   void erase(std::size_t position) {
     spell_out();
+    last_offer_.clear();
     PyDict_DelItem(places_.ptr(), labels_[position].ptr());
     labels_.erase(labels_.begin() + static_cast<std::ptrdiff_t>(position));
     --count_;
@@ -159,6 +191,8 @@ class Labels {
   std::size_t count_ = 0;
   std::vector<py::object> labels_;
   py::dict places_;
+  std::vector<py::object> last_offer_;
+  std::vector<std::size_t> last_positions_;
 };
 
 }  // namespace klbandits::bindings

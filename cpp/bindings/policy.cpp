@@ -24,14 +24,6 @@ using PolicyClass = py::class_<HeldPolicy>;
 
 constexpr Access::Use reading = Access::Use::reads_statistics;
 
-/// Runs use(access, positions) on the arms that `among` names.
-template <class Use>
-auto with_offer(Self self, py::handle among, Use&& use) {
-  const std::vector<py::object> labels = among_labels(among);
-  const Access access(self);
-  return use(access, access.labels().positions(labels));
-}
-
 template <class Element, class Read>
 py::array_t<Element> per_arm(Self self, Read&& read) {
   std::vector<double> values;
@@ -140,10 +132,9 @@ void bind_decisions(PolicyClass& policy) {
   });
   policy.def("_allocate", [](Self self, py::handle n, py::handle among) {
     const double count = count_from("n", n);
-    const auto [copy, arms] =
-        with_offer(self, among, [](const Access& access, std::vector<std::size_t> positions) {
-          return std::pair(access.policy().clone(), std::move(positions));
-        });
+    const auto [copy, arms] = with_offer(self, among, [](const Access& access, Among positions) {
+      return std::pair(access.policy().clone(), std::vector(positions.begin(), positions.end()));
+    });
     return to_array<std::int64_t>(reserve_unhurried(*copy, count, arms));
   });
 }

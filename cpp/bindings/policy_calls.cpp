@@ -48,18 +48,12 @@ struct Call {
 };
 
 template <class Decide>
-py::object decide_with(const Access& access, Among among, Decide&& decision) {
-  const auto work = [&](Policy& policy) { return decision(policy, among); };
-  return access.labels()[access.is_large() ? access.long_call(work) : work(access.policy())];
-}
-
-template <class Decide>
 py::object decide(const char* method, const Call& call, Decide&& decision) {
   const auto [among] = call.bind<1>(method, {"among"}, 0);
-  if (!among) return decide_with(Access(call.self), {}, decision);
-  const std::vector<py::object> labels = among_labels(among);
-  const Access access(call.self);
-  return decide_with(access, access.labels().positions(labels), decision);
+  return with_offer(call.self, among, [&](const Access& access, Among arms) {
+    const auto work = [&](Policy& policy) { return decision(policy, arms); };
+    return access.labels()[access.is_large() ? access.long_call(work) : work(access.policy())];
+  });
 }
 
 py::object select(const Call& call) {

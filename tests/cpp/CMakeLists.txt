@@ -1,4 +1,4 @@
-set(KLBANDITS_TEST_TOPICS "numerics;certificates;policies;specs;simulation;verdicts" CACHE STRING "The C++ tests to build")
+set(KLBANDITS_TEST_TOPICS "numerics;certificates;policies;specs;leaps;simulation;verdicts" CACHE STRING "The C++ tests to build")
 
 # Only this file instantiates the policies, which keeps the tests quick to compile. Each test
 # includes the library too, so a definition that lacks `inline` fails to link.

@@ -138,8 +138,8 @@ int main() {
       threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 100, 400}});
       threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 300}, .batch = 32});
       threads_change_nothing(entry, mixed_arms(), {.checkpoints = {200}, .delays = {0, 30}});
-      if (!entry.follows_indices) return;
-      threads_change_nothing(entry, finite_arms(), {.checkpoints = {20'000}, .aggregate = true});
+      const std::int64_t horizon = entry.follows_indices ? 20'000 : 1000;
+      threads_change_nothing(entry, finite_arms(), {.checkpoints = {horizon}, .aggregate = true});
     });
     testing::run(entry.name, [&] { delays_and_changes_are_the_plain_loop(entry); });
     testing::run(entry.name, [&] { a_watch_stops_every_thread(entry); });

@@ -8,7 +8,7 @@ from support.lockstep import Lockstep
 @every_policy
 def test_any_order_of_operations_gives_the_same_answers(name):
     for case, rng in generators(f"interleaved {name}", 6):
-        arms = pick(rng, [2, 3, 5, ["a", "b", 3]])
+        arms = pick(rng, [2, 3, 5, ["a", "b", 3], 2, 3, 17])
         pair = Lockstep(draw_policy(name, rng, arms, 300), rng)
         try:
             pair.run(steps=50)

@@ -62,7 +62,7 @@ def follow(policy, tapes, horizon, check_every=0):
 @pytest.mark.parametrize("kind", ["collapsing", "streaks", None])
 def test_a_long_run_picks_a_largest_index(name, kind):
     for case, rng in generators(f"long {name} {kind}", 2):
-        policy = draw_policy(name, rng, pick(rng, [2, 3, 5]), 2000)
+        policy = draw_policy(name, rng, pick(rng, [2, 3, 5, 18]), 2000)
         print(case, policy)
         follow(policy, short_tapes(policy, rng, 2000, kind), 2000, check_every=50)
 
@@ -70,7 +70,7 @@ def test_a_long_run_picks_a_largest_index(name, kind):
 @pytest.mark.parametrize("name", INDEXED)
 def test_many_arms_with_equal_statistics(name):
     for case, rng in generators(f"many {name}", 2):
-        policy = draw_policy(name, rng, pick(rng, [17, 64, 100]), 600)
+        policy = draw_policy(name, rng, pick(rng, [16, 17, 64, 100]), 600)
         print(case, policy)
         kind = pick(rng, ["rare", "tied", "saturated", "constant", "all lowest", "same tape"])
         follow(policy, draw_tapes(policy, rng, 600, kind), 600, check_every=1)
@@ -79,7 +79,7 @@ def test_many_arms_with_equal_statistics(name):
 @pytest.mark.parametrize("name", DETERMINISTIC)
 def test_leaps_land_where_steps_do(name):
     for case, rng in generators(f"leaps {name}", 3):
-        policy = draw_policy(name, rng, pick(rng, [2, 3, 4]), 20_000)
+        policy = draw_policy(name, rng, pick(rng, [2, 3, 4, 18]), 20_000)
         print(case, policy)
         kind = pick(rng, ["collapsing", "streaks", None])
         follow(policy, short_tapes(policy, rng, 20_000, kind), 20_000)
@@ -109,6 +109,52 @@ def test_a_decision_does_not_depend_on_earlier_ones(name):
             if method != "add_arm" or len(policy.arms) < 10 or "min_share" not in policy._options:
                 getattr(policy, method)(*arguments)
             assert blank_copy(policy).select() == policy.select(), (case, step, policy, method)
+
+
+@pytest.mark.parametrize("name", INDEXED)
+def test_thousands_of_arms_are_bounded_in_one_pass(name):
+    for case, rng in generators(f"one pass {name}", 2):
+        policy = draw_policy(name, rng, 2100, 10**6)
+        tapes = short_tapes(policy, rng, 3, pick(rng, ["coins", "ratings", "saturated", "tiny"]))
+        print(case, policy)
+        for rewards in tapes.T:
+            policy.update_many(policy.arms, rewards, rng.integers(1, 200, 2100))
+            for _ in range(8):
+                arm = policy.select()
+                require_largest_index(policy, arm)
+                policy.update(arm, tapes[arm, 0], int(10 ** rng.uniform(0, 6)))
+
+
+@pytest.mark.parametrize("name", DETERMINISTIC)
+def test_an_offer_that_comes_again_is_judged_afresh(name):
+    for case, rng in generators(f"offers {name}", 2):
+        policy = draw_policy(name, rng, 10, 2000)
+        rewards = iter(short_tapes(policy, rng, 300).T.ravel().tolist())
+        offer = [7, 2, 5, 2]
+        for step in range(300):
+            if step == 100:
+                offer[0] = 9  # the very list that the policy has seen
+            if step == 200:
+                policy.remove_arm(0)
+            among = pick(rng, [offer, offer, offer, (1, 2, 3), None])
+            expected = blank_copy(policy).reserve(among and list(reversed(among)))
+            assert policy.reserve(among) == expected, (case, step, policy)
+            policy.update(expected, next(rewards), pick(rng, [0, 1, 1, 1, 30]))
+
+
+@pytest.mark.parametrize("name", ["IMED", "EmpiricalIMED"])
+@pytest.mark.parametrize("options", [{}, {"ties": "random"}, {"direction": "minimize"}], ids=str)
+def test_reserves_after_a_lucky_reward(name, options):
+    """Every other index is then -infinity, and the ties are settled in the tree of means."""
+    best = 0.0 if "direction" in options else 1.0
+    paths = []
+    for lib in (kb, kb.reference):
+        policy = with_totals(
+            make(name, 23, lib, **options), [(3, 1 + i * i % 7 % 2) for i in range(21)]
+        )
+        policy.update_many([21, 22], [best, best])
+        paths.append([policy.reserve() for _ in range(120)])
+    assert paths[0] == paths[1]
 
 
 def require_allocation(policy, n, among=None):

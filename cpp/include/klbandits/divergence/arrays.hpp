@@ -56,7 +56,8 @@ KLBANDITS_INLINE void invert_in_stages(const Kind& kind, const double* means, co
 
 }  // namespace detail
 
-/// ends[i] = family.upper(means[i], levels[i]), or lower. The three spans have one size.
+/// ends[i] = family.upper(means[i], levels[i]), or lower. The others are at least as long as
+/// `ends`.
 template <Side side>
 void invert_many(const Family& family, std::span<const double> means,
                  std::span<const double> levels, std::span<double> ends) {

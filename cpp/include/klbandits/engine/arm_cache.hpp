@@ -18,22 +18,28 @@ namespace klbandits {
 /// Methods that take `policy` read its statistics and its order of ties.
 class ArmCache {
  public:
-  void rebuild(const Policy& policy) {
+  /// Calls outlook_of(arm) for the arms that have a reward, in order.
+  template <class OutlookOf>
+  void rebuild(const Policy& policy, OutlookOf&& outlook_of) {
     const ArmStatistics& statistics = policy.statistics();
     const std::size_t arms = statistics.size();
+    leader_ = no_arm;
     places_.assign(arms, Place::tree);
     ties_.clear(arms);
     untried_.clear(arms);
     suspended_.clear(arms);
     look_alikes_.assign(std::bit_ceil(arms), 0);
-    tree_.build(arms,
-                [&](std::size_t arm) { return statistics.has_reward(arm) ? unknown : absent; });
-    for (std::size_t arm = 0; arm < arms; ++arm) {
-      if (!statistics.has_reward(arm)) enqueue(arm, Place::untried, policy);
-    }
-    leader_ = no_arm;
     is_discounted_ = policy.options().drift_as<Discount>() != nullptr;
     if (is_discounted_) last_growths_.build(arms, [](std::size_t /*arm*/) { return absent; });
+    tree_.build(arms, [&](std::size_t arm) {
+      if (!statistics.has_reward(arm)) {
+        enqueue(arm, Place::untried, policy);
+        return absent;
+      }
+      const Outlook outlook = outlook_of(arm);
+      if (is_discounted_) last_growths_.set(arm, {-infinity, outlook.last_growth});
+      return outlook.entry;
+    });
   }
 
   [[nodiscard]] bool is_discounted() const { return is_discounted_; }

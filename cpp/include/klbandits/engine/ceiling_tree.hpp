@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "klbandits/statistics/reward_model.hpp"
@@ -56,6 +58,27 @@ class CeilingTree {
       ceiling = std::max(ceiling, nodes_[i ^ 1].ceiling);
     }
     return ceiling;
+  }
+
+  /// Calls visit(arm) on each arm whose entry, and every entry above it, is_promising. Higher
+  /// ceilings come first, and then earlier expiries.
+  template <class IsPromising, class Visit>
+  void search(IsPromising&& is_promising, Visit&& visit) const {
+    std::array<std::size_t, 64> stack{1};
+    for (std::size_t depth = 1; depth > 0;) {
+      const std::size_t i = stack[--depth];
+      if (!is_promising(nodes_[i])) continue;
+      if (i >= arms_) {
+        visit(i - arms_);
+        continue;
+      }
+      const Entry left = nodes_[2 * i];
+      const Entry right = nodes_[2 * i + 1];
+      const bool right_first =
+          std::pair(-right.ceiling, right.expiry) < std::pair(-left.ceiling, left.expiry);
+      stack[depth++] = 2 * i + (right_first ? 0 : 1);
+      stack[depth++] = 2 * i + (right_first ? 1 : 0);
+    }
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "klbandits/policy/index_rule.hpp"
 
@@ -43,6 +44,37 @@ class IndexComparator {
       const double index = rule_->index(*statistics_, standing, now_);
       return {standing, around(index, std::abs(index)), Candidate::Effort::solved, index};
     }
+  }
+
+  [[nodiscard]] Candidate sharp_candidate(std::size_t arm) const {
+    if constexpr (BoundsIndices<Rule>) {
+      const Standing standing{arm, statistics_->pulls(arm)};
+      return {standing, rule_->bracket(*statistics_, standing, now_, true),
+              Candidate::Effort::sharp};
+    } else {
+      return candidate(arm);
+    }
+  }
+
+  /// candidate(arm), which costs nothing if `other` has the same statistics.
+  [[nodiscard]] Candidate same_as(Candidate other, std::size_t arm) const {
+    if (!statistics_->same_statistics(other.standing.arm, arm)) return candidate(arm);
+    other.standing.arm = arm;
+    return other;
+  }
+
+  /// The bounds of the arms from `first` on. Those of an arm with no reward mean nothing.
+  void bound_many(std::size_t first, std::span<IndexBounds> bounds) const {
+    if constexpr (BoundsManyIndices<Rule>) {
+      if (rule_->bracket_many(*statistics_, first, now_, bounds)) return;
+    }
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      if (statistics_->has_reward(first + i)) bounds[i] = candidate(first + i).bracket;
+    }
+  }
+
+  [[nodiscard]] double fading_slope(const Candidate& candidate) const {
+    return rule_->fading_slope(candidate.standing, now_, candidate.bracket);
   }
 
   /// The larger index, then the larger mean, then the order of ties.

@@ -1,23 +1,23 @@
 // The selection engine that every index rule plugs into.
 //
-// Each waiting arm has a ceiling, good until the drive passes its expiry. The last winner keeps the
-// lead if its floor is above them all; otherwise only the arms whose ceilings reach it are looked
-// at. Bounds decide a comparison only when they are disjoint, so the result is always that of
-// solving every index.
+// A contest finds the best arm from bounds on the indices. Bounds decide a comparison only when
+// they are disjoint, so the result is always that of solving every index.
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "klbandits/engine/allocation.hpp"
-#include "klbandits/engine/arm_cache.hpp"
 #include "klbandits/engine/comparator.hpp"
+#include "klbandits/engine/line_contest.hpp"
+#include "klbandits/engine/tree_contest.hpp"
 #include "klbandits/policy/index_rule.hpp"
 
 namespace klbandits {
@@ -28,7 +28,9 @@ class IndexPolicy : public Policy {
 
  public:
   explicit IndexPolicy(std::size_t arms, Rule rule = Rule(), PolicyOptions options = {})
-      : Policy(arms, rule.model(), options), rule_(std::move(rule)) {}
+      : Policy(arms, rule.model(), options),
+        rule_(std::move(rule)),
+        holds_leads_(can_hold_leads()) {}
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override {
     return std::make_unique<IndexPolicy>(*this);
@@ -57,13 +59,11 @@ class IndexPolicy : public Policy {
   }
 
   std::size_t choose(const Offer& offer) override {
-    const IndexComparator<Rule> comparator = comparator_for(offer);
-    if (!offer.is_everything()) return scan(offer, comparator);
-    const std::size_t untried = cache_.first_untried();
-    if (untried != no_arm && !is_busy(untried)) return untried;
-    const Candidate best = contest(comparator);
-    // An index of -infinity looks like no arm at all in the tree.
-    return best.bracket.floor == -infinity ? scan(offer, comparator) : best.standing.arm;
+    if (!holds_leads_ || !is_calm(offer) || has_tree()) {
+      return contest(offer, comparator_for(offer)).standing.arm;
+    }
+    if (held_.arm == no_arm) held_ = contest_and_certify(longest_hold);
+    return held_.arm;
   }
 
   [[nodiscard]] bool can_certify() const override { return has_certificates; }
@@ -71,15 +71,7 @@ class IndexPolicy : public Policy {
   Turn choose_and_certify(double wanted) override {
     if (statistics().size() == 1) return {0, {infinity, 0, wanted}};
     if (!has_certificates || statistics().pending() > 0) return {select(), {}};
-    const Offer everything(statistics());
-    const IndexComparator<Rule> comparator = comparator_for(everything);
-    if (cache_.first_untried() != no_arm) return {cache_.first_untried(), {}};
-    // A certificate ends a little short of the expiry that bounds it. Renew that ceiling now.
-    if (comparator.now().t > certificate_end_) cache_.void_bound(cache_.tree().earliest());
-    certificate_end_ = infinity;
-    const Candidate best = contest(comparator);
-    if (best.bracket.floor == -infinity) return {scan(everything, comparator), {}};
-    return {best.standing.arm, certify_lead(best, comparator, wanted)};
+    return contest_and_certify(wanted);
   }
 
   std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
@@ -124,17 +116,53 @@ class IndexPolicy : public Policy {
     }
   }
 
+  void on_reward(std::size_t arm, double reward, double count) override {
+    on_change(arm);
+    if (held_.arm == no_arm) return;
+    LeadCertificate& left = held_.certificate;
+    left.slack += count * statistics().model().sign() * (reward - left.threshold);
+    left.pulls -= count;
+    if (!(arm == held_.arm && left.slack >= 0 && left.pulls >= 0)) held_.arm = no_arm;
+  }
+
   void on_change(std::size_t arm) override {
     if (is_stale_) return;
     if constexpr (HearsOfChanges<Rule>) rule_.changed(statistics(), arm);
-    cache_.refresh_arm(arm, *this);
+    lines_.void_line(arm);
+    tree_.note_change(arm, *this);
   }
 
-  void on_reset() override { is_stale_ = true; }
+  void on_reset() override {
+    is_stale_ = true;
+    held_.arm = no_arm;
+  }
 
   [[nodiscard]] bool follows_fading() const override { return FollowsFading<Rule>; }
   void on_fade() override {
-    if (!is_stale_) cache_.void_faded_bounds(statistics().growth());
+    if (!is_stale_) tree_.note_fading(statistics().growth());
+  }
+
+  LineContest<Rule>& lines() { return lines_; }
+
+  /// The rule's certificate for an arm whose index has these bounds.
+  LeadCertificate certify([[maybe_unused]] const Candidate& leader, [[maybe_unused]] Moment now,
+                          [[maybe_unused]] Rivals rivals, [[maybe_unused]] double wanted) {
+    if (passes_near_ties()) rivals.bar -= near_tie * std::abs(rivals.bar);
+    if constexpr (GivesLeases<Rule>) {
+      return rule_.lease(statistics(), leader.standing, now, leader.bracket, rivals, wanted);
+    } else if constexpr (CertifiesLeads<Rule>) {
+      return rule_.certify_lead(statistics(), leader.standing, now, leader.bracket, rivals, wanted);
+    } else {
+      return {};
+    }
+  }
+
+  /// Of the arms besides `leader`, with a bar on the way up to `floor`.
+  Rivals exact_rivals(const Candidate& leader, double floor,
+                      const IndexComparator<Rule>& comparator) {
+    if (passes_near_ties()) floor += near_tie * std::abs(floor);
+    const double share = std::max(lookahead_of<Rule>(), 0.5);
+    return lines_.exact_rivals(leader.standing.arm, floor, share, comparator, is_settled(leader));
   }
 
   Rule& rule() { return rule_; }
@@ -149,121 +177,82 @@ class IndexPolicy : public Policy {
  private:
   static constexpr bool has_certificates = CertifiesLeads<Rule> || GivesLeases<Rule>;
 
+  static constexpr std::size_t few_arms = 16;
+  // So many additions keep the rounding of a slack within the millionth that it sets aside.
+  static constexpr double longest_hold = 1e6;
+
+  /// A certificate looks ahead in time, and a user's function must see only the times that come.
+  [[nodiscard]] bool can_hold_leads() const {
+    if constexpr (has_certificates && HasSpec<Rule>) {
+      return !drifts() && rule_.spec()["exploration"].template as<ExplorationFunction>() == nullptr;
+    } else {
+      return false;
+    }
+  }
+
+  /// Its index hardly moves, so its certificate is long and repays more care.
+  static bool is_settled(const Candidate& leader) { return leader.standing.pulls > 2e5; }
+
+  [[nodiscard]] bool has_tree() const {
+    return statistics().size() > few_arms || options().template drift_as<Discount>() != nullptr;
+  }
+
+  /// Whether a certificate speaks of this decision.
+  [[nodiscard]] bool is_calm(const Offer& offer) const {
+    return offer.is_everything() && statistics().pending() == 0;
+  }
+
   void refresh() {
     if (!is_stale_) return;
     if constexpr (HearsOfResets<Rule>) rule_.reset(statistics());
-    cache_.rebuild(*this);
-    close_losers_.clear();
-    close_losers_.reserve(statistics().size());
-    certificate_end_ = infinity;
+    lines_.clear();
+    tree_.clear();
     is_stale_ = false;
   }
 
-  [[nodiscard]] bool is_busy(std::size_t arm) const {
-    return statistics().pending() > 0 &&
-           is_passed_over(statistics(), arm, statistics().pending(), statistics().size());
+  Candidate contest(const Offer& offer, const IndexComparator<Rule>& comparator) {
+    if (offer.is_everything() && has_tree()) {
+      if (const std::optional<Candidate> best = contest_in_tree(comparator)) return *best;
+    }
+    return lines_.run(*this, offer, comparator);
   }
 
-  /// The decision from one pass over the offer.
-  std::size_t scan(const Offer& offer, const IndexComparator<Rule>& comparator) const {
-    const std::size_t untried = first_untried(offer);
-    if (untried != no_arm) return untried;
-    Candidate best;
-    offer.for_each_eligible([&](std::size_t arm) {
-      Candidate rival = comparator.candidate(arm);
-      if (best.standing.arm == no_arm || comparator.prefers(rival, best)) best = rival;
-    });
-    return best.standing.arm;
+  std::optional<Candidate> contest_in_tree(const IndexComparator<Rule>& comparator) {
+    std::size_t arm = tree_.first_untried(*this, comparator);
+    if constexpr (ChoosesAmongHopelessArms<Rule>) {
+      if (arm == no_arm) arm = rule_.choose_among_hopeless(*this);
+    }
+    if (arm != no_arm) return Candidate{{arm}};
+    const Candidate best = tree_.run(*this, comparator);
+    return best.bracket.floor > -infinity ? std::optional(best) : std::nullopt;
   }
 
-  /// The best of all the eligible arms that have a reward. It becomes the cache's leader.
-  Candidate contest(const IndexComparator<Rule>& comparator) {
-    cache_.resume(*this);
-    if (cache_.leader() != no_arm && is_busy(cache_.leader())) {
-      cache_.suspend(cache_.leader(), *this);
-    }
-    Candidate best =
-        cache_.leader() != no_arm ? comparator.candidate(cache_.leader()) : Candidate{};
-    const double drive = comparator.now().drive;
-    for (std::size_t looks = 1;; ++looks) {
-      const std::size_t arm = cache_.next_candidate(best.bracket.floor, drive);
-      if (arm == no_arm) break;
-      if (looks % 1024 == 0) note_work(8192);
-      if (is_busy(arm)) {
-        cache_.suspend(arm, *this);
-      } else {
-        challenge(best, comparator.candidate(arm), comparator);
-      }
-    }
-    for (const std::size_t arm : close_losers_) {
-      cache_.set_bound(arm, outlook(comparator.candidate(arm), best, comparator.now()), *this);
-    }
-    close_losers_.clear();
-    return best;
-  }
-
-  void challenge(Candidate& best, Candidate rival, const IndexComparator<Rule>& comparator) {
-    if (best.standing.arm == no_arm || comparator.prefers(rival, best)) {
-      cache_.set_leader(rival.standing.arm);
-      std::swap(best, rival);
-    }
-    const std::size_t loser = rival.standing.arm;
-    if (loser == no_arm) return;
-    const Outlook ahead = outlook(rival, best, comparator.now());
-    if (ahead.entry.ceiling < best.bracket.floor) {
-      cache_.set_bound(loser, ahead, *this);
-    } else if (comparator.always_tie(best, rival)) {
-      cache_.tie_with_leader(loser);
-    } else {
-      // Its ceiling would call it back at once, so it sits out the rest of this contest.
-      cache_.remove_bound(loser);
-      close_losers_.push_back(static_cast<std::uint32_t>(loser));
-    }
-  }
-
-  /// A ceiling that uses up a share of the way to the leader's floor.
-  Outlook outlook(const Candidate& loser, const Candidate& best, Moment now) {
-    const double distance = best.bracket.floor - loser.bracket.ceiling;
-    if constexpr (FollowsFading<Rule>) {
-      // Discounted arms close in on the leader steadily, and each look at one costs the same.
-      if (cache_.is_discounted()) {
-        return fading_outlook(loser.bracket, 0.75 * distance, now.drive,
-                              rule_.fading_slope(loser.standing, now, loser.bracket),
-                              statistics().growth());
-      }
-    }
-    return steady_outlook(loser.bracket, lookahead_of<Rule>() * distance, now.drive);
-  }
-
-  LeadCertificate certify_lead([[maybe_unused]] const Candidate& best,
-                               [[maybe_unused]] const IndexComparator<Rule>& comparator,
-                               [[maybe_unused]] double wanted) {
-    if constexpr (has_certificates) {
-      const std::size_t arm = best.standing.arm;
-      // It has won the ties at the top, and no arm can rise above the top.
-      if (comparator.is_saturated(arm)) return {0, statistics().model().best_reward(), wanted};
-      if (cache_.has_ties(arm)) return {};
-      const CeilingTree::Entry root = cache_.tree().root();
-      const Rivals rivals{root.ceiling, root.expiry};
-      const Moment now = comparator.now();
-      LeadCertificate granted;
-      if constexpr (GivesLeases<Rule>) {
-        granted = rule_.lease(statistics(), best.standing, now, best.bracket, rivals, wanted);
-      } else {
-        granted =
-            rule_.certify_lead(statistics(), best.standing, now, best.bracket, rivals, wanted);
-      }
-      if (granted.ends_with_expiry) certificate_end_ = now.t + granted.pulls;
-      return granted;
-    } else {
-      return {};
-    }
+  Turn contest_and_certify(double wanted) {
+    const Offer everything(statistics());
+    const IndexComparator<Rule> comparator = comparator_for(everything);
+    const Candidate best = contest(everything, comparator);
+    const std::size_t arm = best.standing.arm;
+    if (best.bracket.floor == -infinity) return {arm, {}};
+    // It has won the ties at the top, and no arm can rise above the top.
+    if (comparator.is_saturated(arm)) return {arm, {0, statistics().model().best_reward(), wanted}};
+    const Moment now = comparator.now();
+    const double floor = best.bracket.floor;
+    const std::optional<Rivals> rivals =
+        has_tree()         ? tree_.rivals()
+        : is_settled(best) ? exact_rivals(best, floor, comparator)
+                           : lines_.rivals(floor, lookahead_of<Rule>(), now.drive);
+    if (!rivals) return {arm, {}};
+    const LeadCertificate certificate = certify(best, now, *rivals, wanted);
+    if (certificate.ends_with_expiry) tree_.expect_expiry(now.t + certificate.pulls);
+    return {arm, certificate};
   }
 
   Rule rule_;
-  ArmCache cache_;
-  std::vector<std::uint32_t> close_losers_;
-  double certificate_end_ = infinity;
+  LineContest<Rule> lines_;
+  TreeContest<Rule> tree_;
+  /// The last choice, and what is left of its certificate.
+  Turn held_;
+  bool holds_leads_;
   bool is_stale_ = true;
 };
 

@@ -13,8 +13,25 @@
 
 namespace klbandits {
 
+/// While the certificate holds, each round has this chance of a challenge, whatever came before.
+/// In every other round `arm` wins (thinning: Lewis and Shedler 1979).
+struct LikelyLead {
+  std::size_t arm = no_arm;
+  LeadCertificate certificate;
+  double challenge_chance = 1;
+};
+
 class RandomisedPolicy : public Policy {
  public:
+  /// Whether `likely_lead` can succeed.
+  [[nodiscard]] virtual bool has_likely_leads() const { return false; }
+
+  /// For a simulator that needs the law of the decisions and not their draws. No pull is pending.
+  virtual LikelyLead likely_lead() { return {}; }
+
+  /// The choice in a round with a challenge to the last likely lead, whose certificate still holds.
+  virtual std::size_t settle_challenge(const LikelyLead& lead) { return lead.arm; }
+
   std::vector<double> indices() final {
     throw Unsupported(std::string(name_) + " draws its arms at random and has no indices; " +
                       "probabilities gives the chance of each");
@@ -31,39 +48,36 @@ class RandomisedPolicy : public Policy {
   /// One score for each of `arms`, which are some of those on offer.
   virtual void draw_scores(Arms arms, const Offer& offer, std::span<double> scores) = 0;
 
-  /// The same draws, but only which score is the largest need be right.
-  virtual void draw_contest(Arms arms, const Offer& offer, std::span<double> scores) {
-    draw_scores(arms, offer, scores);
+  /// The same draws, and the arm with the largest score.
+  virtual std::size_t draw_winner(Arms arms, const Offer& offer) {
+    scores_.resize(arms.size());
+    draw_scores(arms, offer, scores_);
+    return winner_of(arms, scores_);
   }
+
+  [[nodiscard]] std::size_t winner_of(Arms arms, std::span<const double> scores) const {
+    double highest = -infinity;
+    for (const double score : scores) highest = detail::larger(highest, score);
+    std::size_t best = no_arm;
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      if (scores[i] == highest && (best == no_arm || wins_tie(arms[i], best))) best = arms[i];
+    }
+    return best;
+  }
+
+  /// Whether no arm goes first, if that is known at no cost.
+  virtual bool is_past_first_pass() { return !first_pass_; }
 
   /// For each of two or more arms, the chance that its score wins. Leaves the generator alone.
   virtual std::vector<double> chances(Arms arms, const Offer& offer) const = 0;
-
-  /// Between equal scores: the larger mean, then the order of ties.
-  [[nodiscard]] bool wins_tie(std::size_t a, std::size_t b) const {
-    const auto mean = [&](std::size_t arm) {
-      return statistics().has_reward(arm) ? statistics().merit(arm) : infinity;
-    };
-    return mean(a) != mean(b) ? mean(a) > mean(b) : order().precedes(a, b);
-  }
 
  private:
   // Every reserve draws a score for every arm, so an allocation has no shortcut.
   static constexpr double most_allocation_scores = 1e9;
 
   std::size_t choose(const Offer& offer) final {
-    if (const std::size_t untried = gather_candidates(offer); untried != no_arm) return untried;
-    scores_.resize(candidates_.size());
-    draw_contest(candidates_, offer, scores_);
-    double highest = -infinity;
-    for (const double score : scores_) highest = detail::larger(highest, score);
-    std::size_t best = no_arm;
-    for (std::size_t i = 0; i < scores_.size(); ++i) {
-      if (scores_[i] == highest && (best == no_arm || wins_tie(candidates_[i], best))) {
-        best = candidates_[i];
-      }
-    }
-    return best;
+    const std::size_t untried = gather_candidates(offer);
+    return untried != no_arm ? untried : draw_winner(candidates_, offer);
   }
 
   std::vector<std::size_t> rank(std::size_t count, const Offer& offer) final {
@@ -117,8 +131,9 @@ class RandomisedPolicy : public Policy {
 
   /// Lists the arms that are not passed over. Returns the one that goes first, or no_arm.
   std::size_t gather_candidates(const Offer& offer) {
-    if (statistics().pending() == 0 && candidates_.size() == statistics().size() && !first_pass_ &&
-        offer.is_everything() && candidates_.back() + 1 == statistics().size()) {
+    if (statistics().pending() == 0 && candidates_.size() == statistics().size() &&
+        offer.is_everything() && candidates_.back() + 1 == statistics().size() &&
+        is_past_first_pass()) {
       return no_arm;  // The list of the last decision is already that of every arm.
     }
     bool has_untried = false;

@@ -35,6 +35,11 @@ class FamilyDistance {
 
   [[nodiscard]] const RewardModel& model() const { return model_; }
 
+  /// The mean from which every smaller one is infinitely far.
+  static double top(const ArmStatistics& statistics) {
+    return statistics.model().rescaled_family().highest();
+  }
+
   static double value(const ArmStatistics& statistics, std::size_t arm, double best) {
     const double mean = statistics.rescaled_mean(arm);
     return mean < best ? statistics.model().rescaled_family().divergence(mean, best) : 0;
@@ -75,19 +80,19 @@ class EmpiricalDistance {
 
   [[nodiscard]] const RewardModel& model() const { return model_; }
 
+  static double top(const ArmStatistics& statistics) { return statistics.law_bounds().high; }
+
   static double value(const ArmStatistics& statistics, std::size_t arm, double best) {
     if (statistics.rescaled_mean(arm) >= best) return 0;
-    if (best >= statistics.law_bounds().high) return infinity;
-    return solve_kinf(statistics.law(arm).sample().atoms(), best, statistics.law_bounds().high)
-        .value;
+    if (best >= top(statistics)) return infinity;
+    return solve_kinf(statistics.law(arm).sample().atoms(), best, top(statistics)).value;
   }
 
   static DistanceRange range(const ArmStatistics& statistics, std::size_t arm, double best,
                              bool sharp) {
     if (statistics.rescaled_mean(arm) >= best) return {};
-    if (best >= statistics.law_bounds().high) return {infinity, infinity, 0, 0};
-    const KinfRange range =
-        statistics.law(arm).kinf_range(best, statistics.law_bounds().high, sharp);
+    if (best >= top(statistics)) return {infinity, infinity, 0, 0};
+    const KinfRange range = statistics.law(arm).kinf_range(best, top(statistics), sharp);
     return {range.lower, range.upper, range.slope * (1 + 1e-9)};
   }
 

@@ -4,11 +4,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <numbers>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "klbandits/engine/cost_floors.hpp"
 #include "klbandits/engine/randomised_policy.hpp"
 #include "klbandits/policies/distance.hpp"
 #include "klbandits/random/continuous.hpp"
@@ -20,25 +24,150 @@ namespace klbandits {
 /// largest has just that law.
 template <class Distance>
 class DivergenceSampling : public RandomisedPolicy {
+ public:
+  [[nodiscard]] bool has_likely_leads() const final { return true; }
+
+  /// While the leader's mean stays above `least`, the weights exp(-cost) of the others add up to at
+  /// most their value W there. So another arm is chosen with a chance of at most W / (1 + W).
+  LikelyLead likely_lead() final {
+    const ArmStatistics& arms = statistics();
+    const RewardModel& model = arms.model();
+    if (!is_past_first_pass()) return {};
+    const std::size_t leader = floors_.leader(Offer(arms));
+    const double best = floors_.mean(leader);
+    double room = infinity;  // which lets no weight grow by more than a half
+    for (std::size_t arm = 0; arm < arms.size(); ++arm) {
+      if (arm == leader) continue;
+      renew_floor(arm, best);
+      room = std::min({room, 0.4 / floors_[arm].slope, best - floors_[arm].lowest_best});
+    }
+    const double rounding = rounding_of_certificate(model, std::abs(best));
+    const bool is_at_top = best == model.rescale(model.best_reward());
+    if (!is_at_top && !(room > 2 * rounding && room < infinity)) return {};
+    const double least = is_at_top ? best : best - room + rounding;
+    double weight = 0;
+    for (std::size_t arm = 0; arm < arms.size(); ++arm) {
+      if (arm != leader) weight += std::exp(cost_margin - floors_[arm].at(least));
+    }
+    const double slack = arms.count(leader) * (room - 2 * rounding);
+    return {leader,
+            is_at_top ? LeadCertificate{0, model.best_reward(), most_rounds}
+                      : make_certificate(model, slack, least + rounding, most_rounds),
+            weight < 1 ? weight / (1 + weight) : 1};
+  }
+
+  std::size_t settle_challenge(const LikelyLead& lead) final {
+    const std::vector<double> law = probabilities();
+    double rest = draw_uniform(generator()) * lead.challenge_chance;
+    for (std::size_t arm = 0; arm < law.size(); ++arm) {
+      if (arm != lead.arm && (rest -= law[arm]) < 0) return arm;
+    }
+    return lead.arm;
+  }
+
  protected:
   DivergenceSampling(const char* name, std::size_t arms, const Distance& distance,
                      PolicyOptions options)
       : RandomisedPolicy(name, true, arms, distance.model(), options) {}
 
+ private:
+  // Far above the rounding of a score. With bins, the mean of a law can also be a rounding above
+  // the best mean, where no bound holds.
+  static constexpr double cost_margin = 1e-9;
+
+  /// An arm that may have the largest score.
+  struct Finalist {
+    std::size_t arm;
+    double uniform;
+    double ceiling = 0;
+  };
+
   [[nodiscard]] double cost(std::size_t arm, double best) const {
     return statistics().pulls(arm) * Distance::value(statistics(), arm, best);
   }
 
-  [[nodiscard]] bool follows_fading() const final { return true; }
+  static double gumbel(double uniform) { return -std::log(-std::log(uniform)); }
 
-  double draw_gumbel() { return -std::log(draw_exponential(generator())); }
+  /// At most log x and at least log x - 0.06: a double's bits join the powers of 2 by lines.
+  static double rough_log(double x) {
+    const auto bits = static_cast<std::int64_t>(detail::bits_of(x) - detail::bits_of(1.0));
+    return static_cast<double>(bits) * (0x1p-52 * std::numbers::ln2);
+  }
+
+  [[nodiscard]] bool follows_fading() const final { return true; }
+  void on_change(std::size_t arm) final { floors_.note_change(statistics(), arm); }
+  void on_reset() final { floors_.clear(); }
+
+  bool is_past_first_pass() final {
+    floors_.prepare(statistics());
+    return !floors_.has_untried();
+  }
+
+  /// Returns the least and the most that the cost can be. A floor is kept `growth` times too large,
+  /// so that it shrinks as the counts do under a discount.
+  std::pair<double, double> renew_floor(std::size_t arm, double best) {
+    const DistanceRange range = Distance::range(statistics(), arm, best, false);
+    const double pulls = statistics().pulls(arm);
+    const double weight = pulls * statistics().growth();
+    floors_[arm] = {weight * range.lower * (1 - margin), weight * range.slope, best,
+                    best - range.reach};
+    return {pulls * range.lower * (1 - margin), pulls * range.upper * (1 + margin)};
+  }
 
   void draw_scores(Arms arms, const Offer& offer, std::span<double> scores) final {
     const double best = offer.best_mean();
-    for (std::size_t i = 0; i < arms.size(); ++i) scores[i] = draw_gumbel() - cost(arms[i], best);
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      scores[i] = gumbel(draw_open_uniform(generator())) - cost(arms[i], best);
+    }
   }
 
- private:
+  /// With 1 - u <= -log u <= (1 - u) / sqrt(u), most arms lose to the one with the best mean, whose
+  /// cost is 0, and no logarithm is taken.
+  std::size_t draw_winner(Arms arms, const Offer& offer) final {
+    floors_.prepare(statistics());
+    const std::size_t leader = floors_.leader(offer);
+    const double best = floors_.mean(leader);
+    uniforms_.resize(arms.size());
+    for (double& uniform : uniforms_) uniform = draw_open_uniform(generator());
+    const std::size_t place =
+        arms.size() == statistics().size()
+            ? leader
+            : static_cast<std::size_t>(std::ranges::find(arms, leader) - arms.begin());
+    double bar = -infinity;
+    if (place < arms.size()) {
+      bar = -rough_log((1 - uniforms_[place]) / std::sqrt(uniforms_[place])) - 0.07;
+    }
+    const double shrink = 1 / statistics().growth();
+    finalists_.clear();
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      const double ceiling = -rough_log(1 - uniforms_[i]) - shrink * floors_[arms[i]].at(best);
+      if (ceiling >= bar && i != place) finalists_.push_back({arms[i], uniforms_[i]});
+    }
+    if (finalists_.empty()) return leader;
+    if (place < arms.size()) finalists_.push_back({leader, uniforms_[place]});
+    return best_finalist(best);
+  }
+
+  /// Bounds on the distances cost O(1). They are solved only if two scores are still too close.
+  std::size_t best_finalist(double best) {
+    double highest_floor = -infinity;
+    for (Finalist& finalist : finalists_) {
+      const auto [least, most] = renew_floor(finalist.arm, best);
+      const double noise = gumbel(finalist.uniform);
+      finalist.ceiling = noise - least + cost_margin;
+      highest_floor = std::max(highest_floor, noise - most - cost_margin);
+    }
+    std::erase_if(finalists_, [&](const Finalist& each) { return each.ceiling < highest_floor; });
+    if (finalists_.size() == 1) return finalists_[0].arm;
+    std::vector<std::size_t> arms;
+    std::vector<double> scores;
+    for (const Finalist& finalist : finalists_) {
+      arms.push_back(finalist.arm);
+      scores.push_back(gumbel(finalist.uniform) - cost(finalist.arm, best));
+    }
+    return winner_of(arms, scores);
+  }
+
   std::vector<double> chances(Arms arms, const Offer& offer) const final {
     const double best = offer.best_mean();
     std::vector<double> shares;
@@ -56,6 +185,11 @@ class DivergenceSampling : public RandomisedPolicy {
     for (double& share : shares) share /= total;
     return shares;
   }
+
+  CostFloors floors_;
+  // Room for one decision, kept so that the next allocates nothing.
+  std::vector<double> uniforms_;
+  std::vector<Finalist> finalists_;
 };
 
 /// The divergence is the family's.
@@ -90,44 +224,6 @@ class Med final : public DivergenceSampling<EmpiricalDistance> {
   [[nodiscard]] PolicySpec describe() const override {
     return spec_of("MED", statistics().model());
   }
-
-  /// Bounds on K_inf that cost O(1) put each score between a floor and a ceiling. An arm whose
-  /// ceiling is below another's floor has lost, and K_inf is solved only if two or more are left.
-  void draw_contest(Arms arms, const Offer& offer, std::span<double> scores) override {
-    const double best = offer.best_mean();
-    const double high = statistics().law_bounds().high;
-    if (best >= high) return draw_scores(arms, offer, scores);
-
-    double highest_floor = -infinity;
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      scores[i] = draw_gumbel();
-      if (statistics().rescaled_mean(arms[i]) == best)
-        highest_floor = std::max(highest_floor, scores[i]);
-    }
-    // A cost is never negative, so the Gumbel variable itself is the first ceiling.
-    ceilings_.assign(scores.begin(), scores.end());
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      if (scores[i] < highest_floor || statistics().rescaled_mean(arms[i]) == best) continue;
-      const KinfRange range = statistics().law(arms[i]).kinf_range(best, high);
-      const double pulls = statistics().pulls(arms[i]);
-      ceilings_[i] = scores[i] - pulls * range.lower + margin;
-      highest_floor = std::max(highest_floor, scores[i] - pulls * range.upper - margin);
-    }
-    const auto has_lost = [&](double ceiling) { return ceiling < highest_floor; };
-    const bool is_decided = std::ranges::count_if(ceilings_, has_lost) + 1 == std::ssize(arms);
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      if (has_lost(ceilings_[i])) {
-        scores[i] = -infinity;
-      } else if (!is_decided) {
-        scores[i] -= cost(arms[i], best);
-      }
-    }
-  }
-
-  // With bins, the mean of the law can be a rounding above the best mean, where no bound holds.
-  static constexpr double margin = 1e-9;
-
-  std::vector<double> ceilings_;
 };
 
 }  // namespace klbandits

@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "klbandits/policies/imed.hpp"
 
@@ -32,6 +33,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   [[nodiscard]] PolicySpec describe() const override { return this->rule().spec("DMED"); }
 
   std::size_t choose(const Offer& offer) override {
+    certified_ = no_arm;
     const std::size_t untried = this->first_untried(offer);
     if (untried != no_arm) return untried;
     std::size_t first = no_arm;
@@ -41,8 +43,22 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return first != no_arm ? first : Base::choose(offer);
   }
 
-  [[nodiscard]] bool can_certify() const override { return false; }
-  Turn choose_and_certify(double /*wanted*/) override { return {this->select(), {}}; }
+  /// An arm with the best mean is always listed, and it is alone while every other index is below
+  /// -log t. IMED's certificate proves that of -log N, so this one has t - N pulls fewer.
+  Turn choose_and_certify(double wanted) override {
+    const ArmStatistics& statistics = this->statistics();
+    const std::size_t arm = this->select();
+    const std::vector<double>& listed = this->schedule();
+    if (arm != alone_ || statistics.pending() > 0 || listed[arm] == 0) return {arm, {}};
+    const auto comparator = this->comparator_for(Offer(statistics));
+    const Candidate leader{{arm, statistics.count(arm)}};
+    const Rivals rivals = this->exact_rivals(leader, listing_bar(), comparator);
+    const double others = std::max(statistics.t() - leader.standing.pulls, 0.0) + 1;
+    LeadCertificate certificate = this->certify(leader, comparator.now(), rivals, wanted + others);
+    certificate.pulls -= others;
+    certified_ = arm;
+    return {arm, certificate};
+  }
 
   [[nodiscard]] bool is_favoured(std::size_t arm) const override {
     return this->schedule()[arm] != 0;
@@ -52,13 +68,22 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return 0;
   }
 
-  void on_reward(std::size_t arm, double /*reward*/, double /*count*/) override {
-    this->on_change(arm);
+  /// Rewards under a certificate come in any grouping, and a part of them may list other arms. Only
+  /// the list after them all is true, so each part starts from an empty one.
+  void on_reward(std::size_t arm, double reward, double count) override {
+    Base::on_reward(arm, reward, count);
+    if (arm != certified_) certified_ = no_arm;
+    if (arm == certified_) std::ranges::fill(this->schedule(), 0);
     this->schedule()[arm] = 0;
     if (!this->keeps_history()) renew_empty_list();
   }
 
   void on_block_end() override { renew_empty_list(); }
+
+  void on_reset() override {
+    Base::on_reset();
+    alone_ = certified_ = no_arm;
+  }
 
   void on_arm_added() override {
     this->schedule().push_back(0);
@@ -85,23 +110,31 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     renew_empty_list();
   }
 
+  [[nodiscard]] double listing_bar() const {
+    return -std::log(std::max(this->statistics().t(), 1.0));
+  }
+
   /// From the recorded rewards alone. If no arm qualifies, the nearest does.
   void renew_empty_list() {
     const ArmStatistics& statistics = this->statistics();
+    alone_ = no_arm;
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
       if (is_favoured(arm) || !statistics.has_reward(arm)) return;
     }
     const auto comparator = this->comparator_for(Offer(statistics));
-    const double least = -std::log(std::max(statistics.t(), 1.0));
-    bool is_empty = true;
+    const double bar = listing_bar();
+    const auto qualifies = [&](std::size_t arm) {
+      if (statistics.pending(arm) == 0) return this->lines().reaches(*this, arm, bar, comparator);
+      Candidate recorded = comparator.candidate({arm, statistics.count(arm)});
+      return comparator.reaches(recorded, bar);
+    };
+    std::size_t listed = 0;
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
-      Candidate listed = comparator.candidate({arm, statistics.count(arm)});
-      if (comparator.reaches(listed, least)) {
-        this->schedule()[arm] = 1;
-        is_empty = false;
-      }
+      if (!qualifies(arm)) continue;
+      this->schedule()[arm] = 1;
+      alone_ = ++listed == 1 && statistics.pending() == 0 ? arm : no_arm;
     }
-    if (!is_empty) return;
+    if (listed > 0) return;
     Candidate best = comparator.candidate({0, statistics.count(0)});
     for (std::size_t arm = 1; arm < statistics.size(); ++arm) {
       Candidate rival = comparator.candidate({arm, statistics.count(arm)});
@@ -109,6 +142,10 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     }
     this->schedule()[best.standing.arm] = 1;
   }
+
+  // The one arm of a list that has just been drawn up, and the arm of the last certificate.
+  std::size_t alone_ = no_arm;
+  std::size_t certified_ = no_arm;
 };
 
 using Dmed = DmedPolicy<FamilyDistance>;

@@ -59,6 +59,32 @@ class ImedRule {
             range.reach};
   }
 
+  /// Where the best mean is the largest possible, every other arm is at an infinite distance. If
+  /// the best are all passed over, the tie goes to the largest mean.
+  [[nodiscard]] std::size_t choose_among_hopeless(const Policy& policy) const {
+    const ArmStatistics& statistics = policy.statistics();
+    const double top = Distance::top(statistics);
+    if (statistics.pending() == 0 || means_.root().ceiling < top) return no_arm;
+    std::size_t best = no_arm;
+    double best_mean = -infinity;
+    // Where rescaling cannot round two means together, a later arm loses a tie of those in the
+    // tree.
+    const bool is_in_order = policy.order().ties() == Ties::first &&
+                             (statistics.model().origin == 0 && statistics.model().unit == 1);
+    const auto is_promising = [&](CeilingTree::Entry entry) {
+      if (best_mean == top || entry.ceiling == -infinity) return false;
+      if (entry.ceiling != best_mean) return entry.ceiling > best_mean;
+      return !is_in_order || entry.expiry < static_cast<double>(best);
+    };
+    means_.search(is_promising, [&](std::size_t arm) {
+      if (is_passed_over(statistics, arm, statistics.pending(), statistics.size())) return;
+      if (best != no_arm && !policy.wins_tie(arm, best)) return;
+      best = arm;
+      best_mean = statistics.rescaled_mean(arm);
+    });
+    return best_mean < top ? best : no_arm;
+  }
+
   /// Dividing N by 1 + u takes at most u N distance from the first term, and u from log N.
   static double fading_slope(Standing standing, Moment /*now*/, const IndexBounds& bounds) {
     return 1 + std::max(0.0, -bounds.floor - std::log(standing.pulls));
@@ -74,23 +100,26 @@ class ImedRule {
     const double pulls = std::min(wanted, std::exp(-rivals.bar) * (1 - margin) - standing.pulls);
     const RewardModel& model = statistics.model();
     if (mean == model.rescale(model.best_reward())) return {0, model.best_reward(), pulls};
+    // No index is rounded here, only a mean, which errs a thousand times less.
     const double least = std::max(means_.highest_without(standing.arm), -rivals.expiry) +
-                         rounding_of_certificate(model, std::abs(mean));
+                         rounding_of_certificate(model, std::abs(mean)) / 64;
     if (!(mean > least)) return {};
     return make_certificate(model, standing.pulls * (mean - least), least, pulls);
   }
 
  private:
   static CeilingTree::Entry entry(const ArmStatistics& statistics, std::size_t arm) {
-    return {statistics.has_reward(arm) ? statistics.rescaled_mean(arm) : -infinity};
+    return {statistics.has_reward(arm) ? statistics.rescaled_mean(arm) : -infinity,
+            static_cast<double>(arm)};
   }
 
   Distance distance_;
-  CeilingTree means_;
+  CeilingTree means_;  // with positions in place of expiries
 };
 
 static_assert(BoundsIndices<ImedRule<FamilyDistance>> && CertifiesLeads<ImedRule<FamilyDistance>> &&
-              FollowsFading<ImedRule<FamilyDistance>>);
+              FollowsFading<ImedRule<FamilyDistance>> &&
+              ChoosesAmongHopelessArms<ImedRule<FamilyDistance>>);
 
 using Imed = IndexPolicy<ImedRule<FamilyDistance>>;
 using EmpiricalImed = IndexPolicy<ImedRule<EmpiricalDistance>>;

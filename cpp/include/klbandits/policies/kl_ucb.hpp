@@ -2,12 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "klbandits/divergence/arrays.hpp"
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/engine/index_policy.hpp"
 #include "klbandits/policies/optimistic.hpp"
@@ -33,6 +36,7 @@ class KlUcbRule : public OptimisticRule {
   void reset(const ArmStatistics& statistics) {
     const OrientedFamily family = statistics.model().rescaled_family();
     highest_ = family.highest();
+    is_bernoulli_ = statistics.model().spans_unit_interval();
     is_convex_ = family.convex();
     has_quadratic_variance_ = is_convex_ || family.highest() - family.lowest() == infinity;
     order_of_top_ = is_convex_ ? 1 : 2;
@@ -45,7 +49,6 @@ class KlUcbRule : public OptimisticRule {
 
   /// Newton steps from the arm's last tangent: none while it waits, mostly one after a reward.
   IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now, bool sharp) {
-    const OrientedFamily family = statistics.model().rescaled_family();
     const double mean = statistics.rescaled_mean(standing.arm);
     const Budget f = budget(statistics, standing, now);
     const double per_pull = 1 / standing.pulls;
@@ -60,10 +63,40 @@ class KlUcbRule : public OptimisticRule {
       }
       const double point = tangent.point + step + (mean - tangent.mean);
       if (!(point > mean && point < highest_ && level > 0)) break;
-      tangent = tangent_at(family, mean, point, family.divergence(mean, point));
+      const auto at_point = [&](const auto& family) {
+        return tangent_at(family, mean, point, family.divergence(mean, point));
+      };
+      tangent =
+          is_bernoulli_ ? at_point(Bernoulli{}) : at_point(statistics.model().rescaled_family());
       is_current = true;
     }
+    const OrientedFamily family = statistics.model().rescaled_family();
     return in_time(solve(family, tangent, mean, f.value / standing.pulls, per_pull), f);
+  }
+
+  /// Solves them with vector instructions. Where d is convex the slope there holds for ever.
+  bool bracket_many(const ArmStatistics& statistics, std::size_t first, Moment now,
+                    std::span<IndexBounds> bounds) {
+    const OrientedFamily family = statistics.model().rescaled_family();
+    if (!is_convex_ || family.is_negated() || !exploration().is_of_time_alone()) return false;
+    std::array<double, 128> means, levels, values;
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      const bool is_tried = statistics.has_reward(first + i);
+      means[i] = is_tried ? statistics.rescaled_mean(first + i) : 0;
+      levels[i] = is_tried ? now.drive / statistics.pulls(first + i) : 0;
+    }
+    invert_many<Side::upper>(family.base(), means, levels, {values.data(), bounds.size()});
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      const double bonus = values[i] - means[i];
+      const double scale = std::abs(means[i]) + bonus;
+      const double slope = family.variance_at(values[i]) * levels[i] / (bonus * now.drive);
+      // So near the mean or the top, rounding leaves the slope unknown.
+      const bool has_slope =
+          std::min(bonus, highest_ - values[i]) > 1e-6 * scale && slope < infinity;
+      bounds[i] = has_slope ? around(values[i], scale, slope * (1 + 1e-5), infinity)
+                            : around(values[i], scale, 0, values[i] == highest_ ? infinity : 0);
+    }
+    return true;
   }
 
   [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
@@ -104,7 +137,8 @@ class KlUcbRule : public OptimisticRule {
     double curvature = 0;
   };
 
-  [[nodiscard]] Tangent tangent_at(OrientedFamily family, double mean, double point,
+  template <class SomeFamily>
+  [[nodiscard]] Tangent tangent_at(const SomeFamily& family, double mean, double point,
                                    double level) const {
     const double steepness = 1 / (point - mean);
     return {mean, point, level, family.variance_at(point) * steepness,
@@ -126,8 +160,8 @@ class KlUcbRule : public OptimisticRule {
             (0.125 / tangent.curvature - step) / slope};
   }
 
-  IndexBounds solve(OrientedFamily family, Tangent& tangent, double mean, double level,
-                    double per_pull) const {
+  KLBANDITS_OUTLINE IndexBounds solve(OrientedFamily family, Tangent& tangent, double mean,
+                                      double level, double per_pull) const {
     const double value = family.upper(mean, level);
     const double bonus = value - mean;
     const double scale = std::abs(mean) + bonus;
@@ -148,13 +182,14 @@ class KlUcbRule : public OptimisticRule {
 
   double highest_ = 1;
   double order_of_top_ = 1;
+  bool is_bernoulli_ = true;  // the usual case, which spares the choice of a family
   bool is_convex_ = true;
   bool has_quadratic_variance_ = true;
   std::vector<Tangent> tangents_;
 };
 
 static_assert(BoundsIndices<KlUcbRule> && CertifiesLeads<KlUcbRule> && KnowsSaturation<KlUcbRule> &&
-              FollowsFading<KlUcbRule>);
+              FollowsFading<KlUcbRule> && BoundsManyIndices<KlUcbRule>);
 
 using KlUcb = IndexPolicy<KlUcbRule>;
 

@@ -13,6 +13,7 @@
 
 #include "klbandits/engine/randomised_policy.hpp"
 #include "klbandits/posterior/posterior.hpp"
+#include "klbandits/posterior/tail.hpp"
 #include "klbandits/posterior/win_chances.hpp"
 #include "klbandits/random/counts.hpp"
 
@@ -98,6 +99,78 @@ class Thompson final : public RandomisedPolicy {
     });
   }
 
+  [[nodiscard]] bool takes_totals() const override { return !is_bernoulli(); }
+  [[nodiscard]] bool has_likely_leads() const override { return true; }
+
+  /// While the leader's mean stays above `least`, its draw falls below `bar` with a chance of at
+  /// most exp(-N d(least, bar)), which is made negligible. A challenge is another draw above that.
+  LikelyLead likely_lead() override {
+    const ArmStatistics& arms = statistics();
+    const OrientedFamily family = arms.model().rescaled_family();
+    std::size_t leader = 0;
+    for (std::size_t arm = 0; arm < arms.size(); ++arm) {
+      if (!arms.has_reward(arm)) return {};
+      if (arms.count(arm) > arms.count(leader)) leader = arm;
+    }
+    const double count = arms.count(leader);
+    const double level = negligible_surprise / count;
+    const double mean = is_bernoulli() ? schedule()[leader] / count : arms.rescaled_mean(leader);
+    const double room = (mean - family.lower(mean, level)) / 2;
+    // A prior moves the posterior's centre by less than one success or one event.
+    const bool has_prior = is_bernoulli() || family_.as<Poisson>() != nullptr;
+    const double least = mean - room - (has_prior ? 1 / count : 0) - margin * std::abs(mean);
+    if (!(room > 0 && least > family.lowest())) return {};
+    const double bar = family.lower(least, level);
+
+    double log_calm = 0;
+    covers_.clear();
+    with_posteriors([&](auto posterior) {
+      const double start = decltype(posterior(0))::axis_of_mean(bar);
+      for (std::size_t arm = 0; arm < arms.size(); ++arm) {
+        covers_.emplace_back(posterior(arm), start);
+        if (arm != leader) log_calm += std::log1p(-covers_.back().mass());
+      }
+    });
+    return {leader, certificate_of_mean(count, mean, room), -std::expm1(log_calm)};
+  }
+
+  /// Finds the first arm whose cover is hit. Those before it drew below the bar, and so have lost.
+  std::size_t settle_challenge(const LikelyLead& lead) override {
+    double rest = draw_uniform(generator()) * lead.challenge_chance;
+    double calm = 1;
+    std::size_t first = 0;
+    for (; first < covers_.size(); ++first) {
+      if (first == lead.arm) continue;
+      if ((rest -= calm * covers_[first].mass()) < 0) break;
+      calm *= 1 - covers_[first].mass();
+    }
+    if (first == covers_.size()) return lead.arm;  // by rounding
+    return with_posteriors([&](auto posterior) {
+      std::size_t winner = first;
+      double highest = covers_[first].draw(posterior(first), generator());
+      double budget = draw_exponential(generator());
+      for (std::size_t arm = 0; arm < covers_.size(); ++arm) {
+        if (arm <= first && arm != lead.arm) continue;
+        const auto law = posterior(arm);
+        const double score = law.axis_of_draw(law.draw(generator(), budget));
+        if (score > highest) winner = arm;
+        highest = std::max(highest, score);
+      }
+      return winner;
+    });
+  }
+
+  /// That the leader's mean falls by at most `room`. Successes are drawn from the rewards, and in M
+  /// of them stray by at most sqrt(M negligible_surprise / 2) (Hoeffding): that gets half the
+  /// slack.
+  [[nodiscard]] LeadCertificate certificate_of_mean(double count, double mean, double room) const {
+    const RewardModel& model = statistics().model();
+    const double threshold = mean - room + rounding_of_certificate(model, std::abs(mean));
+    const double slack = count * room;
+    if (!is_bernoulli()) return make_certificate(model, slack, threshold, most_rounds);
+    return make_certificate(model, slack / 2, threshold, slack * slack / (2 * negligible_surprise));
+  }
+
   /// Successes and counts are rounded apart, so the first are held to the second.
   void set_successes(std::size_t arm, double successes) {
     const double count = statistics().count(arm);
@@ -164,6 +237,8 @@ class Thompson final : public RandomisedPolicy {
   double latest_successes_ = 0;
   // Bernoulli only: made from the schedule, and kept to spare each draw a square root.
   std::vector<BetaPosterior> betas_;
+  // Of the last likely lead.
+  std::vector<TailCover> covers_;
 };
 
 }  // namespace klbandits

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <concepts>
 #include <cstddef>
+#include <span>
 
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/policy.hpp"
@@ -45,6 +46,19 @@ concept IndexRule =
 template <class Rule>
 concept BoundsIndices = requires(Rule rule, const ArmStatistics& statistics, bool sharp) {
   { rule.bracket(statistics, Standing{}, Moment{}, sharp) } -> std::convertible_to<IndexBounds>;
+};
+
+/// `bracket` for up to 128 arms in a row, or false if that is no faster than one by one.
+template <class Rule>
+concept BoundsManyIndices = requires(Rule rule, const ArmStatistics& statistics, std::size_t first,
+                                     std::span<IndexBounds> bounds) {
+  { rule.bracket_many(statistics, first, Moment{}, bounds) } -> std::same_as<bool>;
+};
+
+/// The policy's choice among all its arms where every eligible index is -infinity, else no_arm.
+template <class Rule>
+concept ChoosesAmongHopelessArms = requires(Rule rule, const Policy& policy) {
+  { rule.choose_among_hopeless(policy) } -> std::same_as<std::size_t>;
 };
 
 /// For the arm that has just won, when no pull is pending: see LeadCertificate.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
 #include <stdexcept>
@@ -44,16 +45,19 @@ class Offer {
  public:
   explicit Offer(const ArmStatistics& statistics) : statistics_(&statistics) {}
 
-  /// `room` holds the arms and must outlive the offer.
+  /// `among` and `room`, where they are sorted if need be, must outlive the offer.
   Offer(const ArmStatistics& statistics, Among among, std::vector<std::size_t>& room)
       : statistics_(&statistics) {
     if (among.empty()) return;
-    room.assign(among.begin(), among.end());
-    if (!std::ranges::is_sorted(room)) std::ranges::sort(room);
-    // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile its subrange
-    room.erase(std::unique(room.begin(), room.end()), room.end());
-    check_arm(statistics, room.back());
-    if (room.size() < statistics.size()) some_ = room;
+    if (std::ranges::adjacent_find(among, std::greater_equal()) != among.end()) {
+      room.assign(among.begin(), among.end());
+      std::ranges::sort(room);
+      // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile its subrange
+      room.erase(std::unique(room.begin(), room.end()), room.end());
+      among = room;
+    }
+    check_arm(statistics, among.back());
+    if (among.size() < statistics.size()) some_ = among;
   }
 
   [[nodiscard]] bool is_everything() const { return some_.empty(); }
@@ -63,7 +67,7 @@ class Offer {
   [[nodiscard]] std::size_t operator[](std::size_t i) const { return some_.empty() ? i : some_[i]; }
 
   [[nodiscard]] double pending() const {
-    if (some_.empty()) return statistics_->pending();
+    if (some_.empty() || statistics_->pending() == 0) return statistics_->pending();
     double total = 0;
     for (const std::size_t arm : some_) total += statistics_->pending(arm);
     return total;
@@ -75,7 +79,7 @@ class Offer {
     const double total = pending();
     for (std::size_t i = 0; i < size(); ++i) {
       const std::size_t arm = (*this)[i];
-      if (!is_passed_over(*statistics_, arm, total, size())) visit(arm);
+      if (total == 0 || !is_passed_over(*statistics_, arm, total, size())) visit(arm);
     }
   }
 

@@ -155,6 +155,15 @@ class Policy : public StatisticsListener {
     return options_.allow_certificates() ? choose_and_certify(wanted) : Turn{select(), {}};
   }
 
+  /// Lets a certificate outlast the lead by a near-tie. After 10^13 rewards, the rounds in which
+  /// the leader is within rounding of a rival would otherwise each need a decision.
+  void pass_near_ties() { passes_near_ties_ = true; }
+
+  /// Whether update_certified may be given a total in place of the rewards.
+  [[nodiscard]] virtual bool takes_totals() const {
+    return statistics_.model().keeps == Keeps::mean;
+  }
+
   /// Whether lead gives certificates as a rule. Such a policy reads nothing but its statistics.
   [[nodiscard]] bool certifies_leads() const {
     return options_.allow_certificates() && can_certify();
@@ -179,11 +188,15 @@ class Policy : public StatisticsListener {
   /// For the holder of a certificate, who has checked the rewards: as update on each.
   void update_certified(std::size_t arm, std::span<const double> rewards) {
     if (rewards.empty()) return;
+    if (statistics_.model().keeps == Keeps::mean && !takes_totals()) {
+      for (const double reward : rewards) record({arm, reward, 1});
+      return;
+    }
     statistics_.record_each(arm, rewards);
     on_reward(arm, not_one_reward, static_cast<double>(rewards.size()));
   }
 
-  /// The same from the rewards' total, for a policy with Keeps::mean.
+  /// The same from the rewards' total, for a policy that takes totals.
   void update_certified(std::size_t arm, double count, DoubleDouble total) {
     if (count == 0) return;
     statistics_.record_total(arm, count, total);
@@ -304,6 +317,14 @@ class Policy : public StatisticsListener {
     return difference != 0 ? difference < 0 : order_.precedes(a, b);
   }
 
+  /// Between equal indices or scores: no reward, then the larger mean, then the order of ties.
+  [[nodiscard]] bool wins_tie(std::size_t a, std::size_t b) const {
+    const auto merit = [&](std::size_t arm) {
+      return statistics_.has_reward(arm) ? statistics_.merit(arm) : infinity;
+    };
+    return merit(a) != merit(b) ? merit(a) > merit(b) : order_.precedes(a, b);
+  }
+
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
       : statistics_(options.check_arms(arms), model.facing(options.direction)),
@@ -348,6 +369,7 @@ class Policy : public StatisticsListener {
     return arm;
   }
 
+  [[nodiscard]] bool passes_near_ties() const { return passes_near_ties_; }
   Generator& generator() { return generator_; }
   /// Saved and restored with the state.
   std::vector<double>& schedule() { return schedule_; }
@@ -443,6 +465,7 @@ class Policy : public StatisticsListener {
   std::vector<double> schedule_;
   std::vector<std::size_t> room_for_offer_;
   detail::History history_;
+  bool passes_near_ties_ = false;
 };
 
 }  // namespace klbandits

@@ -4,6 +4,7 @@
 // log-concave. Its members are:
 //   draw(source, budget) a draw, on some increasing scale that the beliefs of its kind share, with
 //                        the budget of a series of gamma draws (see GammaSampler);
+//   axis_of_draw(draw), axis_of_mean(mean)   where these lie on the axis; the mean is rescaled
 //   mode()               where the density peaks on the axis;
 //   log_peak()           the log of the density there;
 //   log_fall(offset)     log density(mode + offset) - log_peak(), free of cancellation;
@@ -48,6 +49,8 @@ struct BetaPosterior {
     return top / failures(source, budget);
   }
 
+  static double axis_of_draw(double odds) { return std::log(odds); }
+  static double axis_of_mean(double mean) { return std::log(mean / (1 - mean)); }
   double mode() const { return std::log(a / b); }
   double spread() const { return std::sqrt(1 / a + 1 / b); }
   double log_peak() const {
@@ -73,6 +76,8 @@ struct NormalPosterior {
     return mean + deviation * draw_normal(source);
   }
 
+  static double axis_of_draw(double draw) { return draw; }
+  static double axis_of_mean(double mean) { return mean; }
   double mode() const { return mean; }
   double spread() const { return deviation; }
   double log_peak() const { return -std::log(deviation * std::sqrt(2 * std::numbers::pi)); }
@@ -97,6 +102,9 @@ struct GammaPosterior {
     return power * (log_draw - std::log(rate));
   }
 
+  static double axis_of_draw(double draw) { return draw; }
+  /// A cost has a negative rescaled mean, and the law of its inverse.
+  static double axis_of_mean(double mean) { return mean < 0 ? -std::log(-mean) : std::log(mean); }
   double mode() const {
     const double ratio = shape / rate;
     return power * (std::isnormal(ratio) ? std::log(ratio) : std::log(shape) - std::log(rate));

@@ -40,6 +40,10 @@ class FiniteLaw {
   }
 
   double mean() const { return mean_; }
+  double variance() const { return variance_; }
+  bool has_only(double a, double b) const {
+    return std::ranges::all_of(values_, [=](double value) { return value == a || value == b; });
+  }
   double lowest() const { return lowest_; }
   double highest() const { return highest_; }
 
@@ -91,6 +95,9 @@ class FiniteLaw {
     lowest_ = std::ranges::min(values_);
     highest_ = std::ranges::max(values_);
     mean_ = std::clamp(moment.head / total.head, lowest_, highest_);
+    for (std::size_t atom = 0; atom < values_.size(); ++atom) {
+      variance_ += shares_[atom] / total.head * (values_[atom] - mean_) * (values_[atom] - mean_);
+    }
   }
 
   void tabulate() {
@@ -120,6 +127,7 @@ class FiniteLaw {
   std::vector<std::uint32_t> guide_;  // Where the search starts, by a word's top bits.
   unsigned guide_shift_ = 0;
   double mean_ = 0;
+  double variance_ = 0;
   double lowest_ = 0;
   double highest_ = 0;
 };

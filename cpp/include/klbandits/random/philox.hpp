@@ -4,6 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+
+#include "klbandits/random/philox_lanes.hpp"
 
 #ifndef __SIZEOF_INT128__
 #include <intrin.h>
@@ -35,14 +38,30 @@ inline WideProduct wide_product(std::uint64_t a, std::uint64_t b) {
 /// Four random words, a function of the counter and the key alone.
 inline Block philox(Block counter, Key key) {
   for (int round = 0; round < 10; ++round) {
-    const auto left = detail::wide_product(0xCA5A826395121157, counter[2]);
-    const auto right = detail::wide_product(0xD2E7470EE14C6C93, counter[0]);
+    const auto left = detail::wide_product(detail::philox_factors[0], counter[2]);
+    const auto right = detail::wide_product(detail::philox_factors[1], counter[0]);
     counter = {left.high ^ (counter[1] ^ key[0]), left.low, right.high ^ (counter[3] ^ key[1]),
                right.low};
-    key[0] += 0x9E3779B97F4A7C15;
-    key[1] += 0xBB67AE8584CAA73B;
+    key[0] += detail::philox_key_steps[0];
+    key[1] += detail::philox_key_steps[1];
   }
   return counter;
+}
+
+/// The words of the blocks {first, stream...}, {first + 1, stream...} and so on, four to each.
+inline void philox_blocks(std::uint64_t first, std::array<std::uint64_t, 3> stream, Key key,
+                          std::span<std::uint64_t> words) {
+  std::size_t i = 0;
+#ifdef KLBANDITS_X86_VARIANTS
+  if (detail::instruction_set.load(std::memory_order_relaxed) == detail::InstructionSet::avx512) {
+    for (; i + 8 <= words.size() / 4; i += 8)
+      detail::philox_lanes(first + i, stream, key, &words[4 * i]);
+  }
+#endif
+  for (; i < words.size() / 4; ++i) {
+    const Block block = philox({first + i, stream[0], stream[1], stream[2]}, key);
+    for (std::size_t lane = 0; lane < 4; ++lane) words[4 * i + lane] = block[lane];
+  }
 }
 
 /// The last word of a counter says what the block is for, so that no two uses share one.
@@ -84,15 +103,7 @@ class BasicGenerator {
   }
 
  private:
-  void refill() {
-    const std::uint64_t first = position_ / ahead * (ahead / 4);
-    const Key key = key_;
-    const Stream stream = stream_;
-    for (std::size_t i = 0; i < ahead / 4; ++i) {
-      const Block block = philox({first + i, stream[0], stream[1], stream[2]}, key);
-      for (std::size_t lane = 0; lane < 4; ++lane) words_[4 * i + lane] = block[lane];
-    }
-  }
+  void refill() { philox_blocks(position_ / ahead * (ahead / 4), stream_, key_, words_); }
 
   Key key_;
   Stream stream_;

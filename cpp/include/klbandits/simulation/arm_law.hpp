@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +28,9 @@ class ArmLaw {
  public:
   static ArmLaw bernoulli(double mean) {
     if (!(mean >= 0 && mean <= 1)) refuse("mean", "in [0, 1]", mean);
-    return {Kind::bernoulli, mean, mean == 1 ? 1.0 : 0.0, mean == 0 ? 0.0 : 1.0};
+    ArmLaw law(Kind::bernoulli, mean, mean == 1 ? 1.0 : 0.0, mean == 0 ? 0.0 : 1.0);
+    law.is_coin_ = true;
+    return law;
   }
 
   static ArmLaw gaussian(double mean, double variance) {
@@ -55,6 +59,7 @@ class ArmLaw {
   static ArmLaw discrete(std::span<const double> values, std::span<const double> weights) {
     auto atoms = std::make_shared<const FiniteLaw>(values, weights);
     ArmLaw law(Kind::discrete, atoms->mean(), atoms->lowest(), atoms->highest());
+    law.is_coin_ = atoms->has_only(0, 1);
     law.atoms_ = std::move(atoms);
     return law;
   }
@@ -64,6 +69,26 @@ class ArmLaw {
   /// The ends of the range of rewards that the law can really pay.
   double lowest() const { return lowest_; }
   double highest() const { return highest_; }
+
+  /// Whether every reward is 0 or 1.
+  bool is_coin() const { return is_coin_; }
+
+  /// A loss is sign (mean - reward). For 0 < s < 1 / scale, the log of its moment generating
+  /// function is at most variance s^2 / 2 (1 - scale s).
+  struct SubGamma {
+    double variance;
+    double scale;
+  };
+
+  /// Bernstein's inequality for a bounded loss; the others are in Boucheron, Lugosi and Massart
+  /// 2013.
+  SubGamma losses(double sign) const {
+    if (kind_ == Kind::gaussian) return {first_ * first_, 0};
+    if (kind_ == Kind::poisson) return {mean_, sign > 0 ? 0 : 1.0 / 3};
+    if (kind_ == Kind::exponential) return {mean_ * mean_, sign > 0 ? 0 : mean_};
+    return {atoms_ ? atoms_->variance() : mean_ * (1 - mean_),
+            (sign > 0 ? mean_ - lowest_ : highest_ - mean_) / 3};
+  }
 
   /// Whether `draw_total` applies.
   bool has_total() const { return kind_ != Kind::beta; }
@@ -115,7 +140,11 @@ class ArmLaw {
     const double mean = mean_;
     switch (kind_) {
       case Kind::bernoulli:
-        return use([=](auto& source) { return static_cast<double>(draw_uniform(source) < mean); });
+        // draw_uniform(source) < mean, in integers.
+        return use([bar = static_cast<std::uint64_t>(std::ceil(mean * 0x1p53))](auto& source) {
+          const std::uint64_t is_below = 0 - (((source.next() >> 11) - bar) >> 63);
+          return std::bit_cast<double>(is_below & std::bit_cast<std::uint64_t>(1.0));
+        });
       case Kind::gaussian:
         return use([&](auto& source) { return mean + first_ * draw_normal(source); });
       case Kind::poisson:
@@ -152,6 +181,7 @@ class ArmLaw {
   double first_;   // The Gaussian's standard deviation, or the beta's a.
   double second_;  // The beta's b.
   std::shared_ptr<const FiniteLaw> atoms_;
+  bool is_coin_ = false;
 };
 
 /// `sign` is 1 if large rewards are good, and -1 if small ones are.
@@ -170,17 +200,21 @@ class RewardStream {
 
   /// Rewards number first, first + 1, ... Whole blocks of four waste no work.
   void fill(std::uint64_t first, std::span<double> out) const {
-    law_->with_sampler([&](auto draw) {
-      for (std::size_t done = 0; done < out.size();) {
-        const std::uint64_t number = first + done;
-        const Block block = philox({number / 4, arm_, 0, purpose::first_reward_words}, key_);
-        for (auto lane = static_cast<std::size_t>(number % 4); lane < 4 && done < out.size();
-             ++lane, ++done) {
-          Words words(*this, first + done, block[lane]);
-          out[done] = draw(words);
+    std::array<std::uint64_t, 128> words;
+    while (!out.empty()) {
+      const auto skipped = static_cast<std::size_t>(first % 4);
+      const std::size_t size = std::min(out.size(), words.size() - skipped);
+      philox_blocks(first / 4, {arm_, 0, purpose::first_reward_words}, key_,
+                    {words.data(), (skipped + size + 3) / 4 * 4});
+      law_->with_sampler([&](auto draw) {
+        for (std::size_t i = 0; i < size; ++i) {
+          Words source(*this, first + i, words[skipped + i]);
+          out[i] = draw(source);
         }
-      }
-    });
+      });
+      first += size;
+      out = out.subspan(size);
+    }
   }
 
  private:

@@ -1,7 +1,8 @@
 // Where a run's rewards come from: given tapes, or the seeded streams of the arms' laws.
 //
 // Each source has `upcoming(arm)`, one or more of the arm's next rewards, `advance(arm, count)` to
-// use some of them up, and `leap_law(arm)`, the law to draw totals from, or null.
+// use some of them up, `is_coin(arm)` if they are known to be 0 or 1, `aggregates()`, and
+// `leap_law(arm)`, the law to draw totals from, or null.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +12,10 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
+#include "klbandits/engine/randomised_policy.hpp"
 #include "klbandits/policy/policy.hpp"
 #include "klbandits/simulation/arm_law.hpp"
 
@@ -25,11 +28,20 @@ inline void check_arm_count(const Policy& policy, std::size_t arms, const char* 
   }
 }
 
+/// The policy as a randomised one whose decisions can be thinned, or null.
+template <class SomePolicy>
+auto* as_thinnable(SomePolicy& policy) {
+  using Randomised =
+      std::conditional_t<std::is_const_v<SomePolicy>, const RandomisedPolicy, RandomisedPolicy>;
+  auto* randomised = dynamic_cast<Randomised*>(&policy);
+  const bool can = randomised != nullptr && randomised->has_likely_leads();
+  return can && policy.options().allow_certificates() ? randomised : nullptr;
+}
+
 /// Whether the rewards of a leap on this arm can be drawn and recorded at once.
 inline bool can_aggregate(const Policy& policy, const ArmLaw& law) {
-  const RewardModel& model = policy.statistics().model();
-  return policy.certifies_leads() && std::isfinite(worst_reward(law, model.sign())) &&
-         (model.keeps == Keeps::mean ? law.has_total() : law.is_finite());
+  return (policy.certifies_leads() || as_thinnable(policy) != nullptr) &&
+         (policy.takes_totals() ? law.has_total() : law.is_finite());
 }
 
 class TapeRewards {
@@ -47,6 +59,8 @@ class TapeRewards {
   }
 
   void advance(std::size_t arm, std::size_t count) { places_[arm].used += count; }
+  static bool is_coin(std::size_t /*arm*/) { return false; }
+  static bool aggregates() { return false; }
   static const ArmLaw* leap_law(std::size_t /*arm*/) { return nullptr; }
 
  private:
@@ -102,6 +116,8 @@ class StreamRewards {
   }
 
   void advance(std::size_t arm, std::size_t count) { places_[arm].used += count; }
+  [[nodiscard]] bool is_coin(std::size_t arm) const { return places_[arm].law->is_coin(); }
+  [[nodiscard]] bool aggregates() const { return aggregate_; }
   [[nodiscard]] const ArmLaw* leap_law(std::size_t arm) const { return places_[arm].leap_law; }
 
  private:
@@ -113,10 +129,10 @@ class StreamRewards {
     std::size_t size = 0;
   };
 
-  /// An eighth of the draws so far, so that few are wasted on an arm that is rarely pulled.
-  void refill(std::size_t arm, Place& place) {
-    place.size =
-        static_cast<std::size_t>(std::min<std::uint64_t>(capacity_, 4 * (place.drawn / 32 + 1)));
+  /// About a quarter of the draws so far, so that few are wasted on an arm that is rarely pulled.
+  KLBANDITS_OUTLINE void refill(std::size_t arm, Place& place) {
+    const std::uint64_t wanted = place.drawn < 16 ? 8 : 32 * (place.drawn / 128 + 1);
+    place.size = static_cast<std::size_t>(std::min<std::uint64_t>(capacity_, wanted));
     RewardStream(*place.law, seed_, run_, arm)
         .fill(place.drawn, {buffers_.data() + arm * capacity_, place.size});
     place.drawn += place.size;

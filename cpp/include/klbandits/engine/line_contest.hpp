@@ -1,0 +1,230 @@
+// Finds the best arm on offer in one pass, from the bounds that each arm had when last looked at.
+// For a few arms, or a part of many, that is cheaper than keeping a tree in order.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "klbandits/engine/comparator.hpp"
+
+namespace klbandits {
+
+template <IndexRule Rule>
+class LineContest {
+ public:
+  void clear() { lines_.clear(); }
+
+  void void_line(std::size_t arm) {
+    if (lines_.empty()) return;
+    lines_[arm].expiry = -infinity;
+    if (arm != voided_ && voided_ != no_arm) expiry_ = -infinity;
+    voided_ = arm;
+  }
+
+  /// The eligible arm that goes first or, if all have a reward, the best of them.
+  Candidate run(const Policy& policy, const Offer& offer, const IndexComparator<Rule>& comparator) {
+    prepare(policy);
+    const double drive = comparator.now().drive;
+    const bool is_usual =
+        drive <= expiry_ && offer.is_everything() && policy.statistics().pending() == 0;
+    const Ranking ranking =
+        is_usual ? rank_all(policy, comparator) : rank(policy, offer, comparator);
+    if (ranking.untried != no_arm) return {{ranking.untried}};
+    runner_up_ = ranking.second;
+    steepest_ = ranking.steepest;
+    // A floor holds while the drive has not fallen, and is good enough while it loses little.
+    const Line& line = lines_[ranking.top];
+    const bool is_fresh = line.drive == drive && line.is_valid(drive);
+    if (drive >= line.drive && line.floor > ranking.second &&
+        (is_fresh || 4 * (ranking.highest - line.floor) < ranking.highest - ranking.second)) {
+      return {{ranking.top, policy.statistics().pulls(ranking.top)}, {line.floor, ranking.highest}};
+    }
+    Candidate best = look_at(ranking.top, comparator);
+    if (best.bracket.floor > ranking.second) return best;
+    return run_closely(best, offer, comparator);
+  }
+
+  /// After `run` on every arm: a bar a share of the way from the rivals up to `floor`, and a drive
+  /// by which none of them is above it. Nothing if a rival came close.
+  [[nodiscard]] std::optional<Rivals> rivals(double floor, double share, double drive) const {
+    if (!(runner_up_ < floor)) return std::nullopt;
+    if (runner_up_ == -infinity) return Rivals{runner_up_, expiry_};
+    const double headroom = share * (floor - runner_up_);
+    return Rivals{runner_up_ + headroom, detail::smaller(drive + headroom / steepest_, expiry_)};
+  }
+
+  /// The same at any time, with the latest such drive. If `sharply`, the highest line is first made
+  /// as tight as it can be.
+  KLBANDITS_OUTLINE Rivals exact_rivals(std::size_t leader, double floor, double share,
+                                        const IndexComparator<Rule>& comparator, bool sharply) {
+    const double drive = comparator.now().drive;
+    Ranking ranking = rank_besides(leader, drive);
+    if (sharply && ranking.top != no_arm) {
+      keep(comparator.sharp_candidate(ranking.top), drive);
+      ranking = rank_besides(leader, drive);
+    }
+    const double headroom = ranking.highest > -infinity ? floor - ranking.highest : 0;
+    Rivals rivals{ranking.highest + share * std::max(headroom, 0.0), infinity};
+    for (std::size_t arm = 0; arm < lines_.size(); ++arm) {
+      const Line& line = lines_[arm];
+      // A line that is flat at the bar gives NaN, which is passed over.
+      const double crossing = line.drive + (rivals.bar - line.ceiling) / line.slope;
+      if (arm == leader) continue;
+      rivals.expiry = detail::smaller(detail::smaller(crossing, line.expiry), rivals.expiry);
+    }
+    return rivals;
+  }
+
+  /// Whether the index of an arm with a reward is at least `bar`.
+  bool reaches(const Policy& policy, std::size_t arm, double bar,
+               const IndexComparator<Rule>& comparator) {
+    prepare(policy);
+    const double drive = comparator.now().drive;
+    if (lines_[arm].is_valid(drive) && lines_[arm].at(drive) < bar) return false;
+    Candidate candidate = comparator.candidate(arm);
+    const bool does = comparator.reaches(candidate, bar);
+    keep(candidate, drive);
+    return does;
+  }
+
+ private:
+  /// An arm's IndexBounds at some drive.
+  struct Line {
+    double floor = 0;
+    double ceiling = 0;
+    double slope = 0;
+    double drive = 0;
+    double expiry = -infinity;
+
+    [[nodiscard]] bool is_valid(double now) const { return now <= expiry; }
+    [[nodiscard]] double at(double now) const {
+      return detail::larger(ceiling + slope * (now - drive), ceiling);
+    }
+  };
+
+  struct Ranking {
+    std::size_t untried = no_arm;
+    std::size_t top = no_arm;
+    double highest = -infinity;
+    double second = -infinity;
+    double steepest = 0;
+
+    KLBANDITS_INLINE void add(std::size_t arm, const Line& line, double drive) {
+      const double height = line.at(drive);
+      second = detail::larger(second, detail::smaller(height, highest));
+      highest = detail::larger(height, highest);
+      top += (arm - top) * static_cast<std::size_t>(height >= highest);  // with no branch
+      steepest = detail::larger(steepest, line.slope);
+    }
+  };
+
+  void prepare(const Policy& policy) {
+    if (!lines_.empty()) return;
+    lines_.resize(policy.statistics().size());
+    expiry_ = -infinity;
+    voided_ = no_arm;
+    lines_last_ = policy.options().template drift_as<Discount>() == nullptr;
+  }
+
+  /// Where every arm is eligible and at most one line is void.
+  Ranking rank_all(const Policy& policy, const IndexComparator<Rule>& comparator) {
+    Ranking ranking;
+    if (voided_ != no_arm) {
+      if (!policy.statistics().has_reward(voided_)) return {voided_};
+      look_at(std::exchange(voided_, no_arm), comparator);
+    }
+    const double drive = comparator.now().drive;
+    const std::span<const Line> lines = lines_;
+    for (std::size_t arm = 0; arm < lines.size(); ++arm) ranking.add(arm, lines[arm], drive);
+    return ranking;
+  }
+
+  KLBANDITS_OUTLINE Ranking rank(const Policy& policy, const Offer& offer,
+                                 const IndexComparator<Rule>& comparator) {
+    const double drive = comparator.now().drive;
+    const std::span<const Line> lines = lines_;
+    Ranking ranking;
+    double expiry = infinity;
+    offer.for_each_eligible([&](std::size_t arm) {
+      if (!lines[arm].is_valid(drive) && !renew(policy, arm, comparator)) [[unlikely]] {
+        if (ranking.untried == no_arm || policy.is_less_busy(arm, ranking.untried)) {
+          ranking.untried = arm;
+        }
+        return;
+      }
+      if (!(lines[arm].at(drive) < ranking.second)) ranking.add(arm, lines[arm], drive);
+    });
+    if (offer.is_everything() && policy.statistics().pending() == 0) {
+      for (const Line& line : lines) {
+        expiry = std::min(expiry, line.expiry);
+        ranking.steepest = std::max(ranking.steepest, line.slope);
+      }
+      expiry_ = expiry;
+      voided_ = no_arm;
+    }
+    return ranking;
+  }
+
+  [[nodiscard]] Ranking rank_besides(std::size_t leader, double drive) const {
+    Ranking ranking;
+    for (std::size_t arm = 0; arm < lines_.size(); ++arm) {
+      if (arm == leader) continue;
+      ranking.add(arm, lines_[arm].is_valid(drive) ? lines_[arm] : Line{0, infinity}, drive);
+    }
+    return ranking;
+  }
+
+  /// Returns false for an arm with no reward.
+  KLBANDITS_OUTLINE bool renew(const Policy& policy, std::size_t arm,
+                               const IndexComparator<Rule>& comparator) {
+    if (!policy.statistics().has_reward(arm)) return false;
+    look_at(arm, comparator);
+    return true;
+  }
+
+  Candidate look_at(std::size_t arm, const IndexComparator<Rule>& comparator) {
+    const Candidate candidate = comparator.candidate(arm);
+    keep(candidate, comparator.now().drive);
+    return candidate;
+  }
+
+  void keep(const Candidate& candidate, double drive) {
+    const IndexBounds& bounds = candidate.bracket;
+    const bool has_slope = bounds.slope < infinity;
+    const double expiry = lines_last_ && has_slope ? drive + bounds.reach : -infinity;
+    const double slope = has_slope ? bounds.slope : 0;
+    lines_[candidate.standing.arm] = {bounds.floor, bounds.ceiling, slope, drive, expiry};
+    expiry_ = detail::smaller(expiry, expiry_);
+  }
+
+  /// Compares `best` with each arm whose line reaches it. Every line is as of this decision.
+  KLBANDITS_OUTLINE Candidate run_closely(Candidate best, const Offer& offer,
+                                          const IndexComparator<Rule>& comparator) {
+    const double drive = comparator.now().drive;
+    const std::size_t first = best.standing.arm;
+    offer.for_each_eligible([&](std::size_t arm) {
+      if (arm == first || lines_[arm].at(drive) < best.bracket.floor) return;
+      Candidate rival = comparator.same_as(best, arm);
+      if (comparator.prefers(rival, best)) std::swap(best, rival);
+      keep(rival, drive);
+    });
+    keep(best, drive);
+    runner_up_ = infinity;
+    return best;
+  }
+
+  std::vector<Line> lines_;
+  // Every line but that of `voided_` is valid up to this drive.
+  double expiry_ = -infinity;
+  std::size_t voided_ = no_arm;
+  // Of the last run.
+  double runner_up_ = -infinity;
+  double steepest_ = 0;
+  bool lines_last_ = true;  // A discount moves every index in every round.
+};
+
+}  // namespace klbandits
