@@ -63,10 +63,11 @@ def test_a_total_is_drawn_only_as_far_as_the_worst_rewards_allow():
     assert_array_equal(found.pulls, expected.pulls)
 
 
-def test_costs_with_no_upper_bound_are_streamed():
+def test_costs_with_no_upper_bound_are_drawn_in_totals_too():
     policy = lowest(family=kb.Poisson())
-    result = kb.simulate(policy, Bandit.poisson([1, 2, 3]), 100, runs=1, sampling="aggregate")
-    assert result.sampling == "stream"
+    result = kb.simulate(policy, Bandit.poisson([1, 2, 3]), 10**12, runs=1)
+    assert result.sampling == "aggregate"
+    assert result.pulls[0, 1:].sum() < 500  # log T / d adds up to 120
 
 
 def test_plots_summaries_and_files_follow_the_direction(tmp_path):

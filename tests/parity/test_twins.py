@@ -69,7 +69,9 @@ def test_a_twin_calls_nothing_outside_the_reference(name):
         sys.setprofile(previous)
     ours = {module for module in called if module.startswith("klbandits")}
     assert "klbandits.reference.policy" in ours
-    shared = {"klbandits._experiments.overrides", "klbandits._state.kinds"}  # they compute nothing
+    # These only look at arguments.
+    shared = {"_bandit.tables.frames", "_experiments.overrides", "_state.kinds"}
+    shared = {f"klbandits.{module}" for module in shared}
     assert all(module.startswith("klbandits.reference") for module in ours - shared), ours
 
 
