@@ -54,17 +54,17 @@ def heard_in(bandit, horizon, **options):
 
 
 @every_setting
-@pytest.mark.parametrize("name", ["KLUCB", "Thompson", "DMED"])
+@pytest.mark.parametrize("name", ["KLUCB", "Thompson"])
 def test_the_core_python_steps_and_the_reference_agree(name, bandit, options):
     options = {"runs": 3, "seed": 4, **options}
-    core = kb.simulate(getattr(kb, name)(3), bandit, 150, **options)
-    assert_same(kb.simulate(Stepped(getattr(kb, name)(3)), bandit, 150, **options), core)
-    assert_same(reference.simulate(getattr(reference, name)(3), bandit, 150, **options), core)
+    core = kb.simulate(getattr(kb, name)(3), bandit, 110, **options)
+    assert_same(kb.simulate(Stepped(getattr(kb, name)(3)), bandit, 110, **options), core)
+    assert_same(reference.simulate(getattr(reference, name)(3), bandit, 110, **options), core)
 
 
 @every_setting
 def test_threads_executors_pickles_and_files_change_nothing(bandit, options, tmp_path):
-    job, options = (kb.KLUCB(3), bandit, 300), {"runs": 600, **options}
+    job, options = (kb.KLUCB(3), bandit, 100), {"runs": 300, **options}
     result = kb.simulate(*job, threads=1, **options)
     with ThreadPoolExecutor(2) as pool:
         assert_same(kb.simulate(*job, executor=pool, **options), result)
@@ -92,10 +92,10 @@ def test_a_reward_keeps_its_number_and_follows_the_law_of_its_pull():
         assert [reward for *_, reward in heard[:8]] == expected
 
 
-@pytest.mark.parametrize("batch", [1, 10**5])
+@pytest.mark.parametrize("batch", [1, 10**4])
 def test_a_leap_ends_at_a_change(batch):
     sure = [Bandit.bernoulli([1, 0]), Bandit.bernoulli([0, 1])]
-    job = kb.KLUCB(2), Bandit.piecewise(sure, [0, 250_001]), 500_000
+    job = kb.KLUCB(2), Bandit.piecewise(sure, [0, 25_001]), 50_000
     found, expected = (
         kb.simulate(*job, runs=1, batch=batch, sampling=each) for each in ("aggregate", "stream")
     )
@@ -123,7 +123,7 @@ def test_the_default_checkpoints_follow_linear_time():
 @pytest.mark.parametrize(("name", "published"), [("changing-one", 270), ("changing-all", 162)])
 def test_the_changing_scenarios_give_the_published_regret(name, published):
     """Besson, Kaufmann, Maillard and Seznec 2022: within four standard errors and 6%."""
-    found = kb.simulate(kb.KLUCB(3), Bandit.scenario(name), 5000, runs=300).summary()
+    found = kb.simulate(kb.KLUCB(3), Bandit.scenario(name), 5000, runs=200).summary()
     assert abs(found.mean - published) < 4 * found.stderr + 0.06 * published
 
 

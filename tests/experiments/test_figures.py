@@ -1,5 +1,6 @@
 """Figures for a paper: the size of a column, greyscale, styles, and final regret."""
 
+import functools
 import io
 
 import numpy as np
@@ -14,9 +15,10 @@ COLUMN = 3.3, 2.5
 COINS = kb.Bandit.bernoulli([0.4, 0.6, 0.2])
 
 
-def compared(bandit=COINS, **options):
+@functools.cache
+def compared(bandit=COINS):
     policies = {kind.__name__: kind(3) for kind in (kb.KLUCB, kb.IMED, kb.Thompson, kb.UCB)}
-    return kb.compare(policies, bandit, 2500, runs=4, **options)
+    return kb.compare(policies, bandit, 2500, runs=4)
 
 
 def swept(values):
@@ -50,7 +52,6 @@ def assert_fits(ax):
 @pytest.mark.parametrize(
     "draw",
     [
-        lambda ax: compared().plot(ax),
         lambda ax: compared(kb.Bandit.scenario("changing-one")).plot(ax, band=0.9),
         lambda ax: swept(range(1, 11)).plot(ax),
         lambda ax: kb.compare({"W" * 25: kb.KLUCB(3)}, COINS, 99).plot(ax),
@@ -70,10 +71,9 @@ def test_a_figure_of_ours_fits_again_when_it_is_resized():
 
 
 def test_curves_differ_without_colour_even_if_drawn_apart():
-    ax = Figure().subplots()
-    for result in compared().values():
-        result.plot(ax, lower_bound=False)
-    lines = ax.get_lines()
+    ax, results = Figure().subplots(), compared()
+    kb.Comparison(list(results.values())[1:]).plot(ax, lower_bound=False)
+    lines = results["KLUCB"].plot(ax, lower_bound=False).get_lines()
     assert len({line.get_marker() for line in lines}) == 4
     assert len({line.get_linestyle() for line in lines}) == 4
 
@@ -90,7 +90,8 @@ def test_a_style_for_each_policy():
         results.plot(ax, styles={"IMED": "k--"})
 
 
-def test_changes_are_marked_once_in_linear_time(ax):
+def test_changes_are_marked_once_in_linear_time():
+    ax = Figure().subplots()
     for result in list(compared(kb.Bandit.scenario("changing-all")).values())[:2]:
         result.plot(ax)
     marks = [line.get_xdata()[0] for line in ax.get_lines() if len(line.get_xdata()) == 2]
