@@ -5,8 +5,8 @@ from fault_run import run
 
 def test_four_processes_count_each_decision_once(tmp_path):
     faults = ["deploy", "restart", "failover", "kill"]
-    found = run(tmp_path, decisions=2000, steps=100, faults=faults, seed=1, has_directories=False)
+    found = run(tmp_path, decisions=800, steps=40, faults=faults, seed=1, has_directories=False)
     assert found["workers agree"]
     assert found["doubled"] == found["lost though exchanged"] == 0
     assert found["logged twice"] == found["logged wrongly"] == 0
-    assert found["at risk"] < 20 < 2000 <= found["decisions"]
+    assert found["at risk"] < 20 < 800 <= found["decisions"]

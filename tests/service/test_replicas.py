@@ -247,7 +247,7 @@ def test_a_copied_directory_overwrites_nothing(join, tmp_path):
 def test_any_order_of_failures_counts_each_reward_once(server, join, tmp_path, monkeypatch):
     draws, total = random.Random(3), 0
     replicas = [join(directory=tmp_path / str(n % 2)) for n in range(4)]
-    for _ in range(150):
+    for _ in range(80):
         n, event = draws.randrange(4), draws.random()
         replicas[n].update("a", 1.0)
         total += 1

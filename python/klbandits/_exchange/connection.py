@@ -56,7 +56,7 @@ class Connection:
     def is_outage(self, error: Exception) -> bool:
         """Whether waiting may cure `error`. A wrong password is a ConnectionError too."""
         errors = self._redis.exceptions
-        if isinstance(error.__cause__ or error, errors.AuthenticationError):
+        if any(isinstance(each, errors.AuthenticationError) for each in (error, error.__cause__)):
             return False
         passing = tuple(getattr(errors, name) for name in _PASSING_CLASSES if hasattr(errors, name))
         return isinstance(error, passing) or (

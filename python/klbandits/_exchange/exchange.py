@@ -29,8 +29,8 @@ class Exchange:
         self._group: Store | None = server or directory
         self._backup = directory if server else None
         self._batches = Batches()
-        # The parts of totals that lost to ours, until a commit has what only they had.
-        self._rivals: list[dict[str, str]] = []
+        # By tag, the parts of totals that lost to ours, until a commit has what only they had.
+        self._rivals: dict[str, dict[str, str]] = {}
         self._stamp = 0
         self.become_new_worker()
 
@@ -86,7 +86,7 @@ class Exchange:
             with no_fork:
                 if update.whole:
                     loser = total.update_for("") if update.tag > total.tag else update
-                    self._rivals.append({name: t for name, t in loser.parts.items() if t})
+                    self._rivals[loser.tag] = {name: t for name, t in loser.parts.items() if t}
                 if update.tag > total.tag:
                     total.adopt(update)
         if missing := self._batches.missing(reading.batches):
@@ -153,7 +153,7 @@ class Exchange:
 
     def _join_rivals(self, head: Head) -> None:
         """A rival that began from nothing, on an empty server, is added whole."""
-        for parts in list(self._rivals):
+        for tag, parts in list(self._rivals.items()):
             theirs, ours = Head.parse(parts.get("head")), self._total.head
             if theirs.cursors and theirs.is_disjoint(head):
                 self._content.join(parts)
@@ -162,7 +162,7 @@ class Exchange:
                 head.horizon = max(head.horizon, theirs.horizon)
             head.origins = sorted({*head.origins, *theirs.origins})
             if set(theirs.origins) <= set(ours.origins):
-                self._rivals.remove(parts)
+                del self._rivals[tag]
 
     def _write(self, store: Store, reading: Reading, draft: str | None = None) -> Reading:
         """Give the store what it lacks, if anything, and return what it then has."""
@@ -171,7 +171,7 @@ class Exchange:
             batch for batch in self._batches.outside(total.head) if batch.name not in listed
         )
         # A batch of a rival that is yet to be joined would, once applied, prevent the join.
-        heads = [Head.parse(parts.get("head")) for parts in self._rivals]
+        heads = [Head.parse(parts.get("head")) for parts in self._rivals.values()]
         heads = [head for head in heads if head.is_disjoint(total.head)]
         batches = {b.name: b.text for b in unlisted if not any(map(b.is_in, heads))}
         # A draft that is not being committed must not show in the entries.
