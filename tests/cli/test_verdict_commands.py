@@ -90,6 +90,15 @@ def test_a_plan_is_what_identify_finds(cli):
         assert name in Path("plan.svg").read_text(encoding="utf-8")
 
 
+def test_a_plan_judges_both_splits_by_the_whole_law(cli):
+    Path("t.csv").write_text("arm,spent\na,48\na,52\nb,44\nb,48\n")
+    source = "t.csv --arm arm --reward spent --bounds 0 100"
+    found = cli(f"plan {source} --runs 5 --json").json
+    by_means = cli("plan --means 0.5,0.46 --runs 1 --json").json["estimate"]
+    assert found["policies"]["even split"]["rounds"] < by_means / 5
+    assert found["policies"]["even split"]["rounds"] == pytest.approx(found["estimate"], rel=0.3)
+
+
 @pytest.mark.parametrize(
     ("source", "words"),
     [

@@ -16,7 +16,7 @@ from klbandits._bandit.tables import Table
 from klbandits._util import text
 from klbandits.cli import _batch, _catalogue, _doubts, _drawing, _output, _source, _values
 from klbandits.cli._changes import warn_of_changes
-from klbandits.cli._evidence import record_table
+from klbandits.cli._evidence import record_laws
 from klbandits.cli._wording import Metric, decimals_for, percent, short
 
 SUMMARY = "say where the next batch of traffic should go"
@@ -114,7 +114,7 @@ def _advise(table: Table, options: Namespace) -> list[Advice]:
         )
     horizon = int(table.counts.sum()) + size
     policy = _catalogue.make_policy(options.policy, arms, table.bounds, horizon, options)
-    record_table(policy, table)
+    record_laws(policy, table.values, table.weights)
     lower, upper = policy.intervals(options.confidence)
     batch = _share_out(policy, table, options).tolist()
     estimates = zip(policy.means, lower, upper, strict=True)

@@ -3,6 +3,7 @@ split evenly and with top two, and how much reward is lost on the way."""
 
 from __future__ import annotations
 
+import copy
 import math
 import textwrap
 import warnings
@@ -13,10 +14,12 @@ import numpy as np
 
 from klbandits._bandit import Bandit
 from klbandits._experiments.identification import identify
+from klbandits._policies.optimistic import EmpiricalKLUCB
+from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
 from klbandits._util import text
 from klbandits._version import __version__
-from klbandits.cli import _catalogue, _drawing, _output, _source, _values, _verdict
-from klbandits.cli._evidence import pays_only_bounds
+from klbandits.cli import _drawing, _output, _source, _values, _verdict
+from klbandits.cli._evidence import pays_only_bounds, record_laws
 from klbandits.cli._wording import about, percent
 
 SUMMARY = "say how long a test will take, before it starts"
@@ -32,6 +35,7 @@ EVEN, TOP_TWO = "even split", "top two"
 MOST_RUNS, FEWEST_RUNS = 200, 20
 ROUNDS_IN_ALL = 2e7  # The default runs shrink to keep a plan near this, and so to seconds.
 LONGEST_TEST = 2e7  # Beyond this estimate, only --horizon starts a simulation.
+BINS = 256  # For a law with more values, whose every look would be slow.
 HORIZON_PER_ESTIMATE, LOOKS_PER_ESTIMATE = 10, 100
 
 
@@ -41,6 +45,7 @@ class Outlook(NamedTuple):
     decided: float
     wrong: float
     rounds: float
+    stderr: float | None
     quantiles: dict[float, float | None]
     lost: float
 
@@ -104,21 +109,44 @@ def _bandit(options: Namespace) -> Bandit:
     return bandit
 
 
-def _policy(name: str, bandit: Bandit, options: Namespace, **settings: Any) -> Any:
-    kind: Any = _catalogue.recipes()[name].kind
-    direction = _source.direction(options)
-    return kind(bandit.labels, bounds=bandit.bounds, direction=direction, **settings)
+def _policies(bandit: Bandit, options: Namespace) -> dict[str, Any]:
+    """They keep what `verdict` would use: the means of coin flips, and otherwise whole laws."""
+    arms, tolerance = bandit.labels, options.tolerance
+    common: dict[str, Any] = {"bounds": bandit.bounds, "direction": _source.direction(options)}
+    if all(
+        kind == "bernoulli" or (kind == "discrete" and pays_only_bounds(law[:1], bandit.bounds))
+        for kind, *law in bandit._laws
+    ):
+        return {
+            EVEN: RoundRobin(arms, **common),
+            TOP_TWO: TopTwo(arms, tolerance=tolerance, **common),
+        }
+    if any(kind != "discrete" or len(law[0]) > BINS for kind, *law in bandit._laws):
+        common["bins"] = BINS
+    return {
+        # RoundRobin keeps no laws. A floor of 1/K splits the traffic evenly, at random.
+        EVEN: EmpiricalKLUCB(arms, min_share=1 / len(arms), **common),
+        TOP_TWO: EmpiricalTopTwo(arms, tolerance=tolerance, **common),
+    }
 
 
-def _estimate(bandit: Bandit, options: Namespace) -> float:
-    """The rounds that an even split would take if every arm paid exactly its mean."""
-    policy = _policy("round-robin", bandit, options)
-    policy.update_many(bandit.labels, bandit.means)
+def _estimate(even: Any, bandit: Bandit, options: Namespace) -> float:
+    """The rounds that an even split would take if every arm's rewards followed its law exactly."""
+    low, high = bandit.bounds
+    values, weights = [], []
+    for (kind, *law), mean in zip(bandit._laws, bandit.means, strict=True):
+        # The law on the two bounds is exact for coin flips, and the slowest for any other.
+        atoms, masses = law if kind == "discrete" else ([low, high], [high - mean, mean - low])
+        values.append(np.array(atoms))
+        weights.append(np.array(masses) / np.sum(masses))
+    policy = copy.copy(even)
+    record_laws(policy, values, weights)
     return len(bandit) + float(policy._rewards_to_verdict(options.confidence, options.tolerance))
 
 
 def _simulate(bandit: Bandit, options: Namespace) -> tuple[Plan, dict[str, Any]]:
-    estimate = _estimate(bandit, options)
+    policies = _policies(bandit, options)
+    estimate = _estimate(policies[EVEN], bandit, options)
     shown = math.ceil(estimate) if math.isfinite(estimate) else None
     if options.horizon is None and estimate > LONGEST_TEST:
         sentence = "No end is in sight: the best arms are equal, so give a --tolerance."
@@ -134,15 +162,6 @@ def _simulate(bandit: Bandit, options: Namespace) -> tuple[Plan, dict[str, Any]]
     if options.horizon is None:
         horizon = max(horizon, HORIZON_PER_ESTIMATE * batch)
     runs = options.runs or int(np.clip(ROUNDS_IN_ALL // usual // 10 * 10, FEWEST_RUNS, MOST_RUNS))
-    is_flip = all(
-        kind == "bernoulli" or (kind == "discrete" and pays_only_bounds(law[:1], bandit.bounds))
-        for kind, *law in bandit._laws
-    )
-    top_two = "top-two" if is_flip else "empirical-top-two"
-    policies = {
-        EVEN: _policy("round-robin", bandit, options),
-        TOP_TWO: _policy(top_two, bandit, options, tolerance=options.tolerance),
-    }
     names = ("confidence", "tolerance", "seed", "threads")
     settings = {name: getattr(options, name) for name in names}
     results = {
@@ -161,19 +180,24 @@ def _outlook(result: Any) -> Outlook:
         float(result.decided.mean()),
         float(result.wrong.mean()),
         float(result.rounds.mean()),
+        _output.finite(result.summary().stderr),
         dict(zip(QUANTILES, map(_output.finite, ends), strict=True)),
         float(result.regret.mean()),
     )
 
 
 def _sentence(outlooks: dict[str, Outlook], horizon: int, confidence: float) -> str:
-    even, top_two = (
+    even, top_two = outlooks[EVEN], outlooks[TOP_TWO]
+    first, second = (
         f"more than {horizon:,}" if median is None else f"about {about(median)}"
-        for median in (outlooks[name].quantiles[0.5] for name in (EVEN, TOP_TWO))
+        for median in (even.quantiles[0.5], top_two.quantiles[0.5])
     )
+    noise = 2 * math.hypot(even.stderr or 0, top_two.stderr or 0)
+    if abs(even.rounds - top_two.rounds) <= noise:
+        second = "about the same"
     return (
-        f"A verdict at {percent(confidence)} confidence typically takes {even} rounds with an even "
-        f"split, and {top_two} with top two."
+        f"A verdict at {percent(confidence)} confidence typically takes {first} rounds with an "
+        f"even split, and {second} with top two."
     )
 
 
@@ -181,15 +205,18 @@ def _print_table(plan: Plan) -> None:
     print(plan.sentence)
     if not plan.policies:
         return
-    rows = [["split", "mean", *map(percent, QUANTILES), "lost", "decided", "wrong"]]
+    rows = [["split", "mean", "stderr", *map(percent, QUANTILES), "lost", "decided", "wrong"]]
     for name, outlook in plan.policies.items():
         ends = [
             f">{plan.horizon:,}" if end is None else f"{end:,.0f}"
             for end in outlook.quantiles.values()
         ]
         mean = ">" * (outlook.decided < 1) + f"{outlook.rounds:,.0f}"
+        stderr = "-" if outlook.stderr is None else f"{outlook.stderr:,.0f}"
         lost = f"{outlook.lost:,.0f}" if outlook.lost >= 100 else f"{outlook.lost:.3g}"
-        rows.append([name, mean, *ends, lost, f"{outlook.decided:.1%}", f"{outlook.wrong:.1%}"])
+        rows.append(
+            [name, mean, stderr, *ends, lost, f"{outlook.decided:.1%}", f"{outlook.wrong:.1%}"]
+        )
     print(f"\n{text.table(rows)}\n")
     print("mean, 10%, 50%, 90%: rounds over all arms, and those by which that share of tests end.")
     print("lost: the reward lost on the way, against always pulling the best arm.")

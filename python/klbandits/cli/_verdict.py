@@ -14,7 +14,7 @@ from klbandits._policies.optimistic import KLUCB, EmpiricalKLUCB
 from klbandits._util import text
 from klbandits.cli import _doubts, _drawing, _output, _source, _values
 from klbandits.cli._changes import warn_of_changes
-from klbandits.cli._evidence import pays_only_bounds, record_table
+from klbandits.cli._evidence import pays_only_bounds, record_laws
 from klbandits.cli._wording import Metric, about, decimals_for, named, percent, short
 
 SUMMARY = "say which arm has won, or how much longer the test must run"
@@ -138,7 +138,7 @@ def _judge(table: Table, metric: Metric, options: Namespace) -> Answer:
     # A verdict depends on what the policy keeps, the means or the laws, and not on how it chooses.
     kind: Any = KLUCB if pays_only_bounds(table.values, table.bounds) else EmpiricalKLUCB
     policy = kind(table.labels, bounds=table.bounds, direction=_source.direction(options))
-    record_table(policy, table)
+    record_laws(policy, table.values, table.weights)
     verdict = policy.verdict(options.confidence, tolerance=options.tolerance)
     more = policy._rewards_to_verdict(options.confidence, options.tolerance)
     remaining = math.ceil(more) if math.isfinite(more) else None
