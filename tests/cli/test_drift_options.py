@@ -63,7 +63,9 @@ def test_a_change_shows_beside_an_outlier():
 
 def test_drifting_policies_on_a_scenario_scaled_to_the_horizon(cli):
     drifts = {
+        "klucb:window=40": kb.Window(40),
         "klucb:discount=25.5": kb.Discount(25.5),
+        "klucb:restart": kb.Restart(),
     }
     line = "compare --scenario changing-one --horizon 500 --runs 3"
     found = cli(f"{line} --policies {','.join(drifts).upper()} --json").json
@@ -72,10 +74,10 @@ def test_drifting_policies_on_a_scenario_scaled_to_the_horizon(cli):
         result = kb.simulate(kb.KLUCB(3, drift=drift), bandit, 500, runs=3)
         assert found["policies"][name]["regret"] == result.summary().mean
     assert found["asymptotic_lower_bound"] == {"constant": None, "regret": None}
-    assert "klucb:discount" in cli(line).out
+    assert "klucb:restart" in cli(line).out
 
 
 def test_crosscheck_takes_them_too(cli):
     found = cli("crosscheck --scenario changing-all --horizon 60 --json").json
     assert found["ok"]
-    assert "klucb:discount" in found["policies"]
+    assert "klucb:restart" in found["policies"]

@@ -12,13 +12,13 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any, NamedTuple
 
 from klbandits._bandit import Bandit
-from klbandits._drift import _KINDS
+from klbandits._drift import Discount, Restart, Window
 from klbandits._policies import Policy
 from klbandits._state.kinds import policy_classes
 from klbandits.cli import _values
 
 DEFAULTS = ("klucb", "klucb-plus", "empirical-klucb", "imed", "empirical-imed", "ucb")
-DRIFTS = {kind.__name__.lower(): kind for kind in _KINDS}
+DRIFTS = {"discount": Discount, "window": Window, "restart": Restart}
 DEFAULTS_FOR_CHANGES = ("klucb", *(f"klucb:{drift}" for drift in DRIFTS))
 DRIFT_HELP = """\
 A policy follows arms that change if its name ends in :discount=HALF_LIFE,

@@ -27,7 +27,7 @@ EXAMPLES = (
     "      --policies klucb,empirical-klucb,ucb --horizon 1e5 --json",
     "  klbandits compare votes.csv --arm title --counts bad=0,fair=0.5,good=1",
     "  klbandits compare --scenario changing-one --horizon 5000 \\\n"
-    "      --policies klucb,klucb:discount=200,thompson:discount=200",
+    "      --policies klucb,klucb:window=500,thompson:discount=200,klucb:restart",
 )
 CONNECTION_SECONDS = 10
 
