@@ -188,7 +188,7 @@ COLUMNS = pd.DataFrame({"b": pd.Series(ROWS[1]), "a": pd.Series(ROWS[0], dtype="
         (["a", "b"], COLUMNS.assign(day="Monday")),
         (["a", "b"], COLUMNS.T),
         (2, COLUMNS[["a", "b"]]),
-        (2, pd.DataFrame(ROWS)),
+        (2, pd.DataFrame([pd.Series(row) for row in ROWS])),
     ],
 )
 def test_a_frame_is_a_reward_table(arms, frame):
