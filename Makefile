@@ -34,6 +34,7 @@ demo: develop $(VENV)/.demo
 
 bench: develop $(VENV)/.test $(TOOLS)
 	"$(BIN)/python" -m pip install --quiet -r bench/requirements.txt
+	"$(BIN)/python" -m pip install --quiet --no-deps gbstats==0.8.0
 	"$(BIN)/python" -m bench $(ARGS)
 
 # The fault runs of docs/sharing.md, at full size.

@@ -23,6 +23,7 @@ from . import (
     service_rows,
     simulation_rows,
     table_rows,
+    verdict_rows,
 )
 from .measure import Settings, Unavailable, print_cells, print_header
 
@@ -50,6 +51,11 @@ GROUPS = {
         simulation_rows.families,
         call_rows.among,
         simulation_rows.captions,
+        verdict_rows.visitors,
+        verdict_rows.top_two,
+        verdict_rows.revenues,
+        verdict_rows.wrong_verdicts,
+        verdict_rows.verdict_costs,
         research_rows.formula,
         research_rows.compiled_formula,
         research_rows.instances,
@@ -72,7 +78,7 @@ def describe_machine() -> str:
         if model := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
             processor = model[1]
     versions = [f"Python {platform.python_version()}", f"klbandits {kb.__version__}"]
-    for package in ("numpy", "pymab", "SMPyBandits", "numba"):
+    for package in ("numpy", "pymab", "SMPyBandits", "numba", "gbstats"):
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions.append(f"{package} {metadata.version(package)}")
     system = f"{platform.system()} {platform.machine()}"

@@ -1,4 +1,4 @@
-"""The peers' trials: pymab, SMPyBandits with numba, and a policy on SMPyBandits' maxEV."""
+"""The peers' trials: pymab, SMPyBandits with numba and on its maxEV, and two sequential tests."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ from typing import Any
 
 import numpy as np
 
+import klbandits as kb
+from klbandits.theory._arms import atoms_of
+
 from .measure import Trial, Unavailable, seconds
 from .workloads import head_start, loop_cost, uniform_draws
 
@@ -23,7 +26,7 @@ def _import(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise Unavailable(f"{error}; run: pip install -r bench/requirements.txt") from error
+        raise Unavailable(f"{error}; run: make bench, which installs the peers") from error
 
 
 @contextlib.contextmanager
@@ -109,3 +112,59 @@ def max_ev(tapes: Sequence[Sequence[float]], rounds: int) -> Trial:
             return seconds(loop) / rounds
 
     return trial
+
+
+def gbstats_look() -> Callable[..., bool]:
+    """Whether GrowthBook's test names a winner at 95%, from each arm's count, sum and squares."""
+    tests, statistics = _import("gbstats.frequentist.tests"), _import("gbstats.models.statistics")
+    config = tests.SequentialConfig(
+        alpha=0.05, difference_type="absolute", sequential_tuning_parameter=5000
+    )
+
+    def look(counts: list[int], sums: list[float], squares: list[float] | None = None) -> bool:
+        first, second = (
+            statistics.SampleMeanStatistic(n=counts[i], sum=sums[i], sum_squares=squares[i])
+            if squares
+            else statistics.ProportionStatistic(n=counts[i], sum=sums[i])
+            for i in (0, 1)
+        )
+        lower, upper = tests.SequentialTwoSidedTTest(first, second, config).compute_result().ci
+        return bool(lower > 0 or upper < 0)
+
+    return look
+
+
+def gbstats_stops(bandit: kb.Bandit, every: int, horizon: int, runs: int) -> list[float]:
+    """Per run, the visitors to its verdict on two finite laws, split evenly; or infinity."""
+    look, generator = gbstats_look(), np.random.default_rng(3)
+    laws = [atoms_of(law) for law in bandit._laws]
+    are_coins = bandit._laws[0][0] == "bernoulli"
+
+    def stop() -> float:
+        sums, squares = [0.0, 0.0], [0.0, 0.0]
+        for visitors in range(every, horizon + 1, every):
+            for arm, (values, chances) in enumerate(laws):
+                seen = generator.multinomial(every // 2, chances)
+                sums[arm] += float(seen @ values)
+                squares[arm] += float(seen @ values**2)
+            if look([visitors // 2] * 2, sums, None if are_coins else squares):
+                return visitors
+        return math.inf
+
+    return [stop() for _ in range(runs)]
+
+
+def sequential_analysis_stops(rates: Sequence[float], every: int, runs: int) -> list[int]:
+    """The same for its exact test of two rates, which takes one visitor at a time."""
+    test = _import("sequential_analysis.procedures.ab").TwoProportionTest(alpha=0.05)
+    generator = np.random.default_rng(4)
+
+    def stop() -> int:
+        state, visitors = test.initial_state(), 0
+        while test.log_e_value(state) < math.log(20):
+            for turn, draw in enumerate(generator.random(every).tolist()):
+                state, _ = test.step(state, {"arm": turn % 2, "y": int(draw < rates[turn % 2])})
+            visitors += every
+        return visitors
+
+    return [stop() for _ in range(runs)]

@@ -12,6 +12,7 @@ from klbandits._crosscheck import nearly_tied
 from support.discovery import (
     DETERMINISTIC,
     INDEXED,
+    POLICIES,
     both_libraries,
     every_policy,
     make,
@@ -194,8 +195,8 @@ def test_the_bonus_is_accurate_at_small_click_rates(lib, name):
     assert 10**6 * divergence == pytest.approx(math.log(10**7), rel=1e-10)
 
 
-@every_policy
-def test_every_policy_learns(name):
+@pytest.mark.parametrize("name", sorted({*POLICIES} - {"EmpiricalTopTwo", "RoundRobin", "TopTwo"}))
+def test_every_policy_for_rewards_learns(name):
     """Round-robin, which a peer's IMED plays, would give each arm 667 pulls."""
     result = kb.simulate(make(name, 3), kb.Bandit.bernoulli([0.1, 0.9, 0.2]), 2000, runs=3)
     assert result.pulls[:, 1].min() > 1700

@@ -11,6 +11,7 @@ from support.discovery import (
     DETERMINISTIC,
     FORGETTING,
     INDEXED,
+    RANDOMISED,
     both_libraries,
     every_policy,
     make,
@@ -201,7 +202,7 @@ def test_merging_matches_arms_by_label(lib, name):
 #: The calls that the docs say a policy refuses. It must answer every other.
 REFUSED = {
     "ImprovedUCB": {"forget", "indices", "merge", "top"},
-    **{name: {"indices"} for name in ("KLMS", "MED", "NPTS", "Thompson")},
+    **{name: {"indices"} for name in (*RANDOMISED, "RoundRobin")},
 }
 
 
