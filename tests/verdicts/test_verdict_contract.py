@@ -69,6 +69,13 @@ def test_a_trillion_rewards_tell_tiny_differences_at_either_end():
     assert common.difference(0, 1) == pytest.approx(rare.difference(0, 1), rel=1e-3)
 
 
+@pytest.mark.parametrize("mean", [1e9, 1e67])
+def test_the_search_ends_on_overwhelming_evidence(mean):
+    policy = with_means(kb.KLUCB(2, family=kb.Poisson()), [210, 10**12], [3 * mean, mean])
+    assert policy.verdict().reached == 1
+    assert policy.difference(0, 1) == pytest.approx([2 * mean] * 3, rel=1e-4)
+
+
 @pytest.mark.parametrize("kind", [kb.KLUCB, kb.EmpiricalKLUCB])
 def test_forgetting_weakens_the_evidence(kind):
     policy = with_totals(kind(2), [(1001, 150), (1001, 90)])

@@ -72,7 +72,7 @@ def _within_bounds(bandit: Bandit) -> Divergence:
             )
         values, weights = atoms_of(bandit._laws[arm])
         values, places = np.unique(sign * values + 0.0, return_inverse=True)
-        return values, np.bincount(places, weights), sign * bound + 0.0
+        return values, np.bincount(places, weights).astype(float), sign * bound + 0.0
 
     def one(arm: int, target: float) -> float:
         sign = 1 if target >= means[arm] else -1

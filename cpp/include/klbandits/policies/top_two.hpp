@@ -254,7 +254,7 @@ class EmpiricalTopTwo final : public TopTwoSampling {
 
   [[nodiscard]] double variance(std::size_t arm) const {
     std::optional<Moments>& known = moments_[arm];
-    if (!known || drifts()) {
+    if (!known) {
       const Sample& sample = statistics().law(arm).sample();
       note_work(sample.size());
       known.emplace();
@@ -279,11 +279,16 @@ class EmpiricalTopTwo final : public TopTwoSampling {
 
   void on_reward(std::size_t arm, double reward, double count) override {
     std::optional<Moments>& known = moments_[arm];
-    if (std::isnan(reward)) known.reset();
+    if (std::isnan(reward) || drifts()) known.reset();
     if (!known) return;
     statistics().model().for_each_atom_of(reward, [&](double value, double share) {
       known->add(to_unit_interval(value), exact_product(share, count));
     });
+  }
+
+  /// Without drift, only a pending pull has changed.
+  void on_change(std::size_t arm) override {
+    if (drifts()) moments_[arm].reset();
   }
 
   void on_reset() override { moments_.assign(statistics().size(), std::nullopt); }

@@ -125,6 +125,21 @@ inline double threshold_to_leave(std::vector<double> against, double threshold) 
   return needed();
 }
 
+/// A whole number from `least` up that just suffices, to four digits; infinite if 2^53 does not.
+template <class Suffices>
+double least_sufficient(double least, const Suffices& suffices) {
+  double enough = least;
+  while (!suffices(enough)) {
+    least = std::exchange(enough, 2 * enough + 1);
+    if (enough > most_rounds) return infinity;
+  }
+  while (enough - least > std::max(1.0, 1e-4 * enough)) {
+    const double middle = std::floor((least + enough) / 2);
+    (suffices(middle) ? enough : least) = middle;
+  }
+  return enough;
+}
+
 }  // namespace detail
 
 /// The arm with the best mean. Ties go to the one with more rewards, then to the earlier.
@@ -209,16 +224,8 @@ inline double rewards_to_verdict(const ArmStatistics& statistics, double confide
     if (suffices(0)) continue;
     if (rival.count == 0) return infinity;
     racing += 1;
-    for (double too_few = each; !suffices(each);) {
-      too_few = std::exchange(each, 2 * each + 1);
-      if (each > most_rounds) return infinity;
-      if (!suffices(each)) continue;
-      // An estimate needs no more than four digits.
-      while (each - too_few > std::max(1.0, 1e-4 * each)) {
-        const double middle = std::floor((too_few + each) / 2);
-        (suffices(middle) ? each : too_few) = middle;
-      }
-    }
+    each = detail::least_sufficient(each, suffices);
+    if (each == infinity) break;
   }
   return each * racing;
 }

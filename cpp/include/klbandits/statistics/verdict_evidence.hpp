@@ -130,10 +130,13 @@ class Edge {
       double length = curvature > 0 ? std::abs(slope) / curvature : infinity;
       // Once it is near, a step past the least closes the bracket.
       if (std::abs(slope) * length < accuracy / 4) length *= 2;
-      if (length > stride) length = std::exchange(stride, 4 * stride);
+      // Where log E is nearly straight its curvature is rounding noise, and the steps too short.
+      const bool is_bracketed = has_below && has_above;
+      if (length > stride || (step > 8 && !is_bracketed))
+        length = std::exchange(stride, 4 * stride);
       double next = std::clamp(point - std::copysign(length, slope), below, above);
       if (next == point) next = std::nextafter(point, slope < 0 ? above : below);
-      if (has_below && has_above) {
+      if (is_bracketed) {
         const bool is_slow = step > 8 && step % 2 == 0;
         if (is_slow || next == below || next == above) next = below + (above - below) / 2;
         if (next == below || next == above) return {std::min(value - doubt, cap), point};
