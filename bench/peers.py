@@ -155,16 +155,16 @@ def gbstats_stops(bandit: kb.Bandit, every: int, horizon: int, runs: int) -> lis
 
 
 def sequential_analysis_stops(rates: Sequence[float], every: int, runs: int) -> list[int]:
-    """The same for its exact test of two rates, which takes one visitor at a time."""
+    """The same for its exact test of two rates, through the two methods that its `step` calls."""
     test = _import("sequential_analysis.procedures.ab").TwoProportionTest(alpha=0.05)
     generator = np.random.default_rng(4)
 
     def stop() -> int:
-        state, visitors = test.initial_state(), 0
-        while test.log_e_value(state) < math.log(20):
-            for turn, draw in enumerate(generator.random(every).tolist()):
-                state, _ = test.step(state, {"arm": turn % 2, "y": int(draw < rates[turn % 2])})
-            visitors += every
-        return visitors
+        log_e, wins, pairs = 0.0, (0, 0), 0
+        while log_e < math.log(20):
+            for first, second in (generator.random((every // 2, 2)) < rates).tolist():
+                log_e += test.block_log_e(*test.plug_in(wins, (pairs, pairs)), [first], [second])
+                wins, pairs = (wins[0] + first, wins[1] + second), pairs + 1
+        return 2 * pairs
 
     return [stop() for _ in range(runs)]

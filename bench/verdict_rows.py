@@ -60,12 +60,12 @@ def _identify(
 def visitors(settings: Settings) -> Iterator[Row]:
     for (rates, every), most in SPLITS.items():
         bandit, is_long = kb.Bandit.bernoulli(rates), every > 100
-        runs = settings.size(200 if is_long else 4000, least=2)
+        runs = settings.size(400 if is_long else 4000, least=2)
         ours = _identify(kb.RoundRobin(2), bandit, runs, batch=every).rounds
-        theirs = peers.gbstats_stops(bandit, every, NEVER, max(runs // 4, 2))
+        theirs = peers.gbstats_stops(bandit, every, NEVER, max(runs // 8, 2))
         against = f"gbstats: {_mean(theirs)}"
         if not is_long:
-            exact = peers.sequential_analysis_stops(rates, every, settings.size(100, least=2))
+            exact = peers.sequential_analysis_stops(rates, every, settings.size(200, least=2))
             against += f"; sequential-analysis: {_mean(exact)}"
         yield _row(f"Visitors at 95%, {rates}, a look every {every:,}", ours, against, most)
 
