@@ -39,6 +39,7 @@ def with_totals(policy, totals):
 def state_of(policy):
     """The whole state, in a form that `==` compares."""
     state = policy._snapshot()
+    state |= {f"history.{name}": column for name, column in state.pop("history", {}).items()}
     laws = [law.tolist() for law in state.pop("laws")]
     plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in state.items()}
     return {**plain, "laws": laws}

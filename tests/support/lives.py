@@ -21,6 +21,10 @@ VARIANTS = {
     "UCBV-costs": lambda lib: {"bounds": (-1, 2), "direction": "minimize"},
     "KLUCB-floor": lambda lib: {"min_share": 0.05},
     "Thompson-discount": lambda lib: {"drift": lib.Discount(30)},
+    "Thompson-window": lambda lib: {"drift": lib.Window(40)},
+    "EmpiricalKLUCB-window": lambda lib: {"drift": lib.Window(50), "direction": "minimize"},
+    "UCBV-restart": lambda lib: {"drift": lib.Restart()},
+    "EmpiricalIMED-restart": lambda lib: {"drift": lib.Restart(0.01), "bins": 5},
     "Thompson-gaussian": lambda lib: {"family": lib.Gaussian(0.25)},
 }
 CASES = [*policy_classes(), *(c for c in VARIANTS if c.partition("-")[0] in policy_classes())]
@@ -50,6 +54,9 @@ def aged(case, library=kb, rounds=80):
     """A policy with fractional counts where it can have them, pending pulls and an untried arm."""
     policy = make(case, library)
     live(policy, rounds, seed=1)
+    if case.endswith("-restart"):  # so that it has an alarm to save
+        policy.update(7, 0.0, count=60)
+        policy.update(7, 0.75, count=60)
     if not case.startswith("ImprovedUCB"):
         policy.forget(0.9)
     policy.reserve()

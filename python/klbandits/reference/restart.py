@@ -106,7 +106,7 @@ class ChangeDetector:
         parts, kept = by_arm(parts, arms), {}
         for part in parts:
             blocks = self._append(part)
-            threshold = 1.5 * math.log(max(part.arm.count, 1)) + math.log(len(arms))
+            threshold = 1.5 * math.log(part.arm.count + 100) + math.log(len(arms))
             evidence, split = self._likeliest_split(blocks)
             if evidence > (threshold - math.log(self._false_alarm)) * (1 + _NEAR_TIE):
                 kept[part.arm] = joined(part.arm, blocks[split:])

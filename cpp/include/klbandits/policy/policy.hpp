@@ -335,7 +335,7 @@ class Policy : public StatisticsListener {
   Policy(const Policy&) = default;
   Policy(Policy&&) = default;
   Policy& operator=(const Policy&) = default;
-  Policy& operator=(Policy&&) = default;
+  Policy& operator=(Policy&&) noexcept = default;
 
   /// The kind and its own options. By default the kind is the C++ type, which cannot be saved.
   [[nodiscard]] virtual PolicySpec describe() const { return {typeid(*this).name()}; }

@@ -49,8 +49,8 @@ class ChangeDetector {
       watch.test.add(std::move(summary), mean, earlier, scale_, room_);
       if (watch.slack > 0) watch.slack -= count * cost(watch, mean);
       const bool needs_test = !(watch.slack > 0) && !watch.test.is_open(scale_);
-      news_.push_back(
-          {arm, count, mean, needs_test && restart_if_changed(arm, statistics, replaced)});
+      const bool is_change = needs_test && restart_if_changed(arm, statistics, replaced);
+      news_.push_back({arm, count, mean, is_change});
       waiting_[arm].mean = mean_of(statistics[arm]);
     }
     const double best = std::ranges::max(waiting_, {}, &Waiting::mean).mean;
@@ -156,9 +156,10 @@ class ChangeDetector {
     return tally.count > 0 ? scale_.mean(tally.sum, {tally.count}) : -infinity;
   }
 
-  /// log(K n^1.5 / false_alarm). It never falls as rewards come.
+  /// log(K (n + 100)^1.5 / false_alarm). It never falls as rewards come. Without the 100, the first
+  /// few rewards of a Gaussian or exponential arm alone would use up `false_alarm`.
   [[nodiscard]] double threshold(double count) const {
-    return 1.5 * std::log(std::max(count, 1.0)) + std::log(static_cast<double>(arms_.size())) -
+    return 1.5 * std::log(count + 100) + std::log(static_cast<double>(arms_.size())) -
            std::log(false_alarm_);
   }
 

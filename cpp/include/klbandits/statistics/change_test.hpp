@@ -41,7 +41,7 @@ class WatchedScale {
     constexpr double tiny = std::numeric_limits<double>::min();
     inside_ = {std::nextafter(range_.low + tiny, infinity),
                std::nextafter(range_.high - tiny, -infinity)};
-    excludes_zero_ = model_.family->as<Gamma>() || model_.family->as<Exponential>();
+    excludes_zero_ = model.family && (model.family->as<Gamma>() || model.family->as<Exponential>());
   }
 
   [[nodiscard]] OrientedFamily family() const { return model_.rescaled_family(); }

@@ -16,7 +16,7 @@
 namespace klbandits::detail {
 
 /// What its methods return is good until the next call.
-class History {
+class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   /// Calls use(the window or the detector), if there is one.
   template <class Keeper, class Use>
   static void with(Keeper& keeper, Use&& use) {

@@ -51,7 +51,7 @@ struct State {
   /// See `squares`. It is 0 unless the bounds are narrow and far from 0.
   double centre = 0;
   /// What a Window or a Restart remembers of the order of the rewards; else empty.
-  Columns history = {};
+  Columns history = {};  // NOLINT(readability-redundant-member-init): callers may leave it out
 };
 
 inline void require_consistent(bool holds, const char* what) {

@@ -201,10 +201,11 @@ class RewardWindow {
     older_blocks_ = blocks_.size();
     t_ = {};
     auto part = parts_.rbegin();
-    for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
-      t_ = t_ + block->total();
-      const DoubleDouble share = block->share();
-      for (std::size_t left = block->parts; left > 0; --left, ++part) {
+    for (std::size_t i = blocks_.size(); i-- > 0;) {
+      const Block& block = blocks_[i];
+      t_ = t_ + block.total();
+      const DoubleDouble share = block.share();
+      for (std::size_t left = block.parts; left > 0; --left, ++part) {
         later_.push_back(arms_[part->arm].older);
         arms_[part->arm].older += part->summary.totals * share;
         for (const Atom& atom : part->summary.law) {
