@@ -44,21 +44,39 @@ def pymab(means: Sequence[float], rounds: int, *, pulls: int = 0, thompson: bool
             policy = policies.BernoulliThompsonSamplingPolicy(n_arms=len(means))
         else:
             policy = policies.KLUCBPolicy(n_arms=len(means), c=1e-12)  # log t; it refuses c = 0.
-        select, update = policy.select_action, policy.update
         for arm, reward, count in head_start(means, pulls):
             for _ in range(count):
-                update(action=arm, reward=reward)
-        generator, draws = np.random.default_rng(2), uniform_draws(rounds)
-
-        # Its arguments are keyword-only, and adapting them to `loop_cost` would be on its clock.
-        def loop() -> None:
-            for draw in draws:
-                arm = select(rng=generator)
-                update(action=arm, reward=1.0 if draw < means[arm] else 0.0)
-
-        return seconds(loop) / rounds
+                policy.update(action=arm, reward=reward)
+        return _pymab_round(policy, means, rounds)
 
     return trial
+
+
+def pymab_for_drift(means: Sequence[float], rounds: int) -> Trial:
+    """The fastest of its policies for arms that drift, each with its defaults."""
+    policies = _import("pymab.policies")
+    kinds = (
+        policies.DiscountedUCBPolicy,
+        policies.SlidingWindowUCBPolicy,
+        policies.CUSUMUCBPolicy,
+        policies.PageHinkleyUCBPolicy,
+        policies.DiscountedBernoulliThompsonSamplingPolicy,
+        policies.SlidingWindowBernoulliThompsonSamplingPolicy,
+    )
+    return lambda: min(_pymab_round(kind(n_arms=len(means)), means, rounds) for kind in kinds)
+
+
+def _pymab_round(policy: Any, means: Sequence[float], rounds: int) -> float:
+    select, update = policy.select_action, policy.update
+    generator, draws = np.random.default_rng(2), uniform_draws(rounds)
+
+    # Its arguments are keyword-only, and adapting them to `loop_cost` would be on its clock.
+    def loop() -> None:
+        for draw in draws:
+            arm = select(rng=generator)
+            update(action=arm, reward=1.0 if draw < means[arm] else 0.0)
+
+    return seconds(loop) / rounds
 
 
 @functools.cache

@@ -23,6 +23,7 @@ from .measure import print_cells, print_header
 from .simulation_rows import CAPTION_VOTES
 
 GARIVIER, HONDA = "Garivier and Cappé 2011", "Honda and Takemura 2015"
+BESSON = "Besson, Kaufmann, Maillard and Seznec 2022"
 LOWER_BOUND = "Lower bound x log T"
 DISCUSSED = ("Two arms, pulls of the worse", "MOSS (with t)")
 POLICIES = {
@@ -38,6 +39,11 @@ POLICIES = {
     "Empirical KL-UCB+": functools.partial(kb.EmpiricalKLUCB, exploration="plus"),
     "Empirical IMED": kb.EmpiricalIMED,
     "Empirical DMED": kb.EmpiricalDMED,
+}
+#: As they set them for four changes in T rounds.
+DRIFTS = {
+    "kl-UCB, window": lambda t: kb.Window(round(2 * math.sqrt(t * math.log(t) / 4))),
+    "kl-UCB, discount": lambda t: kb.Discount(-1 / math.log2(1 - math.sqrt(4 / t) / 4)),
 }
 CONTINUOUS = ("Empirical KL-UCB", "Empirical KL-UCB+", "Empirical IMED", "Empirical DMED")
 REAL = ("Empirical KL-UCB", "kl-UCB", "UCB")
@@ -96,6 +102,22 @@ def published_claims() -> Iterator[Claim]:
     yield normals, f"{HONDA}, figure 3", _figures(names, 108.2, 67.6, 70.7, 77.5, 219.3)
 
 
+def drift_claims() -> Iterator[Claim]:
+    published = {
+        ("changing-one", 5_000): (270, 186, 216),
+        ("changing-one", 20_000): (998, 465, 581),
+        ("changing-all", 5_000): (162, 182, 218),
+        ("changing-all", 20_000): (541, 457, 591),
+    }
+    for (name, horizon), figures in published.items():
+        segments = kb.Bandit.scenario(name).segments
+        bandit = kb.Bandit.piecewise(segments, range(0, horizon, horizon // len(segments)))
+        experiment = Experiment(
+            f"`{name}`, T = {horizon:,}", bandit, horizon, run_cost=horizon // 1_000
+        )
+        yield experiment, BESSON, _figures(("kl-UCB", *DRIFTS), *figures)
+
+
 def unpublished_experiments(
     corn: str | None, captions: str | None
 ) -> Iterator[tuple[Experiment, tuple[str, ...]]]:
@@ -119,12 +141,19 @@ def reproduce(experiment: Experiment, name: str, runs: int, seed: int) -> tuple[
     bandit, horizon = experiment.bandit, experiment.horizon
     if name == LOWER_BOUND:
         return theory.lower_bound(bandit) * math.log(horizon), 0.0
-    policy = POLICIES[name](len(bandit), bounds=bandit.bounds)
+    if name in DRIFTS:
+        policy = kb.KLUCB(len(bandit), drift=DRIFTS[name](horizon))
+    else:
+        policy = POLICIES[name](len(bandit), bounds=bandit.bounds)
     if not experiment.reserves:
         policy = Unreserved(policy)
     result = kb.simulate(policy, bandit, horizon, runs=runs, seed=seed, batch=experiment.batch)
     sample = (result.pulls if experiment.counts_pulls else result.regret)[:, -1]
     return float(np.mean(sample)), float(np.std(sample, ddof=1)) / math.sqrt(runs)
+
+
+def agrees(ours: float, error: float, theirs: float) -> bool:
+    return abs(ours - theirs) <= max(0.03 * theirs, 4 * error)
 
 
 def with_error(figure: float, error: float) -> str:
@@ -148,13 +177,13 @@ def main() -> int:
     print(f"Mean regret at T = 20,000 unless stated; seed {options.seed}.\n")
     print_header("Problem", "Source", "Policy", "Theirs", "Runs", "Ours", "Difference", "Verdict")
     all_agree = True
-    for experiment, source, figures in published_claims():
+    for experiment, source, figures in (*published_claims(), *drift_claims()):
         for name, theirs in figures.items():
             runs = 0 if name == LOWER_BOUND else experiment.share_of(options.runs)
             ours, error = reproduce(experiment, name, runs, options.seed)
-            agrees = abs(ours - theirs) <= max(0.03 * theirs, 4 * error)
-            all_agree &= agrees or (experiment.title, name) == DISCUSSED
-            outcome = f"{ours / theirs - 1:+.1%}", "agrees" if agrees else "**differs**"
+            is_close = agrees(ours, error, theirs)
+            all_agree &= is_close or (experiment.title, name) == DISCUSSED
+            outcome = f"{ours / theirs - 1:+.1%}", "agrees" if is_close else "**differs**"
             print_cells(
                 experiment.title,
                 source,

@@ -19,7 +19,13 @@ for case in CASES:
     if not (folder / f"{case}.json").exists():
         policy = aged(case)
         policy.save(folder / f"{case}.json")
-        if case in ("EmpiricalKLUCB", "KLUCB-gaussian", "Thompson", "Thompson-window", "UCBV-restart"):
+        if case in (
+            "EmpiricalKLUCB",
+            "KLUCB-gaussian",
+            "Thompson",
+            "Thompson-window",
+            "UCBV-restart",
+        ):
             (folder / f"{case}.pickle").write_bytes(pickle.dumps(policy, protocol=4))
         with open(folder / "decisions.jsonl", "a") as file:
             path = "".join(map(str, live(policy, 200, seed=2)))

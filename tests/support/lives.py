@@ -24,7 +24,7 @@ VARIANTS = {
     "Thompson-window": lambda lib: {"drift": lib.Window(40)},
     "EmpiricalKLUCB-window": lambda lib: {"drift": lib.Window(50), "direction": "minimize"},
     "UCBV-restart": lambda lib: {"drift": lib.Restart()},
-    "EmpiricalIMED-restart": lambda lib: {"drift": lib.Restart(0.01), "bins": 5},
+    "EmpiricalIMED-restart": lambda lib: {"drift": lib.Restart(0.01)},
     "Thompson-gaussian": lambda lib: {"family": lib.Gaussian(0.25)},
 }
 CASES = [*policy_classes(), *(c for c in VARIANTS if c.partition("-")[0] in policy_classes())]

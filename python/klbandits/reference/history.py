@@ -102,10 +102,12 @@ class PartFormat:
     reward_range: tuple[float, float]
 
     def write(self, parts: list[Part], arms: list[Arm]) -> Table:
+        # `forget` rounds, which can take squares around a far centre below 0.
+        squares = [max(part.squares - self._excess_of_squares(part), Fraction(0)) for part in parts]
         sums = {
             "count": [part.count for part in parts],
             "sum": [part.total for part in parts],
-            "square": [part.squares - self._excess_of_squares(part) for part in parts],
+            "square": squares,
             "success": [part.successes for part in parts],
             "weight": [part.law[value] for part in parts for value in sorted(part.law)],
         }
