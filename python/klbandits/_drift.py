@@ -16,7 +16,8 @@ class Drift:
 
     @property
     def _native(self) -> tuple[str, float]:
-        return type(self).__name__, *dataclasses.astuple(self)
+        (parameter,) = dataclasses.astuple(self)
+        return type(self).__name__, parameter
 
     def _describe(self) -> dict[str, Any]:
         return {"name": type(self).__name__, **dataclasses.asdict(self)}
