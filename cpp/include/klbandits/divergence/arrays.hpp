@@ -56,24 +56,27 @@ KLBANDITS_INLINE void invert_in_stages(const Kind& kind, const double* means, co
 
 }  // namespace detail
 
-/// ends[i] = family.upper(means[i], levels[i]), or lower. The others are at least as long as
-/// `ends`.
+/// ends[i] = kind.upper(means[i], levels[i]), or lower. The others are at least as long as `ends`.
+template <Side side, class Kind>
+void invert_many(const Kind& kind, std::span<const double> means, std::span<const double> levels,
+                 std::span<double> ends) {
+  if constexpr (requires { kind.upper(0, 0, detail::SolveTransfer{}); }) {
+    for (std::size_t i = 0; i < ends.size(); i += detail::stage_size) {
+      const std::size_t size = std::min(detail::stage_size, ends.size() - i);
+      detail::run_vectorised(
+          [=] { detail::invert_in_stages<side>(kind, &means[i], &levels[i], &ends[i], size); });
+    }
+  } else {
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      ends[i] = detail::invert<side>(kind, means[i], levels[i]);
+    }
+  }
+}
+
 template <Side side>
 void invert_many(const Family& family, std::span<const double> means,
                  std::span<const double> levels, std::span<double> ends) {
-  family.visit([&](const auto& kind) {
-    if constexpr (requires { kind.upper(0, 0, detail::SolveTransfer{}); }) {
-      for (std::size_t i = 0; i < ends.size(); i += detail::stage_size) {
-        const std::size_t size = std::min(detail::stage_size, ends.size() - i);
-        detail::run_vectorised(
-            [=] { detail::invert_in_stages<side>(kind, &means[i], &levels[i], &ends[i], size); });
-      }
-    } else {
-      for (std::size_t i = 0; i < ends.size(); ++i) {
-        ends[i] = detail::invert<side>(kind, means[i], levels[i]);
-      }
-    }
-  });
+  family.visit([&](const auto& kind) { invert_many<side>(kind, means, levels, ends); });
 }
 
 }  // namespace klbandits

@@ -11,7 +11,6 @@ class OrientedFamily {
   OrientedFamily(const Family& family, bool is_negated)
       : family_(&family), is_negated_(is_negated) {}
 
-  [[nodiscard]] const Family& base() const { return *family_; }
   [[nodiscard]] bool is_negated() const { return is_negated_; }
 
   [[nodiscard]] double divergence(double p, double q) const {

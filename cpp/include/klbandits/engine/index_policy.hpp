@@ -147,7 +147,7 @@ class IndexPolicy : public Policy {
   /// The rule's certificate for an arm whose index has these bounds.
   LeadCertificate certify([[maybe_unused]] const Candidate& leader, [[maybe_unused]] Moment now,
                           [[maybe_unused]] Rivals rivals, [[maybe_unused]] double wanted) {
-    if (passes_near_ties()) rivals.bar -= near_tie * std::abs(rivals.bar);
+    if (passes_near_ties()) rivals.bar -= passable_tie * std::abs(rivals.bar);
     if constexpr (GivesLeases<Rule>) {
       return rule_.lease(statistics(), leader.standing, now, leader.bracket, rivals, wanted);
     } else if constexpr (CertifiesLeads<Rule>) {
@@ -160,7 +160,7 @@ class IndexPolicy : public Policy {
   /// Of the arms besides `leader`, with a bar on the way up to `floor`.
   Rivals exact_rivals(const Candidate& leader, double floor,
                       const IndexComparator<Rule>& comparator) {
-    if (passes_near_ties()) floor += near_tie * std::abs(floor);
+    if (passes_near_ties()) floor += passable_tie * std::abs(floor);
     const double share = std::max(lookahead_of<Rule>(), 0.5);
     return lines_.exact_rivals(leader.standing.arm, floor, share, comparator, is_settled(leader));
   }

@@ -74,18 +74,18 @@ class KlUcbRule : public OptimisticRule {
     return in_time(solve(family, tangent, mean, f.value / standing.pulls, per_pull), f);
   }
 
-  /// Solves them with vector instructions. Where d is convex the slope there holds for ever.
+  /// Solves them with vector instructions. Since d is convex, the slope there holds for ever.
   bool bracket_many(const ArmStatistics& statistics, std::size_t first, Moment now,
                     std::span<IndexBounds> bounds) {
-    const OrientedFamily family = statistics.model().rescaled_family();
-    if (!is_convex_ || family.is_negated() || !exploration().is_of_time_alone()) return false;
+    if (!is_bernoulli_ || !exploration().is_of_time_alone()) return false;
+    const Bernoulli family;
     std::array<double, 128> means, levels, values;
     for (std::size_t i = 0; i < bounds.size(); ++i) {
       const bool is_tried = statistics.has_reward(first + i);
       means[i] = is_tried ? statistics.rescaled_mean(first + i) : 0;
       levels[i] = is_tried ? now.drive / statistics.pulls(first + i) : 0;
     }
-    invert_many<Side::upper>(family.base(), means, levels, {values.data(), bounds.size()});
+    invert_many<Side::upper>(family, means, levels, {values.data(), bounds.size()});
     for (std::size_t i = 0; i < bounds.size(); ++i) {
       const double bonus = values[i] - means[i];
       const double scale = std::abs(means[i]) + bonus;
