@@ -1,15 +1,14 @@
-"""Every policy's mean regret and cost a round, on four kinds of problem, as a Markdown table."""
+"""Every policy's mean regret on four kinds of problem, as a Markdown table."""
 
 from __future__ import annotations
 
 import argparse
 import functools
-import time
 from collections.abc import Callable
 
 import klbandits as kb
 
-from .measure import duration, print_cells, print_header
+from .measure import print_cells, print_header
 
 HORIZON = 20_000
 #: A column's title, its scenario, and the rounds between deliveries of rewards.
@@ -45,17 +44,16 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=400, help="runs a cell (default: 400)")
     runs = parser.parse_args().runs
     print(f"Mean regret and its standard error at T = {HORIZON:,}, over {runs:,} runs.\n")
-    print_header("Policy", *(title for title, _, _ in PROBLEMS), "Cost: clicks, continuous")
+    print_header("Policy", *(title for title, _, _ in PROBLEMS))
     for name, make in POLICIES:
-        cells, costs = [], []
+        cells = []
         for _, scenario, batch in PROBLEMS:
-            bandit, start = kb.Bandit.scenario(scenario), time.process_time()
+            bandit = kb.Bandit.scenario(scenario)
             regret = kb.simulate(
                 make(len(bandit)), bandit, HORIZON, runs=runs, batch=batch
             ).summary()
-            costs.append(duration((time.process_time() - start) / runs / HORIZON))
             cells.append(f"{regret.mean:,.1f} ± {regret.stderr:.1f}")
-        print_cells(f"`{name}`", *cells, f"{costs[0]}, {costs[-1]}")
+        print_cells(f"`{name}`", *cells)
 
 
 if __name__ == "__main__":
