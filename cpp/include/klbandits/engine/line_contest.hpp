@@ -21,6 +21,7 @@ class LineContest {
   void void_line(std::size_t arm) {
     if (lines_.empty()) return;
     lines_[arm].expiry = -infinity;
+    if (arm == leader_) return;
     if (arm != voided_ && voided_ != no_arm) expiry_ = -infinity;
     voided_ = arm;
   }
@@ -28,24 +29,23 @@ class LineContest {
   /// The eligible arm that goes first or, if all have a reward, the best of them.
   Candidate run(const Policy& policy, const Offer& offer, const IndexComparator<Rule>& comparator) {
     prepare(policy);
+    const ArmStatistics& statistics = policy.statistics();
     const double drive = comparator.now().drive;
-    const bool is_usual =
-        drive <= expiry_ && offer.is_everything() && policy.statistics().pending() == 0;
-    const Ranking ranking =
-        is_usual ? rank_all(policy, comparator) : rank(policy, offer, comparator);
-    if (ranking.untried != no_arm) return {{ranking.untried}};
-    runner_up_ = ranking.second;
-    steepest_ = ranking.steepest;
-    // A floor holds while the drive has not fallen, and is good enough while it loses little.
-    const Line& line = lines_[ranking.top];
-    const bool is_fresh = line.drive == drive && line.is_valid(drive);
-    if (drive >= line.drive && line.floor > ranking.second &&
-        (is_fresh || 4 * (ranking.highest - line.floor) < ranking.highest - ranking.second)) {
-      return {{ranking.top, policy.statistics().pulls(ranking.top)}, {line.floor, ranking.highest}};
+    const auto is_eligible = [&](std::size_t arm) {
+      return !is_passed_over(statistics, arm, statistics.pending(), statistics.size());
+    };
+    if (offer.is_everything() && drive <= expiry_ && renew(policy, leader_, comparator)) {
+      if (voided_ == no_arm && keeps_lead(drive) && is_eligible(leader_)) {
+        return from_line(statistics, leader_, drive);
+      }
+      if (voided_ == no_arm || renew(policy, voided_, comparator)) {
+        const Ranking ranking = rank_all(drive);
+        if (is_eligible(ranking.top)) return best_of(policy, ranking, offer, comparator);
+      }
     }
-    Candidate best = look_at(ranking.top, comparator);
-    if (best.bracket.floor > ranking.second) return best;
-    return run_closely(best, offer, comparator);
+    const Ranking ranking = rank(policy, offer, comparator);
+    if (ranking.untried != no_arm) return {{ranking.untried}};
+    return best_of(policy, ranking, offer, comparator);
   }
 
   /// After `run` on every arm: a bar a share of the way from the rivals up to `floor`, and a drive
@@ -130,16 +130,25 @@ class LineContest {
     lines_last_ = policy.options().template drift_as<Discount>() == nullptr;
   }
 
-  /// Where every arm is eligible and at most one line is void.
-  Ranking rank_all(const Policy& policy, const IndexComparator<Rule>& comparator) {
+  /// Whether the leader's floor is well above all that the other lines can have risen to.
+  bool keeps_lead(double drive) {
+    const double rise = steepest_ * detail::larger(drive - ranked_at_, 0);
+    const Line& line = lines_[leader_];
+    if (!(line.drive == drive && 4 * rise < line.floor - second_)) return false;
+    runner_up_ = second_ + rise;
+    return true;
+  }
+
+  /// Where every line is valid.
+  Ranking rank_all(double drive) {
     Ranking ranking;
-    if (voided_ != no_arm) {
-      if (!policy.statistics().has_reward(voided_)) return {voided_};
-      look_at(std::exchange(voided_, no_arm), comparator);
-    }
-    const double drive = comparator.now().drive;
     const std::span<const Line> lines = lines_;
     for (std::size_t arm = 0; arm < lines.size(); ++arm) ranking.add(arm, lines[arm], drive);
+    leader_ = ranking.top;
+    voided_ = no_arm;
+    second_ = ranking.second;
+    steepest_ = ranking.steepest;
+    ranked_at_ = drive;
     return ranking;
   }
 
@@ -148,9 +157,8 @@ class LineContest {
     const double drive = comparator.now().drive;
     const std::span<const Line> lines = lines_;
     Ranking ranking;
-    double expiry = infinity;
     offer.for_each_eligible([&](std::size_t arm) {
-      if (!lines[arm].is_valid(drive) && !renew(policy, arm, comparator)) [[unlikely]] {
+      if (!renew(policy, arm, comparator)) [[unlikely]] {
         if (ranking.untried == no_arm || policy.is_less_busy(arm, ranking.untried)) {
           ranking.untried = arm;
         }
@@ -158,15 +166,36 @@ class LineContest {
       }
       if (!(lines[arm].at(drive) < ranking.second)) ranking.add(arm, lines[arm], drive);
     });
-    if (offer.is_everything() && policy.statistics().pending() == 0) {
-      for (const Line& line : lines) {
-        expiry = std::min(expiry, line.expiry);
-        ranking.steepest = std::max(ranking.steepest, line.slope);
+    if (offer.is_everything()) {
+      expiry_ = std::ranges::min(lines, {}, &Line::expiry).expiry;
+      if (drive <= expiry_) {
+        rank_all(drive);
+      } else {
+        expiry_ = -infinity;
       }
-      expiry_ = expiry;
-      voided_ = no_arm;
     }
     return ranking;
+  }
+
+  /// The arm with the highest line, if its floor shows that it has won.
+  Candidate best_of(const Policy& policy, const Ranking& ranking, const Offer& offer,
+                    const IndexComparator<Rule>& comparator) {
+    const double drive = comparator.now().drive;
+    runner_up_ = ranking.second;
+    // A floor holds while the drive has not fallen, and is good enough while it loses little.
+    const Line& line = lines_[ranking.top];
+    const bool is_fresh = line.drive == drive && line.is_valid(drive);
+    if (drive >= line.drive && line.floor > ranking.second &&
+        (is_fresh || 4 * (ranking.highest - line.floor) < ranking.highest - ranking.second)) {
+      return from_line(policy.statistics(), ranking.top, drive);
+    }
+    const Candidate best = look_at(ranking.top, comparator);
+    return best.bracket.floor > ranking.second ? best : run_closely(best, offer, comparator);
+  }
+
+  [[nodiscard]] Candidate from_line(const ArmStatistics& statistics, std::size_t arm,
+                                    double drive) const {
+    return {{arm, statistics.pulls(arm)}, {lines_[arm].floor, lines_[arm].at(drive)}};
   }
 
   [[nodiscard]] Ranking rank_besides(std::size_t leader, double drive) const {
@@ -178,15 +207,15 @@ class LineContest {
     return ranking;
   }
 
-  /// Returns false for an arm with no reward.
-  KLBANDITS_OUTLINE bool renew(const Policy& policy, std::size_t arm,
-                               const IndexComparator<Rule>& comparator) {
+  /// Makes the arm's line valid. Returns false if it has no reward.
+  bool renew(const Policy& policy, std::size_t arm, const IndexComparator<Rule>& comparator) {
+    if (lines_[arm].is_valid(comparator.now().drive)) return true;
     if (!policy.statistics().has_reward(arm)) return false;
     look_at(arm, comparator);
     return true;
   }
 
-  Candidate look_at(std::size_t arm, const IndexComparator<Rule>& comparator) {
+  KLBANDITS_OUTLINE Candidate look_at(std::size_t arm, const IndexComparator<Rule>& comparator) {
     const Candidate candidate = comparator.candidate(arm);
     keep(candidate, comparator.now().drive);
     return candidate;
@@ -199,6 +228,7 @@ class LineContest {
     const double slope = has_slope ? bounds.slope : 0;
     lines_[candidate.standing.arm] = {bounds.floor, bounds.ceiling, slope, drive, expiry};
     expiry_ = detail::smaller(expiry, expiry_);
+    if (candidate.standing.arm != leader_) second_ = infinity;
   }
 
   /// Compares `best` with each arm whose line reaches it. Every line is as of this decision.
@@ -218,13 +248,16 @@ class LineContest {
   }
 
   std::vector<Line> lines_;
-  // Every line but that of `voided_` is valid up to this drive.
+  // Every line but those of `leader_` and `voided_` is valid up to this drive.
   double expiry_ = -infinity;
+  std::size_t leader_ = no_arm;
   std::size_t voided_ = no_arm;
-  // Of the last run.
-  double runner_up_ = -infinity;
+  // Of the last rank_all: the highest line but the leader's, and the steepest of all.
+  double second_ = infinity;
   double steepest_ = 0;
-  bool lines_last_ = true;  // A discount moves every index in every round.
+  double ranked_at_ = 0;
+  double runner_up_ = infinity;  // at least every line but the last winner's
+  bool lines_last_ = true;       // A discount moves every index in every round.
 };
 
 }  // namespace klbandits
