@@ -7,6 +7,7 @@ import importlib
 from typing import Any
 
 _SIGNATURE = "double(double, double, double)"
+_CtypesFunction: Any = ctypes.CFUNCTYPE(None).__base__
 
 
 def is_numba_cfunc(function: Any) -> bool:
@@ -17,7 +18,7 @@ def compiled_address(function: Any) -> int | None:
     """None for a Python function. A compiled one of another type raises TypeError."""
     if is_numba_cfunc(function):
         function = function.ctypes
-    if isinstance(function, ctypes._CFuncPtr):
+    if isinstance(function, _CtypesFunction):
         fits = [function.restype, *(function.argtypes or ())] == [ctypes.c_double] * 4
         address = ctypes.cast(function, ctypes.c_void_p).value
     elif type(function).__module__ == "_cffi_backend":

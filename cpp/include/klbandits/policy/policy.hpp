@@ -1,4 +1,5 @@
-// What every policy can do. Arms are positions. A policy has one owner: it takes no locks.
+// What every policy can do: a Learner that also decides. Arms are positions. A policy has one
+// owner: it takes no locks.
 //
 // Every method checks its arguments before it changes anything, and throws std::out_of_range for an
 // unknown arm, std::invalid_argument for another bad value, and Unsupported where a policy has no
@@ -9,7 +10,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -21,38 +21,24 @@
 #include "klbandits/interruption.hpp"
 #include "klbandits/policy/checks.hpp"
 #include "klbandits/policy/decisions.hpp"
-#include "klbandits/policy/listener.hpp"
+#include "klbandits/policy/learner.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/options.hpp"
 #include "klbandits/policy/retries.hpp"
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/random/continuous.hpp"
 #include "klbandits/random/philox.hpp"
-#include "klbandits/statistics/arm_statistics.hpp"
-#include "klbandits/statistics/history.hpp"
-#include "klbandits/statistics/intervals.hpp"
 #include "klbandits/statistics/state.hpp"
-#include "klbandits/statistics/verdict.hpp"
-#include "klbandits/statistics/verdict_difference.hpp"
 
 namespace klbandits {
 
-class Policy : public StatisticsListener {
+class Policy : public Learner {
  public:
   ~Policy() override = default;
   [[nodiscard]] virtual std::unique_ptr<Policy> clone() const = 0;
 
   /// The kind and the options, from which make_policy makes a policy with the same settings.
   [[nodiscard]] PolicySpec spec() const { return options_.added_to(describe()); }
-  [[nodiscard]] const PolicyOptions& options() const { return options_; }
-  [[nodiscard]] bool drifts() const { return options_.drift.has_value(); }
-  [[nodiscard]] const ArmStatistics& statistics() const { return statistics_; }
-
-  /// The latest 100 alarms of a Restart, oldest first.
-  [[nodiscard]] std::vector<Change> changes() const { return history_.changes(); }
-
-  /// The released name.
-  [[nodiscard]] const ArmStatistics& ledger() const { return statistics_; }
 
   /// The arm to pull. Changes no statistics.
   std::size_t select(Among among = {}) { return decide(offer(among)); }
@@ -119,36 +105,14 @@ class Policy : public StatisticsListener {
   std::vector<double> probabilities(Among among = {}) {
     const Offer arms = offer(among);
     std::vector<double> law = law_above_floor(arms);
-    for (std::size_t i = 0; i < arms.size(); ++i)
+    for (std::size_t i = 0; i < arms.size(); ++i) {
       law[arms[i]] = options_.with_floor(law[arms[i]], arms.size());
+    }
     return law;
   }
 
   /// Per arm, in reward units; infinitely good with no reward.
   virtual std::vector<double> indices() = 0;
-
-  /// Per arm, bounds that hold its true mean at all times with probability `confidence` or more.
-  [[nodiscard]] std::vector<Interval> intervals(double confidence = 0.95) const {
-    return klbandits::intervals(statistics_, confidence);
-  }
-
-  /// Which arm is best, and whether it is proved to beat every other less `tolerance`.
-  [[nodiscard]] Verdict verdict(double confidence = 0.95, double tolerance = 0) const {
-    return klbandits::verdict(steady_statistics(), confidence, tolerance);
-  }
-
-  /// The mean of `arm` less that of `other`, with an interval that holds at all times.
-  [[nodiscard]] Difference difference(std::size_t arm, std::size_t other,
-                                      double confidence = 0.95) const {
-    check_arm(statistics_, std::max(arm, other));
-    return klbandits::difference(steady_statistics(), arm, other, confidence);
-  }
-
-  /// The statistics, for a use that assumes that the arms do not drift.
-  [[nodiscard]] const ArmStatistics& steady_statistics() const {
-    if (drifts()) throw Unsupported("a policy with drift has no verdict and no difference");
-    return statistics_;
-  }
 
   /// select, with a certificate for at most `wanted` more rounds.
   Turn lead(double wanted) {
@@ -159,90 +123,9 @@ class Policy : public StatisticsListener {
   /// the leader is within rounding of a rival would otherwise each need a decision.
   void pass_near_ties() { passes_near_ties_ = true; }
 
-  /// Whether update_certified may be given a total in place of the rewards.
-  [[nodiscard]] virtual bool takes_totals() const {
-    return statistics_.model().keeps == Keeps::mean;
-  }
-
   /// Whether lead gives certificates as a rule. Such a policy reads nothing but its statistics.
   [[nodiscard]] bool certifies_leads() const {
     return options_.allow_certificates() && can_certify();
-  }
-
-  /// One call is one block, as is one of update_many.
-  void update(std::size_t arm, double reward, double count = 1) {
-    const EqualRewards rewards{arm, reward, count};
-    detail::check_rewards(statistics_, rewards);
-    detail::check_room(count, statistics_.t());
-    if (drifts()) return record_block({&rewards, 1}, count);
-    record(rewards);
-  }
-
-  /// All of them, or on an error none. With no `counts`, each reward comes once.
-  void update_many(std::span<const std::size_t> arms, std::span<const double> rewards,
-                   std::span<const double> counts = {}) {
-    const auto [block, total] = detail::checked_block(statistics_, arms, rewards, counts);
-    record_block(block, total);
-  }
-
-  /// For the holder of a certificate, who has checked the rewards: as update on each.
-  void update_certified(std::size_t arm, std::span<const double> rewards) {
-    if (rewards.empty()) return;
-    if (statistics_.model().keeps == Keeps::mean && !takes_totals()) {
-      for (const double reward : rewards) record({arm, reward, 1});
-      return;
-    }
-    statistics_.record_each(arm, rewards);
-    on_reward(arm, not_one_reward, static_cast<double>(rewards.size()));
-  }
-
-  /// The same from the rewards' total, for a policy that takes totals.
-  void update_certified(std::size_t arm, double count, DoubleDouble total) {
-    if (count == 0) return;
-    statistics_.record_total(arm, count, total);
-    on_reward(arm, not_one_reward, count);
-  }
-
-  void cancel(std::size_t arm, double count = 1) {
-    check_arm(statistics_, arm);
-    detail::check_count("count", count);
-    if (count > statistics_.pending(arm)) {
-      refuse("count", "at most the arm's " + to_text(statistics_.pending(arm)) + " pending pulls",
-             count);
-    }
-    hold(arm, -count);
-  }
-
-  void cancel_all() {
-    for (std::size_t arm = 0; arm < statistics_.size(); ++arm) {
-      if (statistics_.pending(arm) > 0) hold(arm, -statistics_.pending(arm));
-    }
-  }
-
-  /// Appends an arm with no reward.
-  void add_arm() {
-    options_.check_arms(statistics_.size() + 1);
-    statistics_.resize(statistics_.size() + 1);
-    history_.add_arm();
-    on_arm_added();
-  }
-
-  /// Later arms move up by one position. t stays.
-  void remove_arm(std::size_t arm) {
-    check_arm(statistics_, arm);
-    if (statistics_.size() == 1) throw std::invalid_argument("the last arm cannot be removed");
-    statistics_.remove(arm);
-    history_.remove_arm(arm);
-    on_arm_removed(arm);
-  }
-
-  /// Multiplies every count, and t, by `factor`.
-  void forget(double factor) {
-    check_supported("forget");
-    if (!(factor > 0 && factor <= 1)) refuse("factor", "in (0, 1]", factor);
-    statistics_.forget(factor);
-    on_forget(factor);
-    announce(history_.forget(factor, statistics_));
   }
 
   /// Adds the rewards of arm i of `other`, a policy with the same settings, to arm places[i].
@@ -327,11 +210,9 @@ class Policy : public StatisticsListener {
 
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
-      : statistics_(options.check_arms(arms), model.facing(options.direction)),
-        options_(options),
+      : Learner(arms, model, options),
         order_(options.ties, {options.seed, 0}),
-        generator_(order_.key()),
-        history_(options.drift, statistics_.model(), arms) {}
+        generator_(order_.key()) {}
   Policy(const Policy&) = default;
   Policy(Policy&&) = default;
   Policy& operator=(const Policy&) = default;
@@ -355,18 +236,8 @@ class Policy : public StatisticsListener {
     return 0;
   }
 
-  [[nodiscard]] bool keeps_history() const { return history_.is_kept(); }
-
-  /// Throws Unsupported if "forget" or "merge" has no meaning for the policy.
-  virtual void check_supported(const char* /*method*/) const {}
   virtual void check_schedule(const State& state) const {
     require_consistent(state.schedule.empty(), "schedule must be empty for this policy");
-  }
-
-  std::size_t hold(std::size_t arm, double pulls) {
-    statistics_.add_pending(arm, pulls);
-    on_change(arm);
-    return arm;
   }
 
   [[nodiscard]] bool passes_near_ties() const { return passes_near_ties_; }
@@ -380,50 +251,19 @@ class Policy : public StatisticsListener {
   [[nodiscard]] std::size_t first_untried(const Offer& offer) const {
     std::size_t first = no_arm;
     offer.for_each_eligible([&](std::size_t arm) {
-      if (!statistics_.has_reward(arm) && (first == no_arm || is_less_busy(arm, first)))
-        first = arm;
+      if (statistics_.has_reward(arm)) return;
+      if (first == no_arm || is_less_busy(arm, first)) first = arm;
     });
     return first;
   }
 
  private:
   static constexpr double most_steps = 1e9;
-  static constexpr double not_one_reward = std::numeric_limits<double>::quiet_NaN();
 
   void check_mergeable() const {
     check_supported("merge");
-    if (drifts())
-      throw Unsupported("a policy with drift has no merge: its rewards have no common clock");
-  }
-
-  void record_block(std::span<const EqualRewards> block, double total) {
-    if (const auto* discount = options_.drift_as<Discount>()) fade(discount->factor(total));
-    for (const EqualRewards& rewards : block) {
-      record(rewards);
-      if (keeps_history() && rewards.count > 0)
-        history_.note(rewards, latest_successes(), statistics_);
-    }
-    if (!keeps_history() || total == 0) return;
-    announce(history_.end_block(statistics_));
-    on_block_end();
-  }
-
-  void announce(std::span<const detail::Replacement> replaced) {
-    for (const auto& [arm, successes] : replaced) on_replaced(arm, successes);
-  }
-
-  /// The one way in for a reward.
-  void record(const EqualRewards& rewards) {
-    if (rewards.count == 0) return;
-    statistics_.record(rewards.arm, rewards.value, rewards.count);
-    on_reward(rewards.arm, rewards.value, rewards.count);
-  }
-
-  void fade(double factor) {
-    if (factor == 1) return;
-    if (follows_fading() && statistics_.fade(factor)) return on_fade();
-    statistics_.forget(factor);
-    on_forget(factor);
+    if (!drifts()) return;
+    throw Unsupported("a policy with drift has no merge: its rewards have no common clock");
   }
 
   /// The one way out for a decision.
@@ -458,13 +298,10 @@ class Policy : public StatisticsListener {
 
   Offer offer(Among among) { return {statistics_, among, room_for_offer_}; }
 
-  ArmStatistics statistics_;
-  PolicyOptions options_;
   TieOrder order_;
   Generator generator_;
   std::vector<double> schedule_;
   std::vector<std::size_t> room_for_offer_;
-  detail::History history_;
   bool passes_near_ties_ = false;
 };
 
