@@ -146,7 +146,7 @@ test-cpp: $(VENV)/.build $(TOOLS)
 
 sanitize: $(VENV)/.build $(TOOLS)
 	$(call cpp_tests,address,$(ADDRESS_FLAGS))
-	$(call cpp_tests,thread,-O1 -g1 -fsanitize=thread,-DKLBANDITS_TEST_TOPICS=simulation)
+	$(call cpp_tests,thread,-O1 -g1 -fsanitize=thread,,--tests-regex simulation)
 
 test-clang: $(VENV)/.build $(TOOLS)
 	$(call cpp_tests,clang,-O2,-DCMAKE_CXX_COMPILER=clang++)

@@ -37,7 +37,7 @@ inline double real(const char* name, py::handle value) {
 /// A number of pulls or rewards. The core checks it, but would see 2^53 + 1 rounded to the limit.
 inline double count_from(const char* name, py::handle value) {
   const double number = real(name, value);
-  if (number == most_rounds && !value.equal(py::int_(std::int64_t{1} << 53))) {
+  if (number == most_rounds && !value.equal(py::int_(std::uint64_t{1} << 53))) {
     throw py::value_error(std::string(name) + " must be at most 2^53, not " + shown(value));
   }
   return number;

@@ -1,13 +1,14 @@
-set(KLBANDITS_TEST_TOPICS "numerics;certificates;policies;specs;leaps;simulation;verdicts" CACHE STRING "The C++ tests to build")
+set(topics certificates leaps numerics policies simulation specs verdicts)
 
-# Only this file instantiates the policies, which keeps the tests quick to compile. Each test
-# includes the library too, so a definition that lacks `inline` fails to link.
-add_library(catalogue OBJECT catalogue.cpp)
-target_link_libraries(catalogue PUBLIC klbandits::klbandits klbandits_warnings)
+# The headers take longer to compile than any test, so all tests are one unit. The catalogue, which
+# instantiates the policies, is another: a definition that lacks `inline` then fails to link.
+list(TRANSFORM topics REPLACE ".+" "test_\\0.cpp" OUTPUT_VARIABLE sources)
+add_executable(tests main.cpp catalogue.cpp ${sources})
+set_target_properties(tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(catalogue.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(tests PRIVATE klbandits::klbandits klbandits_warnings)
 
-foreach(topic IN LISTS KLBANDITS_TEST_TOPICS)
-  add_executable(test_${topic} test_${topic}.cpp)
-  target_link_libraries(test_${topic} PRIVATE catalogue)
-  add_test(NAME ${topic} COMMAND test_${topic})
+foreach(topic IN LISTS topics)
+  add_test(NAME ${topic} COMMAND tests ${topic})
   set_tests_properties(${topic} PROPERTIES TIMEOUT 600)
 endforeach()

@@ -13,6 +13,7 @@
 #include "klbandits/policies/kl_ucb_switch.hpp"
 #include "klbandits/policies/ucb.hpp"
 
+namespace testing::certificates {
 namespace {
 
 using namespace klbandits;
@@ -115,7 +116,7 @@ class Trial {
 };
 
 template <class Rule>
-void check(const std::string& name, const Rule& rule) {
+void check_rule(const std::string& name, const Rule& rule) {
   testing::run(name, [&] {
     int certificates = 0;
     for (unsigned seed = 0; seed < 20; ++seed) {
@@ -140,10 +141,10 @@ void check_explorations() {
         return std::cbrt(t); })};
   for (std::size_t i = 0; i < explorations.size(); ++i) {
     const std::string number = ", exploration " + std::to_string(i);
-    check("kl-UCB" + number, KlUcbRule({}, {}, explorations[i]));
-    check("exponential kl-UCB" + number, KlUcbRule(Exponential{}, {}, explorations[i]));
-    check("empirical KL-UCB" + number, EmpiricalKlUcbRule({}, explorations[i]));
-    check("UCB" + number, UcbRule({}, explorations[i]));
+    check_rule("kl-UCB" + number, KlUcbRule({}, {}, explorations[i]));
+    check_rule("exponential kl-UCB" + number, KlUcbRule(Exponential{}, {}, explorations[i]));
+    check_rule("empirical KL-UCB" + number, EmpiricalKlUcbRule({}, explorations[i]));
+    check_rule("UCB" + number, UcbRule({}, explorations[i]));
   }
 }
 
@@ -158,8 +159,8 @@ void check_families() {
                                      NegativeBinomial{0.5},
                                      TiltedFamily(values, weights)};
   for (std::size_t i = 0; i < families.size(); ++i) {
-    check("KL-UCB, family " + std::to_string(i), KlUcbRule(families[i]));
-    check("IMED, family " + std::to_string(i), ImedRule(FamilyDistance(families[i])));
+    check_rule("KL-UCB, family " + std::to_string(i), KlUcbRule(families[i]));
+    check_rule("IMED, family " + std::to_string(i), ImedRule(FamilyDistance(families[i])));
   }
 }
 
@@ -176,15 +177,16 @@ void a_sample_grows_with_its_distinct_values() {
 
 }  // namespace
 
-int main() {
+void run_all() {
   check_explorations();
   check_families();
-  check("binned KL-UCB", EmpiricalKlUcbRule({}, Exploration::log(), 6));
-  check("KL-UCB-switch", KlUcbSwitchRule(1e5));
-  check("MOSS", UcbRule::moss());
-  check("MOSS with a horizon", UcbRule::moss({}, 1e5));
-  check("UCB-V", UcbVarianceRule());
-  check("empirical IMED", ImedRule(EmpiricalDistance()));
+  check_rule("binned KL-UCB", EmpiricalKlUcbRule({}, Exploration::log(), 6));
+  check_rule("KL-UCB-switch", KlUcbSwitchRule(1e5));
+  check_rule("MOSS", UcbRule::moss());
+  check_rule("MOSS with a horizon", UcbRule::moss({}, 1e5));
+  check_rule("UCB-V", UcbVarianceRule());
+  check_rule("empirical IMED", ImedRule(EmpiricalDistance()));
   testing::run("Sample", a_sample_grows_with_its_distinct_values);
-  return testing::failures == 0 ? 0 : 1;
 }
+
+}  // namespace testing::certificates

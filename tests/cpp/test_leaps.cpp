@@ -14,6 +14,7 @@
 #include "klbandits/random/binomial_tables.hpp"
 #include "klbandits/simulation/leap_length.hpp"
 
+namespace testing::leaps {
 namespace {
 
 using namespace klbandits;
@@ -111,7 +112,7 @@ void only_a_near_tie_is_passed(const PolicySpec& spec) {
 
 }  // namespace
 
-int main() {
+void run_all() {
   const std::vector<double> values{0, 0.2, 50};
   const std::vector<double> weights{0.9, 0.099, 0.001};
   const std::vector<std::pair<ArmLaw, Cumulant>> laws{
@@ -134,5 +135,6 @@ int main() {
   for (const char* kind : {"KLUCB", "IMED"}) {
     testing::run(kind, [&] { only_a_near_tie_is_passed({kind}); });
   }
-  return testing::failures == 0 ? 0 : 1;
 }
+
+}  // namespace testing::leaps

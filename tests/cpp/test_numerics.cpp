@@ -7,6 +7,7 @@
 #include "check.hpp"
 #include "klbandits/klbandits.hpp"
 
+namespace testing::numerics {
 namespace {
 
 using namespace klbandits;
@@ -84,7 +85,7 @@ void products_are_not_fused() {
 
 }  // namespace
 
-int main() {
+void run_all() {
   const std::array<Family, 8> families{
       Bernoulli{}, Binomial{5}, Poisson{},           Exponential{},
       Gamma{2.5},  Gaussian{2}, NegativeBinomial{3}, TiltedFamily({0, 0.4, 1}, {1, 2, 1})};
@@ -96,5 +97,6 @@ int main() {
   testing::run("K_inf", kinf_and_its_inversion_agree_at_every_size);
   testing::run("Philox", philox_gives_the_published_bits);
   testing::run("arithmetic", products_are_not_fused);
-  return testing::failures == 0 ? 0 : 1;
 }
+
+}  // namespace testing::numerics

@@ -12,6 +12,7 @@
 #include "catalogue.hpp"
 #include "check.hpp"
 
+namespace testing::policies {
 namespace {
 
 using namespace klbandits;
@@ -160,7 +161,7 @@ void bad_input_changes_nothing(const Entry& entry) {
 
 }  // namespace
 
-int main() {
+void run_all() {
   for (const Entry& entry : testing::catalogue()) {
     for (unsigned seed = 0; seed < 6; ++seed) {
       testing::run(entry.name + ", seed " + std::to_string(seed),
@@ -172,5 +173,6 @@ int main() {
     testing::run(entry.name, [&] { allocate_is_many_reserves(entry); });
     testing::run(entry.name, [&] { bad_input_changes_nothing(entry); });
   }
-  return testing::failures == 0 ? 0 : 1;
 }
+
+}  // namespace testing::policies

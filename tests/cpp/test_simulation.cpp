@@ -13,6 +13,7 @@
 #include "klbandits/simulation/identify.hpp"
 #include "klbandits/simulation/simulate.hpp"
 
+namespace testing::simulation {
 namespace {
 
 using namespace klbandits;
@@ -131,7 +132,7 @@ void an_error_on_a_worker_reaches_the_caller(const Entry& entry) {
 
 }  // namespace
 
-int main() {
+void run_all() {
   for (const Entry& entry : testing::catalogue()) {
     testing::run(entry.name, [&] { play_is_the_plain_loop(entry); });
     testing::run(entry.name, [&] {
@@ -147,5 +148,6 @@ int main() {
   }
   testing::run("identify", [] { identify_stops_a_run_of_simulate(testing::catalogue().front()); });
   testing::run("environments", bad_environments_are_refused);
-  return testing::failures == 0 ? 0 : 1;
 }
+
+}  // namespace testing::simulation

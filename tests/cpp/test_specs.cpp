@@ -7,6 +7,7 @@
 #include "catalogue.hpp"
 #include "check.hpp"
 
+namespace testing::specs {
 namespace {
 
 using namespace klbandits;
@@ -58,11 +59,12 @@ void bad_specs_are_refused() {
 
 }  // namespace
 
-int main() {
+void run_all() {
   for (const testing::Entry& entry : testing::catalogue()) {
     testing::run(entry.name, [&] { is_remade_from_its_spec(entry); });
   }
   testing::run("merge", merge_refuses_other_settings);
   testing::run("make_policy", bad_specs_are_refused);
-  return testing::failures == 0 ? 0 : 1;
 }
+
+}  // namespace testing::specs

@@ -11,6 +11,7 @@
 #include "klbandits/statistics/verdict_difference.hpp"
 #include "klbandits/statistics/verdict_watch.hpp"
 
+namespace testing::verdicts {
 namespace {
 
 using namespace klbandits;
@@ -133,7 +134,7 @@ void bad_arguments_are_refused() {
 
 }  // namespace
 
-int main() {
+void run_all() {
   testing::run("fair factors", factors_are_fair);
   testing::run("refusals", bad_arguments_are_refused);
   int number = 0;
@@ -142,5 +143,6 @@ int main() {
     testing::run(name, [&] { evidence_is_the_least(model); });
     testing::run(name, [&] { watch_is_exact(model); });
   }
-  return testing::failures;
 }
+
+}  // namespace testing::verdicts

@@ -23,6 +23,8 @@ def blank_copy(policy):
 
 def require_largest_index(policy, chosen):
     """The tie rule on `indices()`, for a policy whose arms are 0..K-1 with nothing pending."""
+    if isinstance(policy._options.get("drift"), kb.Restart):
+        return  # Its retries come before the index, and the reference checks those.
     if "min_share" in policy._options:
         chosen = policy.top(1)[0]
     sign = -1 if policy._options.get("direction") else 1

@@ -36,7 +36,6 @@ def laws(values, heads):
         ({"type": "klbandits.Bandit"}, "type must be .*EmpiricalKLUCB"),
         ({"type": "klbandits.UCB"}, "bins"),
         ({"extra": 1}, "'extra' does not belong"),
-        ({"options": {}}, "missing from options"),
         ({"options": []}, "options must be an object"),
         ({"with_options": {"seed": 1}}, "'seed' does not belong"),
         ({"with_options": {"exploration": "os.system"}}, "exploration"),

@@ -64,7 +64,7 @@ def _draw_options(name, rng, horizon):
         options["direction"] = "minimize"
     if rng.random() < 0.1:
         options["min_share"] = pick(rng, [0.01, 0.1])
-    if rng.random() < 0.35:
+    if rng.random() < 0.25:
         options["drift"] = pick(rng, DRIFTS)
     if "family" in taken:
         options["family"] = pick(rng, FAMILIES)

@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "klbandits/inlining.hpp"
+
 namespace klbandits {
 
 /// The number head + tail, where head is that number rounded to a double.
@@ -24,7 +26,7 @@ inline DoubleDouble exact_product(double a, double b) {
   return {head, std::fma(a, b, -head)};
 }
 
-inline DoubleDouble operator+(DoubleDouble a, double b) {
+KLBANDITS_INLINE DoubleDouble operator+(DoubleDouble a, double b) {
   const DoubleDouble sum = exact_sum(a.head, b);
   if (sum.tail == 0 && a.tail == 0) return sum;
   return exact_sum(sum.head, sum.tail + a.tail);
@@ -50,7 +52,7 @@ inline DoubleDouble reciprocal(double a) {
 }
 
 /// a / b rounded to a double, so that the mean of equal rewards is that reward.
-inline double quotient(DoubleDouble a, double b) {
+KLBANDITS_INLINE double quotient(DoubleDouble a, double b) {
   const double rough = a.head / b;
   if (a.tail == 0) return rough;
   return rough + (std::fma(-rough, b, a.head) + a.tail) / b;

@@ -40,7 +40,9 @@ class Polling {
 /// A step is about one logarithm's worth of work. Call it only where an exception does no harm.
 inline void note_work(std::size_t steps) {
   Polling* polling = Polling::current();
-  if (polling == nullptr || (polling->steps_ += steps) < Polling::steps_between_polls) return;
+  if (polling == nullptr) return;
+  polling->steps_ += steps;
+  if (polling->steps_ < Polling::steps_between_polls) return;
   polling->steps_ = 0;
   // What the poll itself computes must not call it again.
   const Polling quiet([] {});

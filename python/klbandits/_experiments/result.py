@@ -161,7 +161,12 @@ def results_of(
             raise type(error)(f"{name!r}: {error}") from error
     require_one_direction({name: job.direction for name, job in zip(policies, jobs, strict=True)})
     return [
-        Result(checkpoints=experiment.checkpoints.copy(), **outcome, **job.fields(name))
+        Result(
+            checkpoints=experiment.checkpoints.copy(),
+            regret=outcome["regret"],
+            pulls=outcome["pulls"],
+            **job.fields(name),
+        )
         for name, job, outcome in zip(policies, jobs, run_jobs(jobs, resources), strict=True)
     ]
 

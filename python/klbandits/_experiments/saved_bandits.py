@@ -31,7 +31,8 @@ def describe(bandit: Bandits) -> Any:
 
 def arrays_of(bandit: Bandits, format_: int) -> dict[str, NDArray[Any]]:
     """Return the numbers of all the plain bandits in it, in the order of `describe`."""
-    tables, discrete = [], []
+    tables = []
+    discrete: list[Any] = []
     for segment in (segment for each in as_tuple(bandit) for segment in each.segments):
         kinds, *columns = zip(*segment._laws, strict=True)
         if kinds[0] == "discrete":

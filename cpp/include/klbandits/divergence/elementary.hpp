@@ -9,15 +9,7 @@
 #include <limits>
 #include <numbers>
 
-// A call left inside a loop would keep it from being vectorised, and a rare path brought into one
-// would take its registers.
-#if defined(__GNUC__)
-#define KLBANDITS_INLINE [[gnu::always_inline]] inline
-#define KLBANDITS_OUTLINE [[gnu::noinline]]
-#else
-#define KLBANDITS_INLINE inline
-#define KLBANDITS_OUTLINE
-#endif
+#include "klbandits/inlining.hpp"
 
 namespace klbandits::detail {
 

@@ -21,7 +21,7 @@ namespace klbandits {
 struct Binomial {
   double trials = 1;
 
-  double divergence(double p, double q) const {
+  KLBANDITS_INLINE double divergence(double p, double q) const {
     return detail::cell_divergence(p, q, q - p) +
            detail::cell_divergence(trials - p, trials - q, p - q);
   }
@@ -45,7 +45,9 @@ struct Binomial {
 
 /// Rewards of 0 or 1.
 struct Bernoulli {
-  double divergence(double p, double q) const { return Binomial{1}.divergence(p, q); }
+  KLBANDITS_INLINE double divergence(double p, double q) const {
+    return Binomial{1}.divergence(p, q);
+  }
   template <class Solve = detail::SolveTransfer>
   KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {
     return Binomial{1}.upper(mean, level, solve);

@@ -19,7 +19,7 @@ inline double log_ratio(double a, double b) {
 }
 
 /// after - before - before log(after / before), given `change` = after - before in full precision.
-inline double cell_divergence(double before, double after, double change) {
+KLBANDITS_INLINE double cell_divergence(double before, double after, double change) {
   if (before == 0) return after;
   if (after == infinity) return infinity;
   const double ratio = after / before;

@@ -168,7 +168,7 @@ class IndexPolicy : public Policy {
   Rule& rule() { return rule_; }
   [[nodiscard]] const Rule& rule() const { return rule_; }
 
-  IndexComparator<Rule> comparator_for(const Offer& offer) {
+  KLBANDITS_INLINE IndexComparator<Rule> comparator_for(const Offer& offer) {
     if (is_stale_) refresh();
     const double t = statistics().clock();
     return {rule_, *this, {t, rule_.drive(statistics(), offer, t)}};
@@ -202,7 +202,7 @@ class IndexPolicy : public Policy {
     return offer.is_everything() && statistics().pending() == 0;
   }
 
-  void refresh() {
+  KLBANDITS_OUTLINE void refresh() {
     if (!is_stale_) return;
     if constexpr (HearsOfResets<Rule>) rule_.reset(statistics());
     lines_.clear();
@@ -210,7 +210,7 @@ class IndexPolicy : public Policy {
     is_stale_ = false;
   }
 
-  Candidate contest(const Offer& offer, const IndexComparator<Rule>& comparator) {
+  KLBANDITS_INLINE Candidate contest(const Offer& offer, const IndexComparator<Rule>& comparator) {
     if (offer.is_everything() && has_tree()) {
       if (const std::optional<Candidate> best = contest_in_tree(comparator)) return *best;
     }

@@ -178,8 +178,8 @@ class LineContest {
   }
 
   /// The arm with the highest line, if its floor shows that it has won.
-  Candidate best_of(const Policy& policy, const Ranking& ranking, const Offer& offer,
-                    const IndexComparator<Rule>& comparator) {
+  KLBANDITS_INLINE Candidate best_of(const Policy& policy, const Ranking& ranking,
+                                     const Offer& offer, const IndexComparator<Rule>& comparator) {
     const double drive = comparator.now().drive;
     runner_up_ = ranking.second;
     // A floor holds while the drive has not fallen, and is good enough while it loses little.

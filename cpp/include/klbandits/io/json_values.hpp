@@ -95,7 +95,7 @@ inline Json write_number(double number) {
 
 inline Json write_label(const ArmLabel& label) {
   if (!label.is_integer) return label.text;
-  constexpr std::int64_t most = std::int64_t{1} << 53;
+  constexpr auto most = static_cast<std::int64_t>(most_rounds);
   std::int64_t number = 0;
   if (parse_integer(label.text, number) && number >= -most && number <= most) return number;
   return {{"integer", label.text}};

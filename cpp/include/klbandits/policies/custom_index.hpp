@@ -75,12 +75,16 @@ class CustomIndex final : public Policy {
     for (std::size_t i = 0; i < places.size(); ++i) places[i] = i;
     std::ranges::sort(places, [&](std::size_t i, std::size_t j) { return is_better(i, j); });
     for (const std::size_t i : places) arms.push_back(tried_[i]);
-    std::stable_partition(arms.begin(), arms.end(),
-                          [&, pending = offer.pending()](std::size_t arm) {
-                            return !is_passed_over(statistics(), arm, pending, offer.size());
-                          });
-    arms.resize(count);
-    return arms;
+    std::vector<std::size_t> ranking;
+    const double pending = offer.pending();
+    for (const bool passed_over : {false, true}) {
+      for (const std::size_t arm : arms) {
+        if (is_passed_over(statistics(), arm, pending, offer.size()) == passed_over)
+          ranking.push_back(arm);
+      }
+    }
+    ranking.resize(count);
+    return ranking;
   }
 
   [[nodiscard]] bool follows_fading() const override { return true; }

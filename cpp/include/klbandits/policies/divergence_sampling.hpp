@@ -60,7 +60,8 @@ class DivergenceSampling : public RandomisedPolicy {
     const std::vector<double> law = probabilities();
     double rest = draw_uniform(generator()) * lead.challenge_chance;
     for (std::size_t arm = 0; arm < law.size(); ++arm) {
-      if (arm != lead.arm && (rest -= law[arm]) < 0) return arm;
+      rest -= arm != lead.arm ? law[arm] : 0;
+      if (rest < 0) return arm;
     }
     return lead.arm;
   }

@@ -29,9 +29,10 @@ class OptimisticRule {
   ///
   /// and the arm stays above the bar while N (floor - bar) + sum (x - bar) >= 0. The bonus is
   /// concave in f, so an f that falls by decay m / N costs bonus decay / f more on each pull.
-  [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,
-                                             Moment now, const IndexBounds& bracket, Rivals rivals,
-                                             double wanted) const {
+  [[nodiscard]] KLBANDITS_INLINE LeadCertificate certify_lead(const ArmStatistics& statistics,
+                                                              Standing standing, Moment now,
+                                                              const IndexBounds& bracket,
+                                                              Rivals rivals, double wanted) const {
     const RewardModel& model = statistics.model();
     const double mean = statistics.rescaled_mean(standing.arm);
     const double bonus = std::max(0.0, bracket.floor - mean);
@@ -50,8 +51,8 @@ class OptimisticRule {
   }
 
  protected:
-  OptimisticRule(const RewardModel& model, Exploration exploration)
-      : model_(model), exploration_(std::move(exploration)) {}
+  OptimisticRule(RewardModel model, Exploration exploration)
+      : model_(std::move(model)), exploration_(std::move(exploration)) {}
 
   [[nodiscard]] const Exploration& exploration() const { return exploration_; }
 

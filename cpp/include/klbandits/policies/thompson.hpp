@@ -141,7 +141,8 @@ class Thompson final : public RandomisedPolicy {
     std::size_t first = 0;
     for (; first < covers_.size(); ++first) {
       if (first == lead.arm) continue;
-      if ((rest -= calm * covers_[first].mass()) < 0) break;
+      rest -= calm * covers_[first].mass();
+      if (rest < 0) break;
       calm *= 1 - covers_[first].mass();
     }
     if (first == covers_.size()) return lead.arm;  // by rounding

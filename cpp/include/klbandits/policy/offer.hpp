@@ -33,8 +33,8 @@ inline bool is_passed_over(const Tally& tally, double pending_on_offer, std::siz
          tally.pending * static_cast<double>(arms_on_offer) > pending_on_offer;
 }
 
-inline bool is_passed_over(const ArmStatistics& statistics, std::size_t arm,
-                           double pending_on_offer, std::size_t arms_on_offer) {
+KLBANDITS_INLINE bool is_passed_over(const ArmStatistics& statistics, std::size_t arm,
+                                     double pending_on_offer, std::size_t arms_on_offer) {
   const double pending = statistics.pending(arm);
   return pending > 0 &&
          is_passed_over({statistics.count(arm), {}, pending}, pending_on_offer, arms_on_offer);
@@ -75,7 +75,7 @@ class Offer {
 
   /// Calls visit(arm) on each arm that is not passed over; there is always one.
   template <class Visit>
-  void for_each_eligible(Visit&& visit) const {
+  KLBANDITS_INLINE void for_each_eligible(Visit&& visit) const {
     const double total = pending();
     for (std::size_t i = 0; i < size(); ++i) {
       const std::size_t arm = (*this)[i];

@@ -88,6 +88,7 @@ class Option {
 struct PolicySpec {
   /// The name of the Python class, such as "KLUCB".
   std::string kind;
+  // NOLINTNEXTLINE(readability-redundant-member-init): callers may leave it out
   std::map<std::string, Option, std::less<>> options = {};
 
   /// None if it is missing.
@@ -117,7 +118,7 @@ struct PolicySpec {
 
 /// The spec of a kind whose options are the `bounds` of its model, and its `bins` if it keeps laws.
 inline PolicySpec spec_of(std::string kind, const RewardModel& model) {
-  const PolicySpec spec{std::move(kind), {{"bounds", model.stated_bounds}}};
+  PolicySpec spec{std::move(kind), {{"bounds", model.stated_bounds}}};
   if (model.keeps != Keeps::law) return spec;
   return spec.with("bins", model.bins > 0 ? Option(model.bins) : Option());
 }

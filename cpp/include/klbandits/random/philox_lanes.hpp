@@ -22,6 +22,7 @@ using Lanes = std::uint64_t __attribute__((vector_size(64)));
 /// The products of the low halves. Compilers do not find this instruction by themselves.
 [[gnu::target("avx512f"), gnu::always_inline]] inline Lanes half_product(Lanes a, Lanes b) {
   Lanes product;
+  // NOLINTNEXTLINE(portability-no-assembler): <immintrin.h> would slow every compilation
   asm("vpmuludq %2, %1, %0" : "=v"(product) : "v"(a), "v"(b));
   return product;
 }

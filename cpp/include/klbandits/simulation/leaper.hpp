@@ -103,7 +103,8 @@ class Leaper {
   }
 
   /// Takes upcoming rewards while the slack lasts. Returns how many.
-  std::int64_t step(std::size_t arm, double& slack, double threshold, std::int64_t left) {
+  KLBANDITS_INLINE std::int64_t step(std::size_t arm, double& slack, double threshold,
+                                     std::int64_t left) {
     const std::span<const double> next = rewards_->upcoming(arm);
     const std::size_t most = std::min(next.size(), static_cast<std::size_t>(left));
     double balance = slack;

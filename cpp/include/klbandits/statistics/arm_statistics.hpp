@@ -91,9 +91,11 @@ class ArmStatistics {
   [[nodiscard]] const EmpiricalLaw& law(std::size_t arm) const { return laws_[arm]; }
 
   /// In reward units; NaN with no reward, as are the next two.
-  [[nodiscard]] double mean(std::size_t arm) const { return within(accepted_, mean_less(0, arm)); }
+  [[nodiscard]] KLBANDITS_INLINE double mean(std::size_t arm) const {
+    return within(accepted_, mean_less(0, arm));
+  }
 
-  [[nodiscard]] double rescaled_mean(std::size_t arm) const {
+  [[nodiscard]] KLBANDITS_INLINE double rescaled_mean(std::size_t arm) const {
     if (!moves_sums_) return model_.rescale(mean(arm));
     const double moved = mean_less(model_.origin, arm);
     return within(rescaled_, model_.unit == -1 ? 0 - moved : moved / model_.unit + 0.0);
@@ -277,7 +279,7 @@ class ArmStatistics {
   }
 
   /// Subtracts before it rounds, so that a mean near a far origin keeps its digits.
-  [[nodiscard]] double mean_less(double origin, std::size_t arm) const {
+  [[nodiscard]] KLBANDITS_INLINE double mean_less(double origin, std::size_t arm) const {
     return quotient(tallies_[arm].sum_around(origin), tallies_[arm].count);
   }
 
@@ -292,7 +294,7 @@ class ArmStatistics {
   }
 
   /// `sum` is in stored units.
-  void add_to_tally(std::size_t arm, double count, DoubleDouble sum) {
+  KLBANDITS_INLINE void add_to_tally(std::size_t arm, double count, DoubleDouble sum) {
     Tally& tally = tallies_[arm];
     tally.sum = tally.sum + sum;
     set_count(arm, exact_sum(tally.count, count * growth_));
@@ -301,7 +303,7 @@ class ArmStatistics {
   }
 
   /// Rounds the count to a double and moves the sums with it, so that means stay as they are.
-  void set_count(std::size_t arm, DoubleDouble count) {
+  KLBANDITS_INLINE void set_count(std::size_t arm, DoubleDouble count) {
     Tally& tally = tallies_[arm];
     tally.count = count.head;
     if (count.tail == 0) return;

@@ -89,7 +89,8 @@ def _wrap(text: Text, ax: Axes, side: str) -> bool:
 def _in_even_lines(words: str, most: int) -> str:
     """As few lines as `most` letters allow, and the longest of them as short as can be."""
     trials = (textwrap.wrap(words, width, break_long_words=False) for width in range(1, most + 1))
-    return "\n".join(min(trials, key=len))
+    lines = min(trials, key=len)
+    return "\n".join(lines)
 
 
 def _place_legend(ax: Axes, is_narrow: bool) -> Legend:
@@ -149,6 +150,4 @@ def _covers_data(legend: Legend, ax: Axes) -> bool:
     paths = [(line.get_transform().transform_path(line.get_path()), False) for line in lines]
     for band in ax.collections:
         paths += [(band.get_transform().transform_path(path), True) for path in band.get_paths()]
-    return any(
-        path.intersects_bbox(box, filled=filled) for path, filled in paths if len(path.vertices)
-    )
+    return any(path.intersects_bbox(box, filled=filled) for path, filled in paths if len(path))
