@@ -21,7 +21,8 @@ void is_remade_from_its_spec(const testing::Entry& entry) {
   for (int round = 0; round < 100; ++round) {
     const std::size_t arm = policy->select();
     CHECK(remade->select() == arm);
-    for (Policy* each : {policy.get(), remade.get()}) each->update(arm, round * 7 % 11 / 10.0);
+    for (Policy* each : {policy.get(), remade.get()})
+      each->update(arm, (1 + round * 7 % 10) / 10.0);
   }
   for (std::size_t arm = 0; arm < 3; ++arm) {
     const Interval interval = policy->intervals(0.9)[arm];

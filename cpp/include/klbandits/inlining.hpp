@@ -6,7 +6,9 @@
 #if defined(__GNUC__)
 #define KLBANDITS_INLINE [[gnu::always_inline]] inline
 #define KLBANDITS_OUTLINE [[gnu::noinline]]
+#define KLBANDITS_FLATTEN [[gnu::flatten]]
 #else
 #define KLBANDITS_INLINE inline
 #define KLBANDITS_OUTLINE
+#define KLBANDITS_FLATTEN
 #endif

@@ -240,7 +240,7 @@ class IndexPolicy : public Policy {
     const std::optional<Rivals> rivals =
         has_tree()         ? tree_.rivals()
         : is_settled(best) ? exact_rivals(best, floor, comparator)
-                           : lines_.rivals(floor, lookahead_of<Rule>(), now.drive);
+                           : lines_.rivals(arm, floor, std::min(lookahead_of<Rule>(), 0.4));
     if (!rivals) return {arm, {}};
     const LeadCertificate certificate = certify(best, now, *rivals, wanted);
     if (certificate.ends_with_expiry) tree_.expect_expiry(now.t + certificate.pulls);

@@ -48,17 +48,15 @@ class LineContest {
     return best_of(policy, ranking, offer, comparator);
   }
 
-  /// After `run` on every arm: a bar a share of the way from the rivals up to `floor`, and a drive
-  /// by which none of them is above it. Nothing if a rival came close.
-  [[nodiscard]] std::optional<Rivals> rivals(double floor, double share, double drive) const {
+  /// After `run` on every arm: a bar a share of the way from the rivals up to `floor`, and the last
+  /// drive at which none of them is above it. Nothing if a rival came close.
+  [[nodiscard]] std::optional<Rivals> rivals(std::size_t leader, double floor, double share) const {
     if (!(runner_up_ < floor)) return std::nullopt;
     if (runner_up_ == -infinity) return Rivals{runner_up_, expiry_};
-    const double headroom = share * (floor - runner_up_);
-    return Rivals{runner_up_ + headroom, detail::smaller(drive + headroom / steepest_, expiry_)};
+    return rivals_under(runner_up_ + share * (floor - runner_up_), leader);
   }
 
-  /// The same at any time, with the latest such drive. If `sharply`, the highest line is first made
-  /// as tight as it can be.
+  /// The same at any time. If `sharply`, the highest line is first made as tight as it can be.
   KLBANDITS_OUTLINE Rivals exact_rivals(std::size_t leader, double floor, double share,
                                         const IndexComparator<Rule>& comparator, bool sharply) {
     const double drive = comparator.now().drive;
@@ -68,15 +66,7 @@ class LineContest {
       ranking = rank_besides(leader, drive);
     }
     const double headroom = ranking.highest > -infinity ? floor - ranking.highest : 0;
-    Rivals rivals{ranking.highest + share * std::max(headroom, 0.0), infinity};
-    for (std::size_t arm = 0; arm < lines_.size(); ++arm) {
-      const Line& line = lines_[arm];
-      // A line that is flat at the bar gives NaN, which is passed over.
-      const double crossing = line.drive + (rivals.bar - line.ceiling) / line.slope;
-      if (arm == leader) continue;
-      rivals.expiry = detail::smaller(detail::smaller(crossing, line.expiry), rivals.expiry);
-    }
-    return rivals;
+    return rivals_under(ranking.highest + share * std::max(headroom, 0.0), leader);
   }
 
   /// Whether the index of an arm with a reward is at least `bar`.
@@ -128,6 +118,21 @@ class LineContest {
     expiry_ = -infinity;
     voided_ = no_arm;
     lines_last_ = policy.options().template drift_as<Discount>() == nullptr;
+  }
+
+  /// They stay under `bar` until a line besides the leader's reaches it or expires.
+  [[nodiscard]] Rivals rivals_under(double bar, std::size_t leader) const {
+    double expiry = infinity;
+    const auto visit = [&](std::span<const Line> lines) {
+      for (const Line& line : lines) {
+        // A line that is flat at the bar gives NaN, which is passed over.
+        const double crossing = line.drive + (bar - line.ceiling) / line.slope;
+        expiry = detail::smaller(detail::smaller(crossing, line.expiry), expiry);
+      }
+    };
+    visit(std::span(lines_).first(leader));
+    visit(std::span(lines_).subspan(leader + 1));
+    return {bar, expiry};
   }
 
   /// Whether the leader's floor is well above all that the other lines can have risen to.

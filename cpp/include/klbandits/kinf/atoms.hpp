@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <span>
+#include <utility>
 
 #include "klbandits/divergence/elementary.hpp"
 #include "klbandits/divergence/instruction_set.hpp"
@@ -29,7 +30,10 @@ KLBANDITS_INLINE std::array<double, count> sum_block(const double* values, const
   alignas(64) std::array<std::array<double, block_size + lanes>, count> table;
   for (std::size_t i = 0; i < size; ++i) {
     const std::array<double, count> term = terms(values[i], weights[i]);
-    for (std::size_t k = 0; k < count; ++k) table[k][i] = term[k];
+    // Not a loop, which would keep the outer one from being vectorised.
+    [&]<std::size_t... k>(std::index_sequence<k...>) {
+      ((table[k][i] = term[k]), ...);
+    }(std::make_index_sequence<count>{});
   }
   std::array<double, count> sums;
   for (std::size_t k = 0; k < count; ++k) {

@@ -43,7 +43,7 @@ class ImprovedUcb final : public Policy {
     return spec_of("ImprovedUCB", statistics().model()).with("horizon", horizon_);
   }
 
-  std::size_t choose(const Offer& offer) override {
+  KLBANDITS_FLATTEN std::size_t choose(const Offer& offer) override {
     const std::size_t untried = first_untried(offer);
     if (untried != no_arm) return untried;
     const double pulls = target();

@@ -44,7 +44,7 @@ struct BetaPosterior {
 
   /// The odds.
   template <class Source>
-  double draw(Source& source, double& budget) const {
+  KLBANDITS_INLINE double draw(Source& source, double& budget) const {
     const double top = successes(source, budget);
     return top / failures(source, budget);
   }

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "klbandits/random/philox_lanes.hpp"
+#include "klbandits/inlining.hpp"
 
 #ifndef __SIZEOF_INT128__
 #include <intrin.h>
@@ -38,12 +38,12 @@ inline WideProduct wide_product(std::uint64_t a, std::uint64_t b) {
 /// Four random words, a function of the counter and the key alone.
 inline Block philox(Block counter, Key key) {
   for (int round = 0; round < 10; ++round) {
-    const auto left = detail::wide_product(detail::philox_factors[0], counter[2]);
-    const auto right = detail::wide_product(detail::philox_factors[1], counter[0]);
+    const auto left = detail::wide_product(0xCA5A826395121157, counter[2]);
+    const auto right = detail::wide_product(0xD2E7470EE14C6C93, counter[0]);
     counter = {left.high ^ (counter[1] ^ key[0]), left.low, right.high ^ (counter[3] ^ key[1]),
                right.low};
-    key[0] += detail::philox_key_steps[0];
-    key[1] += detail::philox_key_steps[1];
+    key[0] += 0x9E3779B97F4A7C15;
+    key[1] += 0xBB67AE8584CAA73B;
   }
   return counter;
 }
@@ -51,14 +51,7 @@ inline Block philox(Block counter, Key key) {
 /// The words of the blocks {first, stream...}, {first + 1, stream...} and so on, four to each.
 inline void philox_blocks(std::uint64_t first, std::array<std::uint64_t, 3> stream, Key key,
                           std::span<std::uint64_t> words) {
-  std::size_t i = 0;
-#ifdef KLBANDITS_X86_VARIANTS
-  if (detail::instruction_set.load(std::memory_order_relaxed) == detail::InstructionSet::avx512) {
-    for (; i + 8 <= words.size() / 4; i += 8)
-      detail::philox_lanes(first + i, stream, key, &words[4 * i]);
-  }
-#endif
-  for (; i < words.size() / 4; ++i) {
+  for (std::size_t i = 0; i < words.size() / 4; ++i) {
     const Block block = philox({first + i, stream[0], stream[1], stream[2]}, key);
     for (std::size_t lane = 0; lane < 4; ++lane) words[4 * i + lane] = block[lane];
   }
@@ -85,7 +78,7 @@ class BasicGenerator {
 
   explicit BasicGenerator(Key key, Stream stream = {}) : key_(key), stream_(stream) {}
 
-  std::uint64_t next() {
+  KLBANDITS_INLINE std::uint64_t next() {
     if (position_ % ahead == 0) [[unlikely]] {
       refill();
     }
@@ -103,7 +96,9 @@ class BasicGenerator {
   }
 
  private:
-  void refill() { philox_blocks(position_ / ahead * (ahead / 4), stream_, key_, words_); }
+  KLBANDITS_OUTLINE void refill() {
+    philox_blocks(position_ / ahead * (ahead / 4), stream_, key_, words_);
+  }
 
   Key key_;
   Stream stream_;
