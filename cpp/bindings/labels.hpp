@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <string>
 #include <utility>
@@ -133,15 +134,16 @@ class Labels {
     if (!is_plain_sequence(among)) return nullptr;
     const std::span items(PySequence_Fast_ITEMS(among.ptr()),
                           static_cast<std::size_t>(PySequence_Fast_GET_SIZE(among.ptr())));
-    const bool is_same =
-        !items.empty() && std::ranges::equal(items, last_offer_, {}, {},
-                                             [](const py::object& label) { return label.ptr(); });
+    const bool is_same = !items.empty() && items.size() == last_items_.size() &&
+                         std::memcmp(items.data(), last_items_.data(), items.size_bytes()) == 0;
     return is_same ? &last_positions_ : nullptr;
   }
 
   /// The positions of these labels, in increasing order.
   const std::vector<std::size_t>& remember_offer(std::vector<py::object> labels) {
     last_positions_ = positions(labels);
+    last_items_.resize(labels.size());
+    std::ranges::transform(labels, last_items_.begin(), [](py::handle item) { return item.ptr(); });
     last_offer_ = std::move(labels);
     if (!std::ranges::is_sorted(last_positions_)) std::ranges::sort(last_positions_);
     return last_positions_;
@@ -158,6 +160,7 @@ class Labels {
 
   void erase(std::size_t position) {
     spell_out();
+    last_items_.clear();
     last_offer_.clear();
     PyDict_DelItem(places_.ptr(), labels_[position].ptr());
     labels_.erase(labels_.begin() + static_cast<std::ptrdiff_t>(position));
@@ -191,7 +194,8 @@ class Labels {
   std::size_t count_ = 0;
   std::vector<py::object> labels_;
   py::dict places_;
-  std::vector<py::object> last_offer_;
+  std::vector<py::object> last_offer_;  // keeps the addresses in last_items_ from being reused
+  std::vector<const void*> last_items_;
   std::vector<std::size_t> last_positions_;
 };
 

@@ -1,4 +1,4 @@
-// Tells the compiler what to inline, where that decides the speed.
+// Tells the compiler what to inline or unroll, where that decides the speed.
 #pragma once
 
 // A call left inside a loop would keep it from being vectorised, and a rare path brought into one
@@ -7,8 +7,10 @@
 #define KLBANDITS_INLINE [[gnu::always_inline]] inline
 #define KLBANDITS_OUTLINE [[gnu::noinline]]
 #define KLBANDITS_FLATTEN [[gnu::flatten]]
+#define KLBANDITS_UNROLL _Pragma("GCC unroll 16")
 #else
 #define KLBANDITS_INLINE inline
 #define KLBANDITS_OUTLINE
 #define KLBANDITS_FLATTEN
+#define KLBANDITS_UNROLL
 #endif

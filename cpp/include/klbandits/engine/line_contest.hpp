@@ -162,15 +162,23 @@ class LineContest {
     const double drive = comparator.now().drive;
     const std::span<const Line> lines = lines_;
     Ranking ranking;
-    offer.for_each_eligible([&](std::size_t arm) {
-      if (!renew(policy, arm, comparator)) [[unlikely]] {
-        if (ranking.untried == no_arm || policy.is_less_busy(arm, ranking.untried)) {
-          ranking.untried = arm;
-        }
-        return;
+    const auto enter = [&](std::size_t arm) {
+      if (renew(policy, arm, comparator)) {
+        if (!(lines[arm].at(drive) < ranking.second)) ranking.add(arm, lines[arm], drive);
+      } else if (ranking.untried == no_arm || policy.is_less_busy(arm, ranking.untried)) {
+        ranking.untried = arm;
       }
-      if (!(lines[arm].at(drive) < ranking.second)) ranking.add(arm, lines[arm], drive);
-    });
+    };
+    if (offer.is_everything() || offer.pending() > 0) {
+      offer.for_each_eligible(enter);
+    } else {
+      for (Among rest = offer.among(); !rest.empty();) {
+        rest = from_first_reaching(rest, ranking.second, drive);
+        if (rest.empty()) break;
+        enter(rest.front());
+        rest = rest.subspan(1);
+      }
+    }
     if (offer.is_everything()) {
       expiry_ = std::ranges::min(lines, {}, &Line::expiry).expiry;
       if (drive <= expiry_) {
@@ -180,6 +188,15 @@ class LineContest {
       }
     }
     return ranking;
+  }
+
+  /// Drops the arms in front whose lines are valid and below `bar`: most of a large offer.
+  [[nodiscard]] Among from_first_reaching(Among arms, double bar, double drive) const {
+    const Line* const lines = lines_.data();
+    const auto is_below = [=](std::size_t arm) {
+      return lines[arm].is_valid(drive) && lines[arm].at(drive) < bar;
+    };
+    return {std::find_if_not(arms.begin(), arms.end(), is_below), arms.end()};
   }
 
   /// The arm with the highest line, if its floor shows that it has won.

@@ -40,7 +40,8 @@ class CustomIndex final : public Policy {
   std::vector<double> indices() override {
     const RewardModel& model = statistics().model();
     std::vector<double> all(statistics().size(), model.sign() * infinity);
-    evaluate(Offer(statistics()));
+    gather(Offer(statistics()));
+    evaluate();
     for (std::size_t i = 0; i < tried_.size(); ++i) {
       all[tried_[i]] = model.in_reward_units(indices_[i]);
     }
@@ -53,19 +54,23 @@ class CustomIndex final : public Policy {
   }
 
   std::size_t choose(const Offer& offer) override {
-    if (const std::size_t untried = first_untried(offer); untried != no_arm) return untried;
-    evaluate(offer);
+    gather(offer);
+    if (tried_.size() < offer.size()) {
+      if (const std::size_t untried = first_untried(offer); untried != no_arm) return untried;
+    }
+    evaluate();
     const double pending = offer.pending();
     std::size_t best = no_arm;
     for (std::size_t i = 0; i < tried_.size(); ++i) {
-      if (is_passed_over(statistics(), tried_[i], pending, offer.size())) continue;
+      if (pending > 0 && is_passed_over(statistics(), tried_[i], pending, offer.size())) continue;
       if (best == no_arm || is_better(i, best)) best = i;
     }
     return tried_[best];
   }
 
   std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
-    evaluate(offer);
+    gather(offer);
+    evaluate();
     std::vector<std::size_t> arms;
     for (std::size_t i = 0; i < offer.size(); ++i) {
       if (!statistics().has_reward(offer[i])) arms.push_back(offer[i]);
@@ -98,18 +103,28 @@ class CustomIndex final : public Policy {
     return means_[i] != means_[j] ? means_[i] > means_[j] : order().precedes(tried_[i], tried_[j]);
   }
 
-  void evaluate(const Offer& offer) {
-    tried_.clear();
-    means_.clear();
-    pulls_.clear();
-    for (std::size_t i = 0; i < offer.size(); ++i) {
+  /// Lists the arms on offer that have a reward.
+  void gather(const Offer& offer) {
+    const std::size_t size = offer.size();
+    resize(size);
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < size; ++i) {
       const std::size_t arm = offer[i];
       if (!statistics().has_reward(arm)) continue;
-      tried_.push_back(arm);
-      means_.push_back(statistics().rescaled_mean(arm));
-      pulls_.push_back(statistics().pulls(arm));
+      tried_[count] = arm;
+      means_[count] = statistics().rescaled_mean(arm);
+      pulls_[count++] = statistics().pulls(arm);
     }
-    indices_.resize(tried_.size());
+    resize(count);
+  }
+
+  void resize(std::size_t size) {
+    if (size == tried_.size()) return;
+    tried_.resize(size);
+    for (std::vector<double>* column : {&means_, &pulls_, &indices_}) column->resize(size);
+  }
+
+  void evaluate() {
     if (tried_.empty()) return;
     const double round = std::max(recorded_, statistics().t()) + statistics().pending() + 1;
     formula_({means_, pulls_, std::max(statistics().clock(), 1.0), round}, indices_);

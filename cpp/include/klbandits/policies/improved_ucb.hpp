@@ -101,8 +101,11 @@ class ImprovedUcb final : public Policy {
   [[nodiscard]] bool is_in_phase() const { return scaled_horizon() > std::numbers::e; }
 
   /// The pulls that this phase brings each active arm to.
-  [[nodiscard]] double target() const {
-    return is_in_phase() ? std::ceil(2 * std::log(scaled_horizon()) / (gap() * gap())) : 1;
+  double target() {
+    if (std::exchange(gap_of_target_, gap()) != gap()) {
+      target_ = is_in_phase() ? std::ceil(2 * std::log(scaled_horizon()) / (gap() * gap())) : 1;
+    }
+    return target_;
   }
 
   void review() {
@@ -123,6 +126,8 @@ class ImprovedUcb final : public Policy {
   }
 
   double horizon_;
+  double target_ = 1;
+  double gap_of_target_ = 0;
 };
 
 }  // namespace klbandits

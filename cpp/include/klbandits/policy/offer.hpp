@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <limits>
 #include <span>
 #include <stdexcept>
@@ -49,7 +48,7 @@ class Offer {
   Offer(const ArmStatistics& statistics, Among among, std::vector<std::size_t>& room)
       : statistics_(&statistics) {
     if (among.empty()) return;
-    if (std::ranges::adjacent_find(among, std::greater_equal()) != among.end()) {
+    if (!is_increasing(among)) {
       room.assign(among.begin(), among.end());
       std::ranges::sort(room);
       // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile its subrange
@@ -65,6 +64,8 @@ class Offer {
     return some_.empty() ? statistics_->size() : some_.size();
   }
   [[nodiscard]] std::size_t operator[](std::size_t i) const { return some_.empty() ? i : some_[i]; }
+  /// Empty if every arm is on offer.
+  [[nodiscard]] Among among() const { return some_; }
 
   [[nodiscard]] double pending() const {
     if (some_.empty() || statistics_->pending() == 0) return statistics_->pending();
@@ -77,9 +78,11 @@ class Offer {
   template <class Visit>
   KLBANDITS_INLINE void for_each_eligible(Visit&& visit) const {
     const double total = pending();
-    for (std::size_t i = 0; i < size(); ++i) {
-      const std::size_t arm = (*this)[i];
-      if (total == 0 || !is_passed_over(*statistics_, arm, total, size())) visit(arm);
+    const Among some = some_;  // Copies, which no visit can be suspected of changing.
+    const std::size_t count = size();
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t arm = some.empty() ? i : some[i];
+      if (total == 0 || !is_passed_over(*statistics_, arm, total, count)) visit(arm);
     }
   }
 
@@ -94,6 +97,14 @@ class Offer {
   }
 
  private:
+  /// By the top bits of differences, so that it is vectorised. It says no if a position has that
+  /// bit.
+  static bool is_increasing(Among among) {
+    std::size_t bits = among.front();
+    for (std::size_t i = 1; i < among.size(); ++i) bits |= among[i] | (among[i] - among[i - 1] - 1);
+    return bits <= std::numeric_limits<std::size_t>::max() / 2;
+  }
+
   const ArmStatistics* statistics_;
   Among some_;
 };

@@ -36,7 +36,8 @@ inline WideProduct wide_product(std::uint64_t a, std::uint64_t b) {
 }  // namespace detail
 
 /// Four random words, a function of the counter and the key alone.
-inline Block philox(Block counter, Key key) {
+KLBANDITS_INLINE Block philox(Block counter, Key key) {
+  KLBANDITS_UNROLL
   for (int round = 0; round < 10; ++round) {
     const auto left = detail::wide_product(0xCA5A826395121157, counter[2]);
     const auto right = detail::wide_product(0xD2E7470EE14C6C93, counter[0]);
@@ -49,8 +50,8 @@ inline Block philox(Block counter, Key key) {
 }
 
 /// The words of the blocks {first, stream...}, {first + 1, stream...} and so on, four to each.
-inline void philox_blocks(std::uint64_t first, std::array<std::uint64_t, 3> stream, Key key,
-                          std::span<std::uint64_t> words) {
+KLBANDITS_INLINE void philox_blocks(std::uint64_t first, std::array<std::uint64_t, 3> stream,
+                                    Key key, std::span<std::uint64_t> words) {
   for (std::size_t i = 0; i < words.size() / 4; ++i) {
     const Block block = philox({first + i, stream[0], stream[1], stream[2]}, key);
     for (std::size_t lane = 0; lane < 4; ++lane) words[4 * i + lane] = block[lane];
