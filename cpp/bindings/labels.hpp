@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <span>
 #include <string>
 #include <utility>
@@ -134,8 +133,7 @@ class Labels {
     if (!is_plain_sequence(among)) return nullptr;
     const std::span items(PySequence_Fast_ITEMS(among.ptr()),
                           static_cast<std::size_t>(PySequence_Fast_GET_SIZE(among.ptr())));
-    const bool is_same = !items.empty() && items.size() == last_items_.size() &&
-                         std::memcmp(items.data(), last_items_.data(), items.size_bytes()) == 0;
+    const bool is_same = !items.empty() && std::ranges::equal(items, last_items_);
     return is_same ? &last_positions_ : nullptr;
   }
 
@@ -195,7 +193,7 @@ class Labels {
   std::vector<py::object> labels_;
   py::dict places_;
   std::vector<py::object> last_offer_;  // keeps the addresses in last_items_ from being reused
-  std::vector<const void*> last_items_;
+  std::vector<PyObject*> last_items_;
   std::vector<std::size_t> last_positions_;
 };
 
