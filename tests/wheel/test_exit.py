@@ -6,6 +6,11 @@ import sys
 import pytest
 
 
+def assert_exits_cleanly(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 @pytest.mark.parametrize(
     "work",
     [
@@ -29,5 +34,27 @@ for _ in range(3):
     threading.Thread(target=work, daemon=True).start()
 time.sleep(0.1)
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert_exits_cleanly(script)
+
+
+def test_the_first_array_may_be_made_by_a_daemon_thread_as_the_interpreter_exits():
+    # The steps run with no bytecode between them, so the main thread, which is asking for the GIL,
+    # gets it only if `counts` gives it up. It then keeps it until the exit is under way.
+    assert_exits_cleanly("""
+import functools, operator, sys, threading, time, klbandits as kb
+class Lingering:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)
+sys.modules["lingering"] = Lingering()
+started = threading.Lock()
+started.acquire()
+steps = [
+    started.release,
+    functools.partial(sum, range(10**7)),
+    functools.partial(sys.setswitchinterval, 10),
+    functools.partial(getattr, kb.KLUCB(2), "counts"),
+]
+calls = map(operator.methodcaller("__call__"), steps)
+threading.Thread(target=list, args=[calls], daemon=True).start()
+started.acquire()
+""")
