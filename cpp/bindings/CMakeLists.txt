@@ -18,10 +18,9 @@ target_link_libraries(_core PRIVATE klbandits::klbandits klbandits_warnings)
 # Neither changes a result. They let square roots and comparisons be vectorised.
 target_compile_options(_core PRIVATE
   $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-math-errno -fno-trapping-math>)
-# With GCC, -O3 triples the time to compile these and gains only by the loops that it vectorises.
-# In files so large, its default inlining budget runs out before the engine's inner loop.
-set(lean -O2 -ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops
-  --param=inline-unit-growth=200 --param=max-inline-insns-single=200)
+# With GCC, -O3 triples the time to compile these. They need its vectoriser, but not its eagerness to
+# inline. In files so large, the default inlining budget runs out before the engine's inner loop.
+set(lean -O2 -ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops --param=inline-unit-growth=200)
 set_source_files_properties(
   ${engine_sources} policy_calls.cpp ${CMAKE_CURRENT_BINARY_DIR}/other_sources.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:${lean}>")
