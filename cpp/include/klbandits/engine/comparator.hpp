@@ -64,9 +64,10 @@ class IndexComparator {
   }
 
   /// The bounds of the arms from `first` on. Those of an arm with no reward mean nothing.
-  void bound_many(std::size_t first, std::span<IndexBounds> bounds) const {
+  void bound_many(std::size_t first, const Candidate& good, std::span<IndexBounds> bounds) const {
     if constexpr (BoundsManyIndices<Rule>) {
-      if (rule_->bracket_many(*statistics_, first, now_, bounds)) return;
+      const Benchmark benchmark{good.standing.arm, good.bracket.floor};
+      if (rule_->bracket_many(*statistics_, first, now_, benchmark, bounds)) return;
     }
     for (std::size_t i = 0; i < bounds.size(); ++i) {
       if (statistics_->has_reward(first + i)) bounds[i] = candidate(first + i).bracket;

@@ -50,7 +50,8 @@ class TreeContest {
   Candidate run(const Policy& policy, const Comparator& comparator) {
     const Moment now = comparator.now();
     // A certificate ends a little short of the expiry that bounds it. Renew that ceiling now.
-    if (now.t > std::exchange(certificate_end_, infinity)) {
+    if (now.t > std::exchange(certificate_end_, infinity) &&
+        cache_.tree().root().expiry < infinity) {
       cache_.void_bound(cache_.tree().earliest());
     }
     changes_ = 0;
@@ -112,7 +113,7 @@ class TreeContest {
         if (arm - first >= pass_size) {
           first = arm;
           note_work(pass_size);
-          comparator.bound_many(first,
+          comparator.bound_many(first, good,
                                 {bounds.data(), std::min(pass_size, statistics.size() - arm)});
         }
         return outlook(policy, {{arm, statistics.pulls(arm)}, bounds[arm - first]}, good,

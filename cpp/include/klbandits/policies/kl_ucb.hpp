@@ -2,17 +2,16 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
-#include "klbandits/divergence/arrays.hpp"
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/engine/index_policy.hpp"
+#include "klbandits/policies/bernoulli_brackets.hpp"
+#include "klbandits/policies/family_brackets.hpp"
 #include "klbandits/policies/optimistic.hpp"
 
 namespace klbandits {
@@ -38,64 +37,30 @@ class KlUcbRule : public OptimisticRule {
     highest_ = family.highest();
     is_bernoulli_ = statistics.model().spans_unit_interval();
     is_convex_ = family.convex();
-    has_quadratic_variance_ = is_convex_ || family.highest() - family.lowest() == infinity;
-    order_of_top_ = is_convex_ ? 1 : 2;
-    tangents_.assign(statistics.size(), {});
+    if (is_bernoulli_) {
+      of_bernoulli_.reset(statistics.size());
+    } else {
+      of_family_.reset(family, statistics.size());
+    }
   }
 
   [[nodiscard]] bool is_saturated(const ArmStatistics& statistics, std::size_t arm) const {
     return statistics.rescaled_mean(arm) == highest_;
   }
 
-  /// Newton steps from the arm's last tangent: none while it waits, mostly one after a reward.
-  IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now, bool sharp) {
+  KLBANDITS_INLINE IndexBounds bracket(const ArmStatistics& statistics, Standing standing,
+                                       Moment now, bool sharp) {
     const double mean = statistics.rescaled_mean(standing.arm);
     const Budget f = budget(statistics, standing, now);
-    const double per_pull = 1 / standing.pulls;
-    const double level = f.value * per_pull;
-    Tangent& tangent = tangents_[standing.arm];
-    bool is_current = tangent.mean == mean && !sharp;
-    for (int steps = 0; steps < 5 && tangent.slope > 0; ++steps) {
-      const double step = (level - tangent.level) * tangent.slope;
-      const double bend = step * tangent.curvature;
-      if (is_current && bend * bend * (standing.pulls + 256) <= 1) {
-        return in_time(along(tangent, step, per_pull), f);
-      }
-      const double point = tangent.point + step + (mean - tangent.mean);
-      if (!(point > mean && point < highest_ && level > 0)) break;
-      const auto at_point = [&](const auto& family) {
-        return tangent_at(family, mean, point, family.divergence(mean, point));
-      };
-      tangent =
-          is_bernoulli_ ? at_point(Bernoulli{}) : at_point(statistics.model().rescaled_family());
-      is_current = true;
-    }
+    if (is_bernoulli_) return in_time(of_bernoulli_.bracket(standing, mean, f.value, sharp), f);
     const OrientedFamily family = statistics.model().rescaled_family();
-    return in_time(solve(family, tangent, mean, f.value / standing.pulls, per_pull), f);
+    return in_time(of_family_.bracket(family, standing, mean, f.value, sharp), f);
   }
 
-  /// Solves them with vector instructions. Since d is convex, the slope there holds for ever.
-  bool bracket_many(const ArmStatistics& statistics, std::size_t first, Moment now,
-                    std::span<IndexBounds> bounds) {
+  bool bracket_many(const ArmStatistics& statistics, std::size_t first, Moment now, Benchmark good,
+                    std::span<IndexBounds> bounds) const {
     if (!is_bernoulli_ || !exploration().is_of_time_alone()) return false;
-    const Bernoulli family;
-    std::array<double, 128> means, levels, values;
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
-      const bool is_tried = statistics.has_reward(first + i);
-      means[i] = is_tried ? statistics.rescaled_mean(first + i) : 0;
-      levels[i] = is_tried ? now.drive / statistics.pulls(first + i) : 0;
-    }
-    invert_many<Side::upper>(family, means, levels, {values.data(), bounds.size()});
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
-      const double bonus = values[i] - means[i];
-      const double scale = std::abs(means[i]) + bonus;
-      const double slope = family.variance_at(values[i]) * levels[i] / (bonus * now.drive);
-      // So near the mean or the top, rounding leaves the slope unknown.
-      const bool has_slope =
-          std::min(bonus, highest_ - values[i]) > 1e-6 * scale && slope < infinity;
-      bounds[i] = has_slope ? around(values[i], scale, slope * (1 + 1e-5), infinity)
-                            : around(values[i], scale, 0, values[i] == highest_ ? infinity : 0);
-    }
+    detail::BernoulliBrackets::bracket_many(statistics, first, now.drive, good, bounds);
     return true;
   }
 
@@ -127,65 +92,11 @@ class KlUcbRule : public OptimisticRule {
   }
 
  private:
-  /// The index as a function of the level, near level = d(mean, point). It depends on the family
-  /// alone, so no reward voids it.
-  struct Tangent {
-    double mean = 0;
-    double point = 0;
-    double level = 0;
-    double slope = 0;  // 0: there is no tangent
-    double curvature = 0;
-  };
-
-  template <class SomeFamily>
-  [[nodiscard]] Tangent tangent_at(const SomeFamily& family, double mean, double point,
-                                   double level) const {
-    const double steepness = 1 / (point - mean);
-    return {mean, point, level, family.variance_at(point) * steepness,
-            steepness + order_of_top_ / (highest_ - point)};
-  }
-
-  /// With a quadratic variance function, the logarithm of dd/dq = (q - mean) / V(q) changes no
-  /// faster than the curvature, 1/(q - mean) + k/(highest - q), where V vanishes at the top to an
-  /// order of at most k. So while |step| curvature <= 1/8, the index is within curvature step^2 of
-  /// point + step, and its slope within a factor 1.4. Where d is convex, the index is concave and
-  /// the tangent is a ceiling for ever.
-  [[nodiscard]] IndexBounds along(const Tangent& tangent, double step, double per_pull) const {
-    const double centre = tangent.point + step;
-    const double error = tangent.curvature * step * step;
-    const double rounding = margin * (std::abs(tangent.mean) + (centre - tangent.mean));
-    const double slope = tangent.slope * per_pull;
-    if (is_convex_) return {centre - error - rounding, centre + rounding, slope, infinity};
-    return {centre - error - rounding, centre + error + rounding, 1.4 * slope,
-            (0.125 / tangent.curvature - step) / slope};
-  }
-
-  KLBANDITS_OUTLINE IndexBounds solve(OrientedFamily family, Tangent& tangent, double mean,
-                                      double level, double per_pull) const {
-    const double value = family.upper(mean, level);
-    const double bonus = value - mean;
-    const double scale = std::abs(mean) + bonus;
-    tangent = {};
-    if (value == highest_) return around(value, scale, 0, infinity);
-    // So near the mean, rounding leaves the slope unknown.
-    if (!(bonus > 1e-9 * scale)) return around(value, scale);
-    if (!has_quadratic_variance_) {
-      // V(q) <= (highest - q)(q - lowest) (Bhatia & Davis 2000) bounds every later slope.
-      const double slope = (highest_ - value + margin * scale) * (value - family.lowest()) / bonus;
-      return around(value, scale, slope * per_pull * (1 + 1e-6), infinity);
-    }
-    tangent = tangent_at(family, mean, value, level);
-    if (tangent.slope > 0 && tangent.slope < infinity) return along(tangent, 0, per_pull);
-    tangent = {};
-    return around(value, scale);
-  }
-
   double highest_ = 1;
-  double order_of_top_ = 1;
-  bool is_bernoulli_ = true;  // the usual case, which spares the choice of a family
+  bool is_bernoulli_ = true;
   bool is_convex_ = true;
-  bool has_quadratic_variance_ = true;
-  std::vector<Tangent> tangents_;
+  detail::BernoulliBrackets of_bernoulli_;
+  detail::FamilyBrackets of_family_;
 };
 
 static_assert(BoundsIndices<KlUcbRule> && CertifiesLeads<KlUcbRule> && KnowsSaturation<KlUcbRule> &&

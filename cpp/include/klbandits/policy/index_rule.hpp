@@ -48,11 +48,18 @@ concept BoundsIndices = requires(Rule rule, const ArmStatistics& statistics, boo
   { rule.bracket(statistics, Standing{}, Moment{}, sharp) } -> std::convertible_to<IndexBounds>;
 };
 
-/// `bracket` for up to 128 arms in a row, or false if that is no faster than one by one.
+/// A good arm and the floor of its index, which is -infinity if there is no such arm.
+struct Benchmark {
+  std::size_t arm = no_arm;
+  double floor = -infinity;
+};
+
+/// `bracket` for up to 128 arms in a row, or false if that is no faster than one by one. Bounds may
+/// be loose if they are below the benchmark.
 template <class Rule>
 concept BoundsManyIndices = requires(Rule rule, const ArmStatistics& statistics, std::size_t first,
                                      std::span<IndexBounds> bounds) {
-  { rule.bracket_many(statistics, first, Moment{}, bounds) } -> std::same_as<bool>;
+  { rule.bracket_many(statistics, first, Moment{}, Benchmark{}, bounds) } -> std::same_as<bool>;
 };
 
 /// The policy's choice among all its arms where every eligible index is -infinity, else no_arm.
