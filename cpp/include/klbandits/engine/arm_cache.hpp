@@ -23,7 +23,7 @@ class ArmCache {
   void rebuild(const Policy& policy, OutlookOf&& outlook_of) {
     const ArmStatistics& statistics = policy.statistics();
     const std::size_t arms = statistics.size();
-    leader_ = no_arm;
+    leader_ = voided_ = no_arm;
     places_.assign(arms, Place::tree);
     ties_.clear(arms);
     untried_.clear(arms);
@@ -83,6 +83,7 @@ class ArmCache {
 
   /// An arm whose ceiling has expired or reaches `floor`, or no_arm.
   [[nodiscard]] std::size_t next_candidate(double floor, double drive) const {
+    if (voided_ != no_arm) return voided_;
     const CeilingTree::Entry root = tree_.root();
     if (root.ceiling >= floor && root.ceiling > -infinity) return tree_.highest();
     return root.expiry < drive ? tree_.earliest() : no_arm;
@@ -100,7 +101,7 @@ class ArmCache {
       ties_.join(arm, other);
     }
     slot = static_cast<std::uint32_t>(arm);
-    tree_.set(arm, outlook.entry);
+    set_entry(arm, outlook.entry);
     if (is_discounted_) last_growths_.set(arm, {-infinity, outlook.last_growth});
   }
 
@@ -113,8 +114,13 @@ class ArmCache {
     }
   }
 
-  void void_bound(std::size_t arm) { tree_.set(arm, unknown); }
-  void remove_bound(std::size_t arm) { tree_.set(arm, absent); }
+  /// Most decisions follow one such call, and that arm is looked at first without the tree's help.
+  void void_bound(std::size_t arm) {
+    if (voided_ == no_arm) voided_ = arm;
+    if (voided_ != arm) tree_.set(arm, unknown);
+  }
+
+  void remove_bound(std::size_t arm) { set_entry(arm, absent); }
 
   /// The caller finds a place for the old leader.
   void set_leader(std::size_t arm) {
@@ -145,6 +151,11 @@ class ArmCache {
         std::bit_cast<std::uint64_t>(fingerprint) * 0x9E3779B97F4A7C15 >> 40);
   }
 
+  void set_entry(std::size_t arm, CeilingTree::Entry entry) {
+    if (arm == voided_) voided_ = no_arm;
+    tree_.set(arm, entry);
+  }
+
   ArmQueue& queue(Place place) { return place == Place::untried ? untried_ : suspended_; }
 
   void enqueue(std::size_t arm, Place place, const Policy& policy) {
@@ -171,6 +182,7 @@ class ArmCache {
   }
 
   std::size_t leader_ = no_arm;
+  std::size_t voided_ = no_arm;  // Its ceiling is unknown, whatever the tree says.
   CeilingTree tree_;
   bool is_discounted_ = false;
   CeilingTree last_growths_;  // only its expiries are used

@@ -17,6 +17,8 @@ class CeilingTree {
   struct Entry {
     double ceiling = -infinity;
     double expiry = infinity;
+
+    friend bool operator==(const Entry&, const Entry&) = default;
   };
 
   /// O(arms).
@@ -31,7 +33,7 @@ class CeilingTree {
   /// O(log arms), as are the searches.
   void set(std::size_t arm, Entry entry) {
     std::size_t i = arms_ + arm;
-    nodes_[i] = entry;
+    if (std::exchange(nodes_[i], entry) == entry) return;
     for (; i > 1; i /= 2) {
       entry = join(entry, nodes_[i ^ 1]);
       nodes_[i / 2] = entry;

@@ -14,7 +14,10 @@ namespace klbandits {
 
 class TieGroups {
  public:
-  void clear(std::size_t arms) { links_.assign(arms, {}); }
+  void clear(std::size_t arms) {
+    links_.clear();
+    links_.resize(arms);  // which, unlike assign, leaves room for arms to come
+  }
 
   [[nodiscard]] bool has_followers(std::size_t arm) const { return links_[arm].child != no_arm; }
 

@@ -158,7 +158,7 @@ class Learner : public StatisticsListener {
         options_(options),
         history_(options.drift, statistics_.model(), arms) {}
 
-  void record_block(std::span<const EqualRewards> block, double total) {
+  KLBANDITS_OUTLINE void record_block(std::span<const EqualRewards> block, double total) {
     if (const auto* discount = options_.drift_as<Discount>()) fade(discount->factor(total));
     for (const EqualRewards& rewards : block) {
       record(rewards);
@@ -175,7 +175,7 @@ class Learner : public StatisticsListener {
   }
 
   /// The one way in for a reward.
-  void record(const EqualRewards& rewards) {
+  KLBANDITS_INLINE void record(const EqualRewards& rewards) {
     if (rewards.count == 0) return;
     statistics_.record(rewards.arm, rewards.value, rewards.count);
     on_reward(rewards.arm, rewards.value, rewards.count);

@@ -19,11 +19,13 @@ inline constexpr std::size_t no_arm = std::numeric_limits<std::uint32_t>::max();
 /// Positions of arms, in any order and with repeats ignored. Empty means every arm.
 using Among = std::span<const std::size_t>;
 
+[[noreturn]] inline void refuse_arm(std::size_t arm, std::size_t arms) {
+  throw std::out_of_range("arm must be below " + std::to_string(arms) + ", not " +
+                          std::to_string(arm));
+}
+
 inline void check_arm(const ArmStatistics& statistics, std::size_t arm) {
-  if (arm >= statistics.size()) {
-    throw std::out_of_range("arm must be below " + std::to_string(statistics.size()) + ", not " +
-                            std::to_string(arm));
-  }
+  if (arm >= statistics.size()) refuse_arm(arm, statistics.size());
 }
 
 /// The pending rule: more pulls pending than both count^2 and the average of the arms on offer.

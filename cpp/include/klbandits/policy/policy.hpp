@@ -296,7 +296,9 @@ class Policy : public Learner {
     return law;
   }
 
-  Offer offer(Among among) { return {statistics_, among, room_for_offer_}; }
+  Offer offer(Among among) {
+    return among.empty() ? Offer(statistics_) : Offer(statistics_, among, room_for_offer_);
+  }
 
   TieOrder order_;
   Generator generator_;

@@ -137,9 +137,9 @@ class ArmStatistics {
 
   // Rewards that come in. Each settles as many pending pulls as it can.
 
-  void record(std::size_t arm, double reward, double count) {
+  KLBANDITS_INLINE void record(std::size_t arm, double reward, double count) {
     const double weight = count * growth_;
-    if (!squares_.empty()) squares_[arm] = squares_[arm] + square(reward) * weight;
+    if (!squares_.empty()) add_to_squares(arm, reward, weight);
     if (!laws_.empty()) add_to_law(arm, reward, weight);
     const bool is_exact = weight == 1 || reward == 0 || reward == 1;
     add_to_tally(arm, count,
@@ -312,7 +312,11 @@ class ArmStatistics {
     if (!squares_.empty()) squares_[arm] = squares_[arm] + -excess * squares_[arm].head;
   }
 
-  void add_to_law(std::size_t arm, double reward, double count) {
+  KLBANDITS_OUTLINE void add_to_squares(std::size_t arm, double reward, double count) {
+    squares_[arm] = squares_[arm] + square(reward) * count;
+  }
+
+  KLBANDITS_OUTLINE void add_to_law(std::size_t arm, double reward, double count) {
     model_.for_each_atom_of(reward, [&](double value, double share) {
       laws_[arm].add(value, share == 1 ? DoubleDouble{count} : exact_product(share, count));
     });
