@@ -1,8 +1,13 @@
 // The best mean, and for each arm a floor under its cost: its pulls times its distance from that.
+// So also a ceiling on its weight, exp(-cost).
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
+#include <numbers>
+#include <span>
 #include <vector>
 
 #include "klbandits/policy/policy.hpp"
@@ -13,6 +18,7 @@ namespace klbandits {
 class CostFloors {
  public:
   /// While the best mean is b >= lowest_best, the cost is at least cost - slope max(0, best - b).
+  /// It is kept ArmStatistics::growth times too large, so that it shrinks under a discount.
   struct Floor {
     double cost = 0;
     double slope = 0;
@@ -29,6 +35,7 @@ class CostFloors {
   void note_change(const ArmStatistics& statistics, std::size_t arm) {
     if (means_.empty()) return;
     floors_[arm] = {};
+    weights_[arm] = 1;
     untried_ -= means_[arm] == -infinity ? 1 : 0;
     set_mean(statistics, arm);
     if (arm != leader_) above_others_ = std::max(above_others_, means_[arm]);
@@ -39,14 +46,32 @@ class CostFloors {
     if (!means_.empty()) return;
     means_.resize(statistics.size());
     floors_.assign(statistics.size(), {});
+    weights_.resize(statistics.size());
     untried_ = leader_ = 0;
-    above_others_ = infinity;
+    above_others_ = least_best_ = infinity;
     for (std::size_t arm = 0; arm < means_.size(); ++arm) set_mean(statistics, arm);
   }
 
   [[nodiscard]] bool has_untried() const { return untried_ > 0; }
   [[nodiscard]] double mean(std::size_t arm) const { return means_[arm]; }
-  Floor& operator[](std::size_t arm) { return floors_[arm]; }
+  const Floor& operator[](std::size_t arm) const { return floors_[arm]; }
+
+  void set(std::size_t arm, const Floor& floor) {
+    floors_[arm] = floor;
+    weigh(arm, floor.best);
+  }
+
+  /// By position, and at least exp(-cost) for each of `arms`. They are found anew only when the
+  /// best mean has fallen, or a discount has shrunk the counts, by more than was allowed for.
+  std::span<const double> weights(Among arms, double best, double growth) {
+    if (best < least_best_ || growth > most_growth_) {
+      least_best_ = -infinity;
+      most_growth_ = growth == 1 ? 1 : 1.01 * growth;
+      for (const std::size_t arm : arms) weigh(arm, best);
+      if (arms.size() < weights_.size()) least_best_ = infinity;
+    }
+    return weights_;
+  }
 
   /// An arm on offer with the best mean.
   std::size_t leader(const Offer& offer) {
@@ -65,13 +90,35 @@ class CostFloors {
   }
 
  private:
-  void set_mean(const ArmStatistics& statistics, std::size_t arm) {
+  /// At least exp x, for x <= 700: a double's bits join the powers of 2 by lines.
+  static double rough_exp(double x) {
+    const auto bits =
+        static_cast<std::int64_t>(std::max(x, -700.0) * (0x1p52 * std::numbers::log2e));
+    return std::bit_cast<double>(std::bit_cast<std::int64_t>(1.0) + bits);
+  }
+
+  /// Allows for a best mean at which the floor is `allowance` lower than at `best`.
+  void weigh(std::size_t arm, double best) {
+    constexpr double allowance = 0.1;
+    const Floor& floor = floors_[arm];
+    const double least = std::max(best - allowance / floor.slope, floor.lowest_best);
+    const double cost = floor.slope > 0 ? floor.at(least) : floor.cost;
+    const bool holds = least <= best && cost > 0;
+    weights_[arm] = holds ? rough_exp(-cost / most_growth_) : 1;
+    if (holds) least_best_ = std::max(least_best_, least);
+  }
+
+  KLBANDITS_INLINE void set_mean(const ArmStatistics& statistics, std::size_t arm) {
     means_[arm] = statistics.has_reward(arm) ? statistics.rescaled_mean(arm) : -infinity;
     untried_ += statistics.has_reward(arm) ? 0 : 1;
   }
 
   std::vector<double> means_;
   std::vector<Floor> floors_;
+  // These hold from this best mean up, and up to this growth.
+  std::vector<double> weights_;
+  double least_best_ = infinity;
+  double most_growth_ = 1;
   std::size_t untried_ = 0;
   std::size_t leader_ = 0;
   double above_others_ = infinity;  // at least every mean but the leader's

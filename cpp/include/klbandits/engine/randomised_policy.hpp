@@ -76,7 +76,7 @@ class RandomisedPolicy : public Policy {
   static constexpr double most_allocation_scores = 1e9;
 
   std::size_t choose(const Offer& offer) final {
-    const std::size_t untried = gather_candidates(offer);
+    const std::size_t untried = lists_every_arm(offer) ? no_arm : gather_candidates(offer);
     return untried != no_arm ? untried : draw_winner(candidates_, offer);
   }
 
@@ -129,13 +129,15 @@ class RandomisedPolicy : public Policy {
     return first_pass_ && !statistics().has_reward(arm);
   }
 
+  /// Whether every arm draws a score, as it did in the last decision.
+  bool lists_every_arm(const Offer& offer) {
+    return statistics().pending() == 0 && candidates_.size() == statistics().size() &&
+           offer.is_everything() && candidates_.back() + 1 == statistics().size() &&
+           is_past_first_pass();
+  }
+
   /// Lists the arms that are not passed over. Returns the one that goes first, or no_arm.
   std::size_t gather_candidates(const Offer& offer) {
-    if (statistics().pending() == 0 && candidates_.size() == statistics().size() &&
-        offer.is_everything() && candidates_.back() + 1 == statistics().size() &&
-        is_past_first_pass()) {
-      return no_arm;  // The list of the last decision is already that of every arm.
-    }
     bool has_untried = false;
     candidates_.clear();
     offer.for_each_eligible([&](std::size_t arm) {

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <numbers>
 #include <optional>
 #include <span>
 #include <utility>
@@ -89,12 +88,6 @@ class DivergenceSampling : public RandomisedPolicy {
 
   static double gumbel(double uniform) { return -std::log(-std::log(uniform)); }
 
-  /// At most log x and at least log x - 0.06: a double's bits join the powers of 2 by lines.
-  static double rough_log(double x) {
-    const auto bits = static_cast<std::int64_t>(detail::bits_of(x) - detail::bits_of(1.0));
-    return static_cast<double>(bits) * (0x1p-52 * std::numbers::ln2);
-  }
-
   [[nodiscard]] bool follows_fading() const final { return true; }
   void on_change(std::size_t arm) final { floors_.note_change(statistics(), arm); }
   void on_reset() final { floors_.clear(); }
@@ -104,14 +97,13 @@ class DivergenceSampling : public RandomisedPolicy {
     return !floors_.has_untried();
   }
 
-  /// Returns the least and the most that the cost can be. A floor is kept `growth` times too large,
-  /// so that it shrinks as the counts do under a discount.
+  /// Returns the least and the most that the cost can be.
   std::pair<double, double> renew_floor(std::size_t arm, double best) {
     const DistanceRange range = Distance::range(statistics(), arm, best, false);
     const double pulls = statistics().pulls(arm);
     const double weight = pulls * statistics().growth();
-    floors_[arm] = {weight * range.lower * (1 - margin), weight * range.slope, best,
-                    best - range.reach};
+    floors_.set(
+        arm, {weight * range.lower * (1 - margin), weight * range.slope, best, best - range.reach});
     return {pulls * range.lower * (1 - margin), pulls * range.upper * (1 + margin)};
   }
 
@@ -122,30 +114,31 @@ class DivergenceSampling : public RandomisedPolicy {
     }
   }
 
-  /// With 1 - u <= -log u <= (1 - u) / sqrt(u), most arms lose to the one with the best mean, whose
-  /// cost is 0, and no logarithm is taken.
+  /// An arm's score is -log(-log(u) / weight), and the leader's weight is 1. With
+  /// 1 - u <= -log u <= (1 - u) / sqrt(u), most arms lose to it and no logarithm is taken.
   std::size_t draw_winner(Arms arms, const Offer& offer) final {
     floors_.prepare(statistics());
     const std::size_t leader = floors_.leader(offer);
     const double best = floors_.mean(leader);
-    uniforms_.resize(arms.size());
-    for (double& uniform : uniforms_) uniform = draw_open_uniform(generator());
+    const std::span<const double> weights = floors_.weights(arms, best, statistics().growth());
+    if (words_.size() < arms.size()) words_.resize(arms.size());
+    const std::span words(words_.data(), arms.size());
+    generator().fill(words);
     const std::size_t place =
         arms.size() == statistics().size()
             ? leader
             : static_cast<std::size_t>(std::ranges::find(arms, leader) - arms.begin());
-    double bar = -infinity;
-    if (place < arms.size()) {
-      bar = -rough_log((1 - uniforms_[place]) / std::sqrt(uniforms_[place])) - 0.07;
-    }
-    const double shrink = 1 / statistics().growth();
+    const double own = place < arms.size() ? to_open_uniform(words[place]) : 0;
+    const double bar = (1 - own) / std::sqrt(own) * (1 + cost_margin);
     finalists_.clear();
     for (std::size_t i = 0; i < arms.size(); ++i) {
-      const double ceiling = -rough_log(1 - uniforms_[i]) - shrink * floors_[arms[i]].at(best);
-      if (ceiling >= bar && i != place) finalists_.push_back({arms[i], uniforms_[i]});
+      const double rest = to_uniform(~words[i]);  // at most 1 - u
+      if (rest <= bar * weights[arms[i]] && i != place) [[unlikely]] {
+        finalists_.push_back({arms[i], to_open_uniform(words[i])});
+      }
     }
     if (finalists_.empty()) return leader;
-    if (place < arms.size()) finalists_.push_back({leader, uniforms_[place]});
+    if (place < arms.size()) finalists_.push_back({leader, own});
     return best_finalist(best);
   }
 
@@ -189,7 +182,7 @@ class DivergenceSampling : public RandomisedPolicy {
 
   CostFloors floors_;
   // Room for one decision, kept so that the next allocates nothing.
-  std::vector<double> uniforms_;
+  std::vector<std::uint64_t> words_;
   std::vector<Finalist> finalists_;
 };
 

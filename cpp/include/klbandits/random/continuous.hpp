@@ -18,6 +18,11 @@ inline double to_uniform(std::uint64_t word) {
   return static_cast<double>(static_cast<std::int64_t>(word >> 11)) * 0x1p-53;
 }
 
+/// The same in (0, 1).
+inline double to_open_uniform(std::uint64_t word) {
+  return to_uniform(word | (std::uint64_t{1} << 11));
+}
+
 /// Uniform on [0, 1).
 template <class Source>
 double draw_uniform(Source& source) {
@@ -27,7 +32,7 @@ double draw_uniform(Source& source) {
 /// Uniform on (0, 1), and symmetric about 1/2.
 template <class Source>
 double draw_open_uniform(Source& source) {
-  return to_uniform(source.next() | (std::uint64_t{1} << 11));
+  return to_open_uniform(source.next());
 }
 
 /// Exponential with mean 1; never 0.

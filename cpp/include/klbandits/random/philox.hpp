@@ -1,6 +1,7 @@
 // The counter-based generator Philox4x64-10 (Salmon, Moraes, Dror and Shaw 2011).
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -84,6 +85,18 @@ class BasicGenerator {
       refill();
     }
     return words_[static_cast<std::size_t>(position_++ % ahead)];
+  }
+
+  /// As `next` on each.
+  KLBANDITS_INLINE void fill(std::span<std::uint64_t> words) {
+    while (!words.empty()) {
+      const auto used = static_cast<std::size_t>(position_ % ahead);
+      if (used == 0) refill();
+      const std::size_t size = std::min(words.size(), ahead - used);
+      std::copy_n(words_.data() + used, size, words.data());
+      position_ += size;
+      words = words.subspan(size);
+    }
   }
 
   const Key& key() const { return key_; }
