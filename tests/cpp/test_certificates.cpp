@@ -68,14 +68,16 @@ class Trial {
     }
   }
 
-  /// Spends a certificate on one reward, given again and again. The index must stay above the bar.
+  /// Spends a certificate on one reward, given again and again. The index must stay above the
+  /// rivals, who are at the bar from the start, or climb to it.
   void check_certificate(double reward) {
     const IndexBounds bracket = rule_.bracket(statistics_, standing(), now(), false);
     const double bonus = is_imed ? 1 : bracket.floor - statistics_.rescaled_mean(0);
     const double bar = bracket.floor - bonus * uniform() * uniform();
     const double expiry = now().drive + 0.05 * uniform();
-    const LeadCertificate certificate =
-        rule_.certify_lead(statistics_, standing(), now(), bracket, {bar, expiry}, 1e6);
+    const double climb = random_() % 2 == 0 ? 0 : bonus * uniform();
+    const LeadCertificate certificate = rule_.certify_lead(statistics_, standing(), now(), bracket,
+                                                           {bar, expiry, bar - climb}, 1e6);
     const double cost = statistics_.model().sign() * (certificate.threshold - reward);
     const double affordable = cost > 0 ? certificate.slack / cost : infinity;
     const double pulls = std::floor(std::min(certificate.pulls, affordable));
@@ -83,7 +85,9 @@ class Trial {
     Trial spent = *this;
     spent.record(0, reward, pulls);
     CHECK(spent.now().drive <= expiry);
-    CHECK(spent.rule_.index(spent.statistics_, spent.standing(), spent.now()) > bar);
+    const double left = std::min((expiry - spent.now().drive) / (expiry - now().drive), 1.0);
+    const double rivals = left > 0 ? bar - climb * left : bar;
+    CHECK(spent.rule_.index(spent.statistics_, spent.standing(), spent.now()) > rivals);
     ++certificates_;
   }
 

@@ -144,6 +144,23 @@ def test_an_offer_that_comes_again_is_judged_afresh(name):
             policy.update(expected, next(rewards), pick(rng, [0, 1, 1, 1, 30]))
 
 
+@pytest.mark.parametrize("name", INDEXED)
+def test_a_large_offer_that_comes_again_is_judged_afresh(name):
+    """From 128 arms on, most such decisions look at a shortlist alone."""
+    for case, rng in generators(f"large offers {name}", 2):
+        policy = draw_policy(name, rng, 200, 10**6)
+        tapes = short_tapes(policy, rng, 40, pick(rng, ["coins", "ratings"]))
+        for rewards in tapes.T[:3]:
+            policy.update_many(policy.arms, rewards, rng.integers(1, 20, 200))
+        offer = rng.permutation(200)[:150].tolist()
+        for step in range(200):
+            among = offer if step % 50 else offer[10:]
+            expected = blank_copy(policy).reserve(among)
+            assert policy.reserve(among) == expected, (case, step, policy)
+            arm = expected if rng.random() < 0.7 else int(rng.integers(200))
+            policy.update(arm, pick(rng, tapes[arm]), pick(rng, [0, 1, 1, 1, 300]))
+
+
 @pytest.mark.parametrize("name", ["IMED", "EmpiricalIMED"])
 @pytest.mark.parametrize("options", [{}, {"ties": "random"}, {"direction": "minimize"}], ids=str)
 def test_reserves_after_a_lucky_reward(name, options):

@@ -178,6 +178,8 @@ class IndexPolicy : public Policy {
   static constexpr bool has_certificates = CertifiesLeads<Rule> || GivesLeases<Rule>;
 
   static constexpr std::size_t few_arms = 16;
+  // Of their distance to the leader, what a few rivals may use up before its certificate ends.
+  static constexpr double rivals_share = 0.35;
   // So many additions keep the rounding of a slack within the millionth that it sets aside.
   static constexpr double longest_hold = 1e6;
 
@@ -234,13 +236,15 @@ class IndexPolicy : public Policy {
     const std::size_t arm = best.standing.arm;
     if (best.bracket.floor == -infinity) return {arm, {}};
     // It has won the ties at the top, and no arm can rise above the top.
-    if (comparator.is_saturated(arm)) return {arm, {0, statistics().model().best_reward(), wanted}};
+    if (best.bracket.slope == 0 && comparator.is_saturated(arm)) {
+      return {arm, {0, statistics().model().best_reward(), wanted}};
+    }
     const Moment now = comparator.now();
     const double floor = best.bracket.floor;
-    const std::optional<Rivals> rivals =
-        has_tree()         ? tree_.rivals()
-        : is_settled(best) ? exact_rivals(best, floor, comparator)
-                           : lines_.rivals(arm, floor, std::min(lookahead_of<Rule>(), 0.4));
+    const std::optional<Rivals> rivals = has_tree() ? tree_.rivals()
+                                         : is_settled(best)
+                                             ? exact_rivals(best, floor, comparator)
+                                             : lines_.rivals(arm, floor, rivals_share);
     if (!rivals) return {arm, {}};
     const LeadCertificate certificate = certify(best, now, *rivals, wanted);
     if (certificate.ends_with_expiry) tree_.expect_expiry(now.t + certificate.pulls);

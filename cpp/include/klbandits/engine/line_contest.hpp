@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/engine/ceiling_line.hpp"
 #include "klbandits/engine/comparator.hpp"
+#include "klbandits/engine/shortlist.hpp"
 
 namespace klbandits {
 
@@ -21,6 +23,7 @@ class LineContest {
   void void_line(std::size_t arm) {
     if (lines_.empty()) return;
     lines_[arm].expiry = -infinity;
+    shortlist_.note_change(arm);
     if (arm == leader_) return;
     if (arm != voided_ && voided_ != no_arm) expiry_ = -infinity;
     voided_ = arm;
@@ -43,9 +46,9 @@ class LineContest {
         if (is_eligible(ranking.top)) return best_of(policy, ranking, offer, comparator);
       }
     }
-    const Ranking ranking = rank(policy, offer, comparator);
-    if (ranking.untried != no_arm) return {{ranking.untried}};
-    return best_of(policy, ranking, offer, comparator);
+    const bool is_long = lines_last_ && offer.among().size() >= detail::Shortlist::least_offer;
+    return is_long ? run_by_shortlist(policy, offer, comparator)
+                   : run_in_full(policy, offer, comparator);
   }
 
   /// After `run` on every arm: a bar a share of the way from the rivals up to `floor`, and the last
@@ -53,7 +56,7 @@ class LineContest {
   [[nodiscard]] std::optional<Rivals> rivals(std::size_t leader, double floor, double share) const {
     if (!(runner_up_ < floor)) return std::nullopt;
     if (runner_up_ == -infinity) return Rivals{runner_up_, expiry_};
-    return rivals_under(runner_up_ + share * (floor - runner_up_), leader);
+    return rivals_rising(runner_up_, share * (floor - runner_up_), leader);
   }
 
   /// The same at any time. If `sharply`, the highest line is first made as tight as it can be.
@@ -66,7 +69,7 @@ class LineContest {
       ranking = rank_besides(leader, drive);
     }
     const double headroom = ranking.highest > -infinity ? floor - ranking.highest : 0;
-    return rivals_under(ranking.highest + share * std::max(headroom, 0.0), leader);
+    return rivals_rising(ranking.highest, share * std::max(headroom, 0.0), leader);
   }
 
   /// Whether the index of an arm with a reward is at least `bar`.
@@ -82,19 +85,7 @@ class LineContest {
   }
 
  private:
-  /// An arm's IndexBounds at some drive.
-  struct Line {
-    double floor = 0;
-    double ceiling = 0;
-    double slope = 0;
-    double drive = 0;
-    double expiry = -infinity;
-
-    [[nodiscard]] bool is_valid(double now) const { return now <= expiry; }
-    [[nodiscard]] double at(double now) const {
-      return detail::larger(ceiling + slope * (now - drive), ceiling);
-    }
-  };
+  using Line = detail::CeilingLine;
 
   struct Ranking {
     std::size_t untried = no_arm;
@@ -117,11 +108,14 @@ class LineContest {
     lines_.resize(policy.statistics().size());
     expiry_ = -infinity;
     voided_ = no_arm;
+    shortlist_.clear();
     lines_last_ = policy.options().template drift_as<Discount>() == nullptr;
   }
 
-  /// They stay under `bar` until a line besides the leader's reaches it or expires.
-  [[nodiscard]] Rivals rivals_under(double bar, std::size_t leader) const {
+  /// The lines besides the leader's are at most `start`. They stay under the bar until one reaches
+  /// it or expires, and under the chord to there, since the highest of some lines is convex.
+  [[nodiscard]] Rivals rivals_rising(double start, double rise, std::size_t leader) const {
+    const double bar = start + rise;
     double expiry = infinity;
     const auto visit = [&](std::span<const Line> lines) {
       for (const Line& line : lines) {
@@ -132,7 +126,7 @@ class LineContest {
     };
     visit(std::span(lines_).first(leader));
     visit(std::span(lines_).subspan(leader + 1));
-    return {bar, expiry};
+    return {bar, expiry, start};
   }
 
   /// Whether the leader's floor is well above all that the other lines can have risen to.
@@ -157,8 +151,27 @@ class LineContest {
     return ranking;
   }
 
-  KLBANDITS_OUTLINE Ranking rank(const Policy& policy, const Offer& offer,
-                                 const IndexComparator<Rule>& comparator) {
+  KLBANDITS_OUTLINE Candidate run_by_shortlist(const Policy& policy, const Offer& offer,
+                                               const IndexComparator<Rule>& comparator) {
+    const double drive = comparator.now().drive;
+    if (const Among few = shortlist_.arms_for(offer.among(), policy.statistics()); !few.empty()) {
+      std::vector<std::size_t> room;
+      const Candidate best = run_in_full(policy, {policy.statistics(), few, room}, comparator);
+      if (shortlist_.are_others_below(best.bracket.floor, drive)) return best;
+    }
+    const Candidate best = run_in_full(policy, offer, comparator);
+    shortlist_.renew(lines_, drive);
+    return best;
+  }
+
+  KLBANDITS_OUTLINE Candidate run_in_full(const Policy& policy, const Offer& offer,
+                                          const IndexComparator<Rule>& comparator) {
+    const Ranking ranking = rank(policy, offer, comparator);
+    if (ranking.untried != no_arm) return {{ranking.untried}};
+    return best_of(policy, ranking, offer, comparator);
+  }
+
+  Ranking rank(const Policy& policy, const Offer& offer, const IndexComparator<Rule>& comparator) {
     const double drive = comparator.now().drive;
     const std::span<const Line> lines = lines_;
     Ranking ranking;
@@ -169,16 +182,7 @@ class LineContest {
         ranking.untried = arm;
       }
     };
-    if (offer.is_everything() || offer.pending() > 0) {
-      offer.for_each_eligible(enter);
-    } else {
-      for (Among rest = offer.among(); !rest.empty();) {
-        rest = from_first_reaching(rest, ranking.second, drive);
-        if (rest.empty()) break;
-        enter(rest.front());
-        rest = rest.subspan(1);
-      }
-    }
+    offer.for_each_eligible(enter);
     if (offer.is_everything()) {
       expiry_ = std::ranges::min(lines, {}, &Line::expiry).expiry;
       if (drive <= expiry_) {
@@ -188,15 +192,6 @@ class LineContest {
       }
     }
     return ranking;
-  }
-
-  /// Drops the arms in front whose lines are valid and below `bar`: most of a large offer.
-  [[nodiscard]] Among from_first_reaching(Among arms, double bar, double drive) const {
-    const Line* const lines = lines_.data();
-    const auto is_below = [=](std::size_t arm) {
-      return lines[arm].is_valid(drive) && lines[arm].at(drive) < bar;
-    };
-    return {std::find_if_not(arms.begin(), arms.end(), is_below), arms.end()};
   }
 
   /// The arm with the highest line, if its floor shows that it has won.
@@ -217,7 +212,8 @@ class LineContest {
 
   [[nodiscard]] Candidate from_line(const ArmStatistics& statistics, std::size_t arm,
                                     double drive) const {
-    return {{arm, statistics.pulls(arm)}, {lines_[arm].floor, lines_[arm].at(drive)}};
+    return {{arm, statistics.pulls(arm)},
+            {lines_[arm].floor, lines_[arm].at(drive), lines_[arm].slope}};
   }
 
   [[nodiscard]] Ranking rank_besides(std::size_t leader, double drive) const {
@@ -270,6 +266,7 @@ class LineContest {
   }
 
   std::vector<Line> lines_;
+  detail::Shortlist shortlist_;
   // Every line but those of `leader_` and `voided_` is valid up to this drive.
   double expiry_ = -infinity;
   std::size_t leader_ = no_arm;

@@ -29,6 +29,9 @@ class OptimisticRule {
   ///
   /// and the arm stays above the bar while N (floor - bar) + sum (x - bar) >= 0. The bonus is
   /// concave in f, so an f that falls by decay m / N costs bonus decay / f more on each pull.
+  ///
+  /// Rivals that take M rounds to climb to the bar are still (bar - start)(1 - m / M) below it
+  /// after m. N times that is lent to the slack, and paid back over those rounds.
   [[nodiscard]] KLBANDITS_INLINE LeadCertificate certify_lead(const ArmStatistics& statistics,
                                                               Standing standing, Moment now,
                                                               const IndexBounds& bracket,
@@ -39,9 +42,14 @@ class OptimisticRule {
     const double bar = rivals.bar + rounding_of_certificate(model, std::abs(mean) + bonus);
     if (!(bracket.floor > bar)) return {};
     const Budget f = budget(statistics, standing, now);
-    const double threshold = f.decay > 0 ? bar + bonus * f.decay / f.value : bar;
-    return timed(make_certificate(model, standing.pulls * (bracket.floor - bar), threshold, wanted),
-                 now, rivals);
+    double slack = standing.pulls * (bracket.floor - bar);
+    double threshold = f.decay > 0 ? bar + bonus * f.decay / f.value : bar;
+    if (rivals.start < rivals.bar && exploration_.is_concave()) {
+      const double loan = standing.pulls * (rivals.bar - rivals.start);
+      slack += loan;
+      threshold += loan / exploration_.rounds_until(now, rivals.expiry, infinity);
+    }
+    return timed(make_certificate(model, slack, threshold, wanted), now, rivals);
   }
 
   /// Where f is the drive, the index depends on f / N: dividing N is no more than multiplying f.

@@ -33,6 +33,9 @@ struct IndexBounds {
 struct Rivals {
   double bar = 0;
   double expiry = 0;
+  /// If lower than `bar`: they also stay under the straight line from this, at the present drive,
+  /// to `bar` at `expiry`.
+  double start = infinity;
 };
 
 /// A proof that the arm just chosen is chosen again. Each of its next rewards x adds x - threshold

@@ -98,6 +98,10 @@ class Exploration {
   /// Whether f is the drive, for every arm.
   [[nodiscard]] bool is_of_time_alone() const { return kind_ < Kind::plus; }
 
+  /// Whether the drive is known to be concave in t. It then rises by no more than `rounds_until`
+  /// allows for in any one round.
+  [[nodiscard]] bool is_concave() const { return kind_ != Kind::custom; }
+
   [[nodiscard]] Budget budget(Moment now, double pulls, std::size_t arms) const {
     return is_of_time_alone() ? Budget{now.drive} : budget_by_pulls(now, pulls, arms);
   }
