@@ -1,4 +1,4 @@
-set(topics certificates leaps numerics policies simulation specs verdicts)
+set(topics certificates leaps numerics policies screens simulation specs verdicts)
 
 # The headers take longer to compile than any test, so all tests are one unit. The catalogue, which
 # instantiates the policies, is another: a definition that lacks `inline` then fails to link.

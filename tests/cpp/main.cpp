@@ -18,6 +18,9 @@ void run_all();
 namespace policies {
 void run_all();
 }
+namespace screens {
+void run_all();
+}
 namespace simulation {
 void run_all();
 }
@@ -32,9 +35,13 @@ void run_all();
 
 int main(int /*count*/, char** words) {
   const std::map<std::string, void (*)()> topics{
-      {"certificates", testing::certificates::run_all}, {"leaps", testing::leaps::run_all},
-      {"numerics", testing::numerics::run_all},         {"policies", testing::policies::run_all},
-      {"simulation", testing::simulation::run_all},     {"specs", testing::specs::run_all},
+      {"certificates", testing::certificates::run_all},
+      {"leaps", testing::leaps::run_all},
+      {"numerics", testing::numerics::run_all},
+      {"policies", testing::policies::run_all},
+      {"screens", testing::screens::run_all},
+      {"simulation", testing::simulation::run_all},
+      {"specs", testing::specs::run_all},
       {"verdicts", testing::verdicts::run_all},
   };
   topics.at(words[1])();

@@ -1,0 +1,154 @@
+// The bounds that rule out many arms at once, against values that are solved arm by arm.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "check.hpp"
+#include "klbandits/engine/cost_floors.hpp"
+#include "klbandits/engine/shortlist.hpp"
+#include "klbandits/policies/kl_ucb.hpp"
+
+namespace testing::screens {
+namespace {
+
+using namespace klbandits;
+
+class Draws {
+ public:
+  std::size_t below(std::size_t end) { return random_() % end; }
+  double uniform() { return (static_cast<double>(random_()) + 0.5) * 0x1p-32; }
+
+  /// From 10^-digits to 1, as likely in one decade as in another.
+  double small(double digits) { return std::pow(10, -digits * uniform()); }
+
+  /// In [0, 1), and often at or very near an end.
+  double mean() {
+    const std::array choices{0.0, small(14), 1 - small(9), uniform(), uniform()};
+    return choices[below(choices.size())];
+  }
+
+ private:
+  std::mt19937 random_{1};
+};
+
+void a_plane_bounds_every_index() {
+  Draws draws;
+  int close = 0;
+  for (int trial = 0; trial < 20'000; ++trial) {
+    const double contact = draws.mean();
+    const double contact_level = 10 * draws.small(14);
+    const double point = Bernoulli{}.upper(contact, contact_level);
+    if (!(point - contact > 1e-9 * point && point < 1)) continue;
+    const detail::TangentPlane plane(contact, point);
+    const double shift = (draws.uniform() - 0.5) * draws.small(6) * (point - contact);
+    const double mean = std::clamp(contact + 4 * shift, 0.0, 1.0);
+    const double level = contact_level * std::exp((draws.uniform() - 0.5) * 8 * draws.small(6));
+    const double index = Bernoulli{}.upper(mean, level);
+    const double value = plane.at(mean, level);
+    const double error = plane.error(mean, level);
+    if (!(error < 0.1 * (value - mean))) continue;
+    CHECK(value * (1 - margin) - error <= index && index <= value * (1 + margin));
+    ++close;
+  }
+  CHECK(close > 10'000);
+}
+
+void one_pass_bounds_every_arm() {
+  Draws draws;
+  KlUcbRule rule;
+  std::array<IndexBounds, 64> bounds;
+  int screened = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    ArmStatistics statistics(bounds.size(), rule.model());
+    const double scale = trial % 2 == 0 ? 1 : draws.small(12);
+    for (std::size_t arm = 0; arm < bounds.size(); ++arm) {
+      statistics.record(arm, scale * draws.mean(), std::ceil(1 / (scale * draws.small(3))));
+    }
+    rule.reset(statistics);
+    const auto index = [&](std::size_t arm, double drive) {
+      return rule.index(statistics, {arm, statistics.pulls(arm)}, {1, drive});
+    };
+    const double drive = 30 * draws.small(2);
+    const Benchmark good = trial % 5 == 0 ? Benchmark{} : Benchmark{0, index(0, drive)};
+    CHECK(rule.bracket_many(statistics, 0, {1, drive}, good, bounds));
+    for (std::size_t arm = 0; arm < bounds.size(); ++arm) {
+      const auto [floor, ceiling, slope, reach] = bounds[arm];
+      const double rise = std::min(reach, 10 * draws.small(6));
+      CHECK(floor <= index(arm, drive) && index(arm, drive) <= ceiling);
+      CHECK(index(arm, drive + rise) <= ceiling + slope * rise);
+      screened += floor == 0 && ceiling < good.floor ? 1 : 0;
+    }
+  }
+  CHECK(screened > 1000);
+}
+
+/// The best mean wanders, a discount grows, and floors are set and voided between the decisions.
+void a_weight_is_above_what_its_floor_allows() {
+  Draws draws;
+  ArmStatistics statistics(6, KlUcbRule().model());
+  std::vector<std::size_t> arms(statistics.size());
+  std::iota(arms.begin(), arms.end(), std::size_t{0});
+  CostFloors floors;
+  floors.prepare(statistics);
+  double best = 0.5;
+  double growth = 1;
+  int useful = 0;
+  for (int step = 0; step < 20'000; ++step) {
+    best += (draws.uniform() - 0.5) * 0.1 * draws.small(3);
+    growth *= step < 10'000 ? 1 : 1 + 1e-3 * draws.uniform();
+    const std::size_t arm = draws.below(arms.size());
+    const double cost = growth * 20 * draws.small(2);
+    if (draws.below(8) == 0)
+      floors.set(arm, {cost, cost / draws.small(2), best, best - draws.small(2)});
+    if (draws.below(40) == 0) floors.note_change(statistics, arm);
+    const Among offer = Among(arms).subspan(draws.below(10) == 0 ? draws.below(4) : 0);
+    const std::span<const double> weights = floors.weights(offer, best, growth);
+    for (const std::size_t each : offer) {
+      CHECK(weights[each] >= std::min(1.0, std::exp(-floors[each].at(best) / growth)));
+      useful += weights[each] < 0.5 ? 1 : 0;
+    }
+  }
+  CHECK(useful > 20'000);
+}
+
+void no_arm_off_a_shortlist_is_above_its_line() {
+  Draws draws;
+  const ArmStatistics statistics(200, KlUcbRule().model());
+  std::vector<std::size_t> offer(statistics.size());
+  std::iota(offer.begin(), offer.end(), std::size_t{0});
+  for (int trial = 0; trial < 50; ++trial) {
+    std::vector<detail::CeilingLine> lines(offer.size());
+    for (detail::CeilingLine& line : lines) {
+      line = {0, draws.uniform(), draws.uniform(), draws.uniform(), 2 + 50 * draws.uniform()};
+    }
+    detail::Shortlist shortlist;
+    while (shortlist.arms_for(offer, statistics).empty()) shortlist.renew(lines, 1);
+    const std::size_t changed = draws.below(offer.size());
+    lines[changed].expiry = -infinity;
+    shortlist.note_change(changed);
+
+    const Among few = shortlist.arms_for(offer, statistics);
+    const double drive = 3 * draws.uniform();
+    CHECK(shortlist.are_others_below(10, 1.5));
+    for (const std::size_t arm : offer) {
+      if (std::ranges::binary_search(few, arm)) continue;
+      const double height = lines[arm].is_valid(drive) ? lines[arm].at(drive) : 10;
+      CHECK(!shortlist.are_others_below(height, drive));
+    }
+  }
+}
+
+}  // namespace
+
+void run_all() {
+  testing::run("TangentPlane", a_plane_bounds_every_index);
+  testing::run("bracket_many", one_pass_bounds_every_arm);
+  testing::run("CostFloors", a_weight_is_above_what_its_floor_allows);
+  testing::run("Shortlist", no_arm_off_a_shortlist_is_above_its_line);
+}
+
+}  // namespace testing::screens
