@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 
 #include "klbandits/inlining.hpp"
 
@@ -34,6 +35,16 @@ KLBANDITS_INLINE DoubleDouble operator+(DoubleDouble a, double b) {
 
 inline DoubleDouble operator+(DoubleDouble a, DoubleDouble b) {
   return b.tail == 0 ? a + b.head : a + b.head + b.tail;
+}
+
+/// Of a short list. The errors are added up apart, so that no term waits for the last one's.
+inline DoubleDouble sum_of(std::span<const double> terms) {
+  DoubleDouble sum;
+  for (const double term : terms) {
+    const DoubleDouble step = exact_sum(sum.head, term);
+    sum = {step.head, sum.tail + step.tail};
+  }
+  return exact_sum(sum.head, sum.tail);
 }
 
 inline DoubleDouble operator-(DoubleDouble a) { return {-a.head, -a.tail}; }

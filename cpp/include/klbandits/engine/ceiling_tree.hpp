@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -46,13 +48,9 @@ class CeilingTree {
     return nodes_[arms_ + arm].ceiling > -infinity;
   }
 
-  [[nodiscard]] std::size_t highest() const {
-    return descend([](Entry left, Entry right) { return right.ceiling > left.ceiling; });
-  }
+  [[nodiscard]] std::size_t highest() const { return source_of(&Entry::ceiling); }
 
-  [[nodiscard]] std::size_t earliest() const {
-    return descend([](Entry left, Entry right) { return right.expiry < left.expiry; });
-  }
+  [[nodiscard]] std::size_t earliest() const { return source_of(&Entry::expiry); }
 
   [[nodiscard]] double highest_without(std::size_t arm) const {
     double ceiling = -infinity;
@@ -89,12 +87,11 @@ class CeilingTree {
             a.expiry < b.expiry ? a.expiry : b.expiry};
   }
 
-  template <class GoesRight>
-  [[nodiscard]] std::size_t descend(GoesRight&& goes_right) const {
+  /// The leftmost arm that has the root's value. Bits are compared sooner than doubles.
+  [[nodiscard]] std::size_t source_of(double Entry::* field) const {
+    const auto bits = [&](std::size_t i) { return std::bit_cast<std::uint64_t>(nodes_[i].*field); };
     std::size_t i = 1;
-    while (i < arms_) {
-      i = 2 * i + static_cast<std::size_t>(goes_right(nodes_[2 * i], nodes_[2 * i + 1]));
-    }
+    while (i < arms_) i = 2 * i + static_cast<std::size_t>(bits(2 * i) != bits(1));
     return i - arms_;
   }
 

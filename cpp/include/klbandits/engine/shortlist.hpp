@@ -24,11 +24,7 @@ class Shortlist {
 
   /// The line no longer speaks for this arm, so it joins the few.
   void note_change(std::size_t arm) {
-    if (arms_.empty()) return;
-    const auto place = std::ranges::lower_bound(arms_, arm);
-    const bool is_listed = place != arms_.end() && *place == arm;
-    if (!is_listed && std::ranges::binary_search(offer_, arm)) arms_.insert(place, arm);
-    drop_if_long();
+    if (!arms_.empty()) add(arm);
   }
 
   /// The few, or none if this offer has no shortlist. An arm that may be passed over would be
@@ -76,6 +72,13 @@ class Shortlist {
 
  private:
   static constexpr std::size_t least_size = 24;
+
+  KLBANDITS_OUTLINE void add(std::size_t arm) {
+    const auto place = std::ranges::lower_bound(arms_, arm);
+    const bool is_listed = place != arms_.end() && *place == arm;
+    if (!is_listed && std::ranges::binary_search(offer_, arm)) arms_.insert(place, arm);
+    drop_if_long();
+  }
 
   void drop_if_long() {
     if (arms_.size() > offer_.size() / 2) arms_.clear();

@@ -117,7 +117,7 @@ class GammaSampler {
 
   /// centre (1 + y)^3 for a normal y, kept with probability exp(-hazard(y)).
   template <class Source>
-  double operator()(Source& source) const {
+  KLBANDITS_INLINE double operator()(Source& source) const {
     for (;;) {
       const double y = spread_ * draw_normal(source);
       if (y <= -1) continue;

@@ -55,6 +55,7 @@ KLBANDITS_INLINE void philox_blocks(std::uint64_t first, std::array<std::uint64_
                                     Key key, std::span<std::uint64_t> words) {
   for (std::size_t i = 0; i < words.size() / 4; ++i) {
     const Block block = philox({first + i, stream[0], stream[1], stream[2]}, key);
+    KLBANDITS_UNROLL
     for (std::size_t lane = 0; lane < 4; ++lane) words[4 * i + lane] = block[lane];
   }
 }

@@ -153,15 +153,13 @@ class ArmStatistics {
       for (const double reward : rewards) record(arm, reward, 1);
       return;
     }
-    DoubleDouble sum;
-    for (const double reward : rewards) sum = sum + reward;
     if (!squares_.empty()) {
       DoubleDouble squares = squares_[arm];
       for (const double reward : rewards) squares = squares + square(reward);
       squares_[arm] = squares;
     }
     if (!laws_.empty()) add_each_to_law(arm, rewards);
-    record_total(arm, static_cast<double>(rewards.size()), sum);
+    record_total(arm, static_cast<double>(rewards.size()), sum_of(rewards));
   }
 
   /// All there is to record with Keeps::mean.
