@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -18,63 +17,75 @@ class InFlight {
   struct Reward {
     std::int64_t delivery = 0;
     std::size_t arm = 0;
-    std::int64_t round = 0;
     double value = 0;
   };
 
   void add(const Reward& reward) {
     if (free_ == none) grow();
     const std::size_t node = std::exchange(free_, nodes_[free_].next);
-    nodes_[node] = {reward, std::exchange(slot_of(reward.delivery), node)};
+    nodes_[node].reward = reward;
+    enqueue(node);
   }
 
-  /// Removes the rewards of this delivery. They come in the order of their pulls, and the span
-  /// lasts until the next call.
-  std::span<const Reward> take(std::int64_t delivery) {
-    taken_.clear();
-    if (slots_.empty()) return {};
-    for (std::size_t* link = &slot_of(delivery); *link != none;) {
-      Node& node = nodes_[*link];
-      if (node.reward.delivery == delivery) {
-        taken_.push_back(node.reward);
-        const std::size_t freed = std::exchange(*link, node.next);
-        node.next = std::exchange(free_, freed);
-      } else {
-        link = &node.next;
+  /// Removes the rewards of this delivery, and calls use(arm, value) on each in the order of
+  /// adding.
+  template <class Use>
+  void take(std::int64_t delivery, Use&& use) {
+    if (slots_.empty()) return;
+    for (std::size_t next = std::exchange(slot_of(delivery), {}).first; next != none;) {
+      const std::size_t node = std::exchange(next, nodes_[next].next);
+      const Reward& reward = nodes_[node].reward;
+      if (reward.delivery != delivery) {
+        enqueue(node);
+        continue;
       }
+      release(node);
+      use(reward.arm, reward.value);
     }
-    if (taken_.size() > 1) std::ranges::sort(taken_, {}, &Reward::round);
-    return taken_;
   }
 
  private:
   static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 
-  /// In the list of a slot, or in that of the free nodes.
+  /// In the queue of a slot, or in the list of free nodes.
   struct Node {
     Reward reward;
     std::size_t next = none;
   };
 
-  std::size_t& slot_of(std::int64_t delivery) {
+  struct Slot {
+    std::size_t first = none;
+    std::size_t last = none;
+  };
+
+  Slot& slot_of(std::int64_t delivery) {
     return slots_[static_cast<std::size_t>(delivery) & (slots_.size() - 1)];
   }
+
+  void enqueue(std::size_t node) {
+    Slot& slot = slot_of(nodes_[node].reward.delivery);
+    nodes_[node].next = none;
+    (slot.last == none ? slot.first : nodes_[slot.last].next) = node;
+    slot.last = node;
+  }
+
+  void release(std::size_t node) { nodes_[node].next = std::exchange(free_, node); }
 
   /// Doubles the wheel, when every node is in use.
   void grow() {
     const std::size_t used = nodes_.size();
     nodes_.resize(std::max<std::size_t>(2 * used, 16));
-    slots_.assign(nodes_.size(), none);
-    for (std::size_t node = 0; node < nodes_.size(); ++node) {
-      std::size_t& list = node < used ? slot_of(nodes_[node].reward.delivery) : free_;
-      nodes_[node].next = std::exchange(list, node);
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(nodes_.size()))) {
+      for (std::size_t next = slot.first; next != none;) {
+        enqueue(std::exchange(next, nodes_[next].next));
+      }
     }
+    for (std::size_t node = used; node < nodes_.size(); ++node) release(node);
   }
 
   std::vector<Node> nodes_;
-  std::vector<std::size_t> slots_;
+  std::vector<Slot> slots_;
   std::size_t free_ = none;
-  std::vector<Reward> taken_;
 };
 
 }  // namespace klbandits::detail

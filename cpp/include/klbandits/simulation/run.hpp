@@ -121,7 +121,7 @@ class Run {
     const double reward = rewards_.upcoming(arm).front();
     rewards_.advance(arm, 1);
     const std::int64_t delivery = environment_.arrival(round_);
-    if (delivery != never) in_flight_.add({delivery, arm, round_, reward});
+    if (delivery != never) in_flight_.add({delivery, arm, reward});
     ++round_;
   }
 
@@ -132,9 +132,8 @@ class Run {
   void deliver() {
     ++deliveries_;
     if (!keeps_order_) return deliver_owed();
-    for (const InFlight::Reward& reward : in_flight_.take(deliveries_)) {
-      policy_->update(reward.arm, reward.value);
-    }
+    in_flight_.take(deliveries_,
+                    [&](std::size_t arm, double reward) { policy_->update(arm, reward); });
   }
 
   /// A batch is recorded arm by arm, so that each arm's total can be drawn at once.
