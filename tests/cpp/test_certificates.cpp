@@ -57,14 +57,31 @@ class Trial {
   void check_fading() {
     const Moment start = now();
     const IndexBounds bounds = rule_.bracket(statistics_, standing(), start, false);
+    const double headroom = std::exp(-12 * uniform());
     const auto [entry, last_growth] =
-        fading_outlook(bounds, std::exp(-12 * uniform()), start.drive,
-                       rule_.fading_slope(standing(), start, bounds), 1);
-    const Standing faded{0, standing().pulls / last_growth};
+        fades_as_drive_rises(rule_) ? grown_outlook(bounds, headroom, start.drive, 3)
+                                    : fading_outlook(bounds, headroom, start.drive,
+                                                     rule_.fading_slope(standing(), bounds), 3);
     for (double rounds = 0; rounds < 1e9; rounds = 3 * rounds + 1) {
       const Moment later = after_waiting(rounds);
-      if (later.drive > entry.expiry) break;
-      CHECK(rule_.index(statistics_, faded, later) <= entry.ceiling);
+      const double growth = fades_as_drive_rises(rule_) ? entry.expiry / later.drive : last_growth;
+      if (!(growth >= 3 && growth < infinity) || later.drive > entry.expiry) break;
+      CHECK(rule_.index(statistics_, {0, standing().pulls * 3 / growth}, later) <= entry.ceiling);
+    }
+  }
+
+  /// Moves the mean and N to the corner of what the certificate covers.
+  void check_pending_lead() {
+    if constexpr (CertifiesPendingLeads<Rule>) {
+      const IndexBounds bracket = rule_.bracket(statistics_, standing(), now(), false);
+      const Rivals rivals{bracket.floor * (1 - uniform() * uniform()), now().drive + uniform()};
+      const PendingLead lead =
+          rule_.certify_pending_lead(statistics_, standing(), now(), bracket, rivals);
+      if (!lead.covers(statistics_.rescaled_mean(0), standing().pulls)) return;
+      ArmStatistics moved(2, rule_.model());
+      moved.record(0, lead.least_mean, 1);
+      CHECK(at(now().t + lead.most_pulls - lead.least_pulls).drive <= rivals.expiry);
+      CHECK(rule_.index(moved, {0, lead.most_pulls}, now()) > rivals.bar);
     }
   }
 
@@ -129,6 +146,7 @@ void check_rule(const std::string& name, const Rule& rule) {
         trial.step();
         trial.check_brackets();
         trial.check_fading();
+        trial.check_pending_lead();
         for (const double reward : {0.0, 0.4, 1.0}) trial.check_certificate(reward);
       }
       certificates += trial.certificates();

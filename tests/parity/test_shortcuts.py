@@ -113,6 +113,25 @@ def test_a_decision_does_not_depend_on_earlier_ones(name):
             assert blank_copy(policy).select() == policy.select(), (case, step, policy, method)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"direction": "minimize"}, {"exploration": "loglog"}], ids=str
+)
+def test_a_lead_is_held_while_rewards_are_late(options):
+    for case, rng in generators(f"late {options}", 3):
+        means = rng.uniform(size=4) * pick(rng, [0.1, 1])
+        policy, late = kb.KLUCB(4, **options), []
+        for step in range(1500):
+            expected = blank_copy(policy).reserve()
+            assert policy.reserve() == expected, (case, step, policy)
+            late.append(expected)
+            for _ in range(rng.poisson(len(late) / 100)):
+                arm = late.pop(rng.integers(len(late)))
+                if rng.random() < 0.05:
+                    policy.cancel(arm)
+                else:
+                    policy.update(arm, float(rng.random() < means[arm]))
+
+
 @pytest.mark.parametrize("name", INDEXED)
 def test_thousands_of_arms_are_bounded_in_one_pass(name):
     for case, rng in generators(f"one pass {name}", 2):

@@ -18,9 +18,10 @@ namespace klbandits {
 /// Methods that take `policy` read its statistics and its order of ties.
 class ArmCache {
  public:
-  /// Calls outlook_of(arm) for the arms that have a reward, in order.
+  /// Calls outlook_of(arm) for the arms that have a reward, in order. An outlook's `last_growth` is
+  /// heeded only with `tracks_growth`.
   template <class OutlookOf>
-  void rebuild(const Policy& policy, OutlookOf&& outlook_of) {
+  void rebuild(const Policy& policy, bool tracks_growth, OutlookOf&& outlook_of) {
     const ArmStatistics& statistics = policy.statistics();
     const std::size_t arms = statistics.size();
     leader_ = voided_ = no_arm;
@@ -29,20 +30,18 @@ class ArmCache {
     untried_.clear(arms);
     suspended_.clear(arms);
     look_alikes_.assign(std::bit_ceil(arms), 0);
-    is_discounted_ = policy.options().drift_as<Discount>() != nullptr;
-    if (is_discounted_) last_growths_.build(arms, [](std::size_t /*arm*/) { return absent; });
+    tracks_growth_ = tracks_growth;
+    if (tracks_growth_) last_growths_.build(arms, [](std::size_t /*arm*/) { return absent; });
     tree_.build(arms, [&](std::size_t arm) {
       if (!statistics.has_reward(arm)) {
         enqueue(arm, Place::untried, policy);
         return absent;
       }
       const Outlook outlook = outlook_of(arm);
-      if (is_discounted_) last_growths_.set(arm, {-infinity, outlook.last_growth});
+      if (tracks_growth_) last_growths_.set(arm, {-infinity, outlook.last_growth});
       return outlook.entry;
     });
   }
-
-  [[nodiscard]] bool is_discounted() const { return is_discounted_; }
 
   /// The last winner among the arms that have a reward, or no_arm. It has no ceiling.
   [[nodiscard]] std::size_t leader() const { return leader_; }
@@ -102,12 +101,12 @@ class ArmCache {
     }
     slot = static_cast<std::uint32_t>(arm);
     set_entry(arm, outlook.entry);
-    if (is_discounted_) last_growths_.set(arm, {-infinity, outlook.last_growth});
+    if (tracks_growth_) last_growths_.set(arm, {-infinity, outlook.last_growth});
   }
 
   /// Voids the ceilings that a discount has outrun.
   void void_faded_bounds(double growth) {
-    while (last_growths_.root().expiry < growth) {
+    while (tracks_growth_ && last_growths_.root().expiry < growth) {
       const std::size_t arm = last_growths_.earliest();
       last_growths_.set(arm, absent);
       if (tree_.holds(arm)) void_bound(arm);
@@ -184,7 +183,7 @@ class ArmCache {
   std::size_t leader_ = no_arm;
   std::size_t voided_ = no_arm;  // Its ceiling is unknown, whatever the tree says.
   CeilingTree tree_;
-  bool is_discounted_ = false;
+  bool tracks_growth_ = false;
   CeilingTree last_growths_;  // only its expiries are used
   TieGroups ties_;
   ArmQueue untried_;

@@ -31,6 +31,7 @@ class IndexComparator {
   IndexComparator(Rule& rule, const Policy& policy, Moment now)
       : rule_(&rule), statistics_(&policy.statistics()), order_(&policy.order()), now_(now) {}
 
+  [[nodiscard]] const Rule& rule() const { return *rule_; }
   [[nodiscard]] Moment now() const { return now_; }
 
   [[nodiscard]] Candidate candidate(std::size_t arm) const {
@@ -72,10 +73,6 @@ class IndexComparator {
     for (std::size_t i = 0; i < bounds.size(); ++i) {
       if (statistics_->has_reward(first + i)) bounds[i] = candidate(first + i).bracket;
     }
-  }
-
-  [[nodiscard]] double fading_slope(const Candidate& candidate) const {
-    return rule_->fading_slope(candidate.standing, now_, candidate.bracket);
   }
 
   /// The larger index, then the larger mean, then the order of ties.

@@ -59,9 +59,9 @@ class IndexPolicy : public Policy {
   }
 
   std::size_t choose(const Offer& offer) override {
-    if (!holds_leads_ || !is_calm(offer) || has_tree()) {
-      return contest(offer, comparator_for(offer)).standing.arm;
-    }
+    if (!holds_leads_ || !offer.is_everything() || has_tree()) return winner(offer);
+    if (statistics().pending() > 0)
+      return keeps_pending_lead() ? pending_leader_ : contest_while_pending();
     if (held_.arm == no_arm) held_ = contest_and_certify(longest_hold);
     return held_.arm;
   }
@@ -127,6 +127,7 @@ class IndexPolicy : public Policy {
 
   void on_change(std::size_t arm) override {
     if (is_stale_) return;
+    if (arm != pending_leader_) pending_leader_ = no_arm;
     if constexpr (HearsOfChanges<Rule>) rule_.changed(statistics(), arm);
     lines_.void_line(arm);
     tree_.note_change(arm, *this);
@@ -134,7 +135,7 @@ class IndexPolicy : public Policy {
 
   void on_reset() override {
     is_stale_ = true;
-    held_.arm = no_arm;
+    held_.arm = pending_leader_ = no_arm;
   }
 
   [[nodiscard]] bool follows_fading() const override { return FollowsFading<Rule>; }
@@ -199,11 +200,6 @@ class IndexPolicy : public Policy {
     return statistics().size() > few_arms || options().template drift_as<Discount>() != nullptr;
   }
 
-  /// Whether a certificate speaks of this decision.
-  [[nodiscard]] bool is_calm(const Offer& offer) const {
-    return offer.is_everything() && statistics().pending() == 0;
-  }
-
   KLBANDITS_OUTLINE void refresh() {
     if (!is_stale_) return;
     if constexpr (HearsOfResets<Rule>) rule_.reset(statistics());
@@ -217,6 +213,10 @@ class IndexPolicy : public Policy {
       if (const std::optional<Candidate> best = contest_in_tree(comparator)) return *best;
     }
     return lines_.run(*this, offer, comparator);
+  }
+
+  std::size_t winner(const Offer& offer) {
+    return contest(offer, comparator_for(offer)).standing.arm;
   }
 
   std::optional<Candidate> contest_in_tree(const IndexComparator<Rule>& comparator) {
@@ -251,11 +251,36 @@ class IndexPolicy : public Policy {
     return {arm, certificate};
   }
 
+  [[nodiscard]] bool keeps_pending_lead() const {
+    const std::size_t arm = pending_leader_;
+    return arm != no_arm &&
+           pending_lead_.covers(statistics().rescaled_mean(arm), statistics().pulls(arm)) &&
+           !is_passed_over(statistics(), arm, statistics().pending(), statistics().size());
+  }
+
+  KLBANDITS_OUTLINE std::size_t contest_while_pending() {
+    const Offer everything(statistics());
+    const IndexComparator<Rule> comparator = comparator_for(everything);
+    const Candidate best = lines_.run(*this, everything, comparator);
+    if constexpr (CertifiesPendingLeads<Rule>) {
+      if (const auto rivals =
+              lines_.rivals(best.standing.arm, best.bracket.floor, rivals_share / 2)) {
+        pending_leader_ = best.standing.arm;
+        pending_lead_ = rule_.certify_pending_lead(statistics(), best.standing, comparator.now(),
+                                                   best.bracket, *rivals);
+      }
+    }
+    return best.standing.arm;
+  }
+
   Rule rule_;
   LineContest<Rule> lines_;
   TreeContest<Rule> tree_;
   /// The last choice, and what is left of its certificate.
   Turn held_;
+  /// The same from a decision with pulls pending.
+  std::size_t pending_leader_ = no_arm;
+  PendingLead pending_lead_;
   bool holds_leads_;
   bool is_stale_ = true;
 };

@@ -24,7 +24,15 @@ inline Outlook steady_outlook(const IndexBounds& bounds, double headroom, double
   return {{bounds.ceiling + bounds.slope * (expiry - drive), expiry}};
 }
 
-/// The same under a discount, which gets three quarters of the headroom: see FollowsFading.
+/// The same for a rule that fades as its drive rises. The expiry is of drive x growth.
+inline Outlook grown_outlook(IndexBounds bounds, double headroom, double drive, double growth) {
+  bounds.slope /= growth;
+  bounds.reach *= growth;
+  return steady_outlook(bounds, headroom, drive * growth);
+}
+
+/// The same for any other rule under a discount, which gets three quarters of the headroom: see
+/// FollowsFading.
 inline Outlook fading_outlook(const IndexBounds& bounds, double headroom, double drive,
                               double fading_slope, double growth) {
   if (bounds.reach < infinity) headroom = std::min(headroom, bounds.slope * bounds.reach);

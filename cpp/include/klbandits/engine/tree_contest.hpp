@@ -61,8 +61,10 @@ class TreeContest {
     }
     Candidate best =
         cache_.leader() != no_arm ? comparator.candidate(cache_.leader()) : Candidate{};
+    const double drive =
+        now.drive * (fading_ == Fading::as_drive ? policy.statistics().growth() : 1);
     for (std::size_t looks = 1;; ++looks) {
-      const std::size_t arm = cache_.next_candidate(best.bracket.floor, now.drive);
+      const std::size_t arm = cache_.next_candidate(best.bracket.floor, drive);
       if (arm == no_arm) break;
       if (looks % 1024 == 0) note_work(8192);
       if (is_busy(policy, arm)) {
@@ -88,6 +90,9 @@ class TreeContest {
   void expect_expiry(double t) { certificate_end_ = t; }
 
  private:
+  /// How the ceilings allow for a discount.
+  enum class Fading : std::uint8_t { none, as_drive, apart };
+
   // From here on, bounding every arm in one pass is far cheaper than calling each from the tree.
   static constexpr std::size_t many_arms = 2048;
   static constexpr std::size_t pass_size = 128;
@@ -103,13 +108,18 @@ class TreeContest {
     close_losers_.reserve(statistics.size());
     certificate_end_ = infinity;
     changes_ = 0;
+    if (policy.options().drift_as<Discount>() != nullptr) {
+      fading_ = fades_as_drive_rises(comparator.rule()) ? Fading::as_drive : Fading::apart;
+    }
+    const bool tracks_growth = fading_ == Fading::apart;
     if (statistics.size() < many_arms) {
-      cache_.rebuild(policy, [](std::size_t /*arm*/) { return Outlook{{infinity, infinity}}; });
+      cache_.rebuild(policy, tracks_growth,
+                     [](std::size_t /*arm*/) { return Outlook{{infinity, infinity}}; });
     } else {
       const Candidate good = best_of_sample(statistics, comparator);
       std::array<IndexBounds, pass_size> bounds;
       std::size_t first = no_arm;
-      cache_.rebuild(policy, [&](std::size_t arm) {
+      cache_.rebuild(policy, tracks_growth, [&](std::size_t arm) {
         if (arm - first >= pass_size) {
           first = arm;
           note_work(pass_size);
@@ -161,9 +171,12 @@ class TreeContest {
     const double drive = comparator.now().drive;
     if constexpr (FollowsFading<Rule>) {
       // Discounted arms close in on the leader steadily, and each look at one costs the same.
-      if (cache_.is_discounted()) {
-        return fading_outlook(loser.bracket, 0.75 * distance, drive, comparator.fading_slope(loser),
-                              policy.statistics().growth());
+      const double headroom = 0.6 * distance;
+      const double growth = policy.statistics().growth();
+      if (fading_ == Fading::as_drive) return grown_outlook(loser.bracket, headroom, drive, growth);
+      if (fading_ == Fading::apart) {
+        const double slope = comparator.rule().fading_slope(loser.standing, loser.bracket);
+        return fading_outlook(loser.bracket, headroom, drive, slope, growth);
       }
     }
     return steady_outlook(loser.bracket, lookahead_of<Rule>() * distance, drive);
@@ -173,6 +186,7 @@ class TreeContest {
   std::vector<std::uint32_t> close_losers_;
   double certificate_end_ = infinity;
   std::size_t changes_ = 0;  // since the last contest
+  Fading fading_ = Fading::none;
   bool is_built_ = false;
 };
 

@@ -86,7 +86,7 @@ class ImedRule {
   }
 
   /// Dividing N by 1 + u takes at most u N distance from the first term, and u from log N.
-  static double fading_slope(Standing standing, Moment /*now*/, const IndexBounds& bounds) {
+  static double fading_slope(Standing standing, const IndexBounds& bounds) {
     return 1 + std::max(0.0, -bounds.floor - std::log(standing.pulls));
   }
 

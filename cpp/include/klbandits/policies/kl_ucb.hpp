@@ -91,6 +91,19 @@ class KlUcbRule : public OptimisticRule {
                  now, rivals);
   }
 
+  /// The Bernoulli index is concave, and 0 where the mean and the level are. So while both keep a
+  /// share of their values, the index keeps that share of its own.
+  [[nodiscard]] PendingLead certify_pending_lead(const ArmStatistics& statistics, Standing standing,
+                                                 Moment now, const IndexBounds& bracket,
+                                                 Rivals rivals) const {
+    if (!is_bernoulli_ || !exploration().is_of_time_alone()) return {};
+    const double share = rivals.bar / bracket.floor * (1 + margin);
+    if (!(rivals.bar > 0 && rivals.bar < bracket.floor)) return {};
+    const double more = standing.pulls / share - standing.pulls;
+    return {share * statistics.rescaled_mean(standing.arm), standing.pulls,
+            standing.pulls + exploration().rounds_until(now, rivals.expiry, more)};
+  }
+
  private:
   double highest_ = 1;
   bool is_bernoulli_ = true;
@@ -100,7 +113,8 @@ class KlUcbRule : public OptimisticRule {
 };
 
 static_assert(BoundsIndices<KlUcbRule> && CertifiesLeads<KlUcbRule> && KnowsSaturation<KlUcbRule> &&
-              FollowsFading<KlUcbRule> && BoundsManyIndices<KlUcbRule>);
+              CertifiesPendingLeads<KlUcbRule> && FollowsFading<KlUcbRule> &&
+              BoundsManyIndices<KlUcbRule>);
 
 using KlUcb = IndexPolicy<KlUcbRule>;
 

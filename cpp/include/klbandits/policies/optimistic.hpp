@@ -52,10 +52,10 @@ class OptimisticRule {
     return timed(make_certificate(model, slack, threshold, wanted), now, rivals);
   }
 
-  /// Where f is the drive, the index depends on f / N: dividing N is no more than multiplying f.
-  [[nodiscard]] double fading_slope(Standing /*standing*/, Moment now,
-                                    const IndexBounds& bounds) const {
-    return exploration_.is_of_time_alone() ? bounds.slope * now.drive : infinity;
+  /// The index depends on f / N, so this holds where f is the drive. Elsewhere nothing is proved.
+  [[nodiscard]] bool fades_as_drive_rises() const { return exploration_.is_of_time_alone(); }
+  static double fading_slope(Standing /*standing*/, const IndexBounds& /*bounds*/) {
+    return infinity;
   }
 
  protected:

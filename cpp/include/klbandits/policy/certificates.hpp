@@ -50,6 +50,19 @@ struct LeadCertificate {
   bool ends_with_expiry = false;
 };
 
+/// The same for an arm with pulls pending, whose rewards move its mean and not its N. It keeps the
+/// lead while its rescaled mean and its N are within these bounds, provided that no other arm
+/// changes. The default proves nothing.
+struct PendingLead {
+  double least_mean = infinity;
+  double least_pulls = 0;
+  double most_pulls = 0;
+
+  [[nodiscard]] bool covers(double mean, double pulls) const {
+    return mean >= least_mean && pulls >= least_pulls && pulls <= most_pulls;
+  }
+};
+
 /// The bounds of an index that has been solved. Its rounding errors are relative to `scale`.
 inline IndexBounds around(double index, double scale, double slope = 0, double reach = 0) {
   const double rounding = std::isfinite(index) ? margin * scale : 0;

@@ -76,6 +76,14 @@ concept CertifiesLeads = requires(Rule rule, const ArmStatistics& statistics, do
   } -> std::convertible_to<LeadCertificate>;
 };
 
+/// The same when pulls are pending: see PendingLead.
+template <class Rule>
+concept CertifiesPendingLeads = requires(const Rule rule, const ArmStatistics& statistics) {
+  {
+    rule.certify_pending_lead(statistics, Standing{}, Moment{}, IndexBounds{}, Rivals{})
+  } -> std::same_as<PendingLead>;
+};
+
 /// An arm is saturated if its mean and index are the largest possible, and stay so while it waits.
 template <class Rule>
 concept KnowsSaturation = requires(Rule rule, const ArmStatistics& statistics, std::size_t arm) {
@@ -99,8 +107,19 @@ concept HearsOfChanges = requires(Rule rule, const ArmStatistics& statistics, st
 /// scale of the counts. Without this, a discount voids every cache in every round.
 template <class Rule>
 concept FollowsFading = requires(Rule rule) {
-  { rule.fading_slope(Standing{}, Moment{}, IndexBounds{}) } -> std::same_as<double>;
+  { rule.fading_slope(Standing{}, IndexBounds{}) } -> std::same_as<double>;
 };
+
+/// If true, dividing the counts raises an index no more than multiplying the drive would. The
+/// engine then counts a discount as a part of the drive, and needs no `fading_slope`.
+template <class Rule>
+bool fades_as_drive_rises([[maybe_unused]] const Rule& rule) {
+  if constexpr (requires { rule.fades_as_drive_rises(); }) {
+    return rule.fades_as_drive_rises();
+  } else {
+    return false;
+  }
+}
 
 /// The index never rises with `pulls`, and the drive never falls with t: allocate can jump.
 template <class Rule>
