@@ -18,8 +18,8 @@ namespace klbandits {
 /// Methods that take `policy` read its statistics and its order of ties.
 class ArmCache {
  public:
-  /// Calls outlook_of(arm) for the arms that have a reward, in order. An outlook's `last_growth` is
-  /// heeded only with `tracks_growth`.
+  /// Calls outlook_of(arm), in order, for the arms that have a reward and join no tie group. An
+  /// outlook's `last_growth` is heeded only with `tracks_growth`.
   template <class OutlookOf>
   void rebuild(const Policy& policy, bool tracks_growth, OutlookOf&& outlook_of) {
     const ArmStatistics& statistics = policy.statistics();
@@ -37,6 +37,13 @@ class ArmCache {
         enqueue(arm, Place::untried, policy);
         return absent;
       }
+      std::uint32_t& other = look_alike(arm, statistics);
+      if (other < arm && statistics.same_statistics(other, arm) &&
+          policy.order().precedes(other, arm)) {
+        ties_.join(other, arm);
+        return absent;
+      }
+      other = static_cast<std::uint32_t>(arm);
       const Outlook outlook = outlook_of(arm);
       if (tracks_growth_) last_growths_.set(arm, {-infinity, outlook.last_growth});
       return outlook.entry;
@@ -91,8 +98,7 @@ class ArmCache {
   /// Gives the arm its ceiling. Where a waiting arm is found to have the same statistics, the two
   /// share one. Otherwise the ceilings of a crowd of equals would all call them back in one round.
   void set_bound(std::size_t arm, const Outlook& outlook, const Policy& policy) {
-    const std::size_t key = hash(policy.statistics().fingerprint(arm));
-    std::uint32_t& slot = look_alikes_[key & (look_alikes_.size() - 1)];
+    std::uint32_t& slot = look_alike(arm, policy.statistics());
     std::size_t other = slot;
     if (other != arm && tree_.holds(other) && policy.statistics().same_statistics(arm, other)) {
       if (policy.order().precedes(other, arm)) std::swap(arm, other);
@@ -145,9 +151,10 @@ class ArmCache {
   static constexpr CeilingTree::Entry absent{-infinity, infinity};
   static constexpr CeilingTree::Entry unknown{infinity, infinity};
 
-  static std::size_t hash(double fingerprint) {
-    return static_cast<std::size_t>(
-        std::bit_cast<std::uint64_t>(fingerprint) * 0x9E3779B97F4A7C15 >> 40);
+  std::uint32_t& look_alike(std::size_t arm, const ArmStatistics& statistics) {
+    const std::uint64_t hash =
+        std::bit_cast<std::uint64_t>(statistics.fingerprint(arm)) * 0x9E3779B97F4A7C15 >> 40;
+    return look_alikes_[static_cast<std::size_t>(hash) & (look_alikes_.size() - 1)];
   }
 
   void set_entry(std::size_t arm, CeilingTree::Entry entry) {

@@ -31,7 +31,7 @@ double draw_uniform(Source& source) {
 
 /// Uniform on (0, 1), and symmetric about 1/2.
 template <class Source>
-double draw_open_uniform(Source& source) {
+KLBANDITS_INLINE double draw_open_uniform(Source& source) {
   return to_open_uniform(source.next());
 }
 
