@@ -30,6 +30,9 @@ def with_header(rows, columns):
         ("a,4,1|a Total,7,1|b,5,2|b Total,6,2", 3),
         ("a,3,1|b,4,2|Mon total,7,3|a,1,0|b,1,0|Tue total,2,0", 4),
         ("a,4,1|b,5,2|All,9,3", 4),
+        ("a,4,1|b,5,2|Average,4.5,1.5", 4),
+        ("a,4,1|b,5,2|Avg:,5,2|Total,9,3", 4),
+        ("a,3,1|a,1,0|b,5,2|Mean,3,1", 5),
         ("a,4,1|b,5,2|,12,3", 4),
         ("a,4,1|b,5,2|Total for March,7,3", 4),
         (",9,3|a,4,1|b,5,2", 2),
@@ -72,6 +75,7 @@ def test_totals_announced_in_another_column(rows):
         "a,0.1|a,0.2|a Total,0.3|b,1",
         "a,1|b,1|Total,2|a,1|b,0|Total,1",
         "a,1|b,1|,2",
+        "a,1|b,0|b,0|Average,0.33",
     ],
 )
 def test_totals_in_a_log_need_not_fit_the_bounds(rows):
@@ -93,6 +97,8 @@ def test_totals_in_a_log_need_not_fit_the_bounds(rows):
         ("a,4,1|b,5,2|Summer,9,3", TOTALS),
         ("a,0,0|b,0,0|All,0,0", TOTALS),
         ("++,4,1|+-,4,1|-+,4,1|--,4,1", TOTALS),
+        ("Small,10,1|Average,10,4|Large,10,2", TOTALS),
+        ("a,1|b,0|Mean,1", LOG),
         ("a,1|b,0|All,1", LOG),
         ("a,1|b,0|Total Recall,1", LOG),
         ("a,1|a,0|Total,1|Total,0", LOG),

@@ -25,6 +25,7 @@ _HEADING = re.compile(
 )
 _WITH_COLON = re.compile(rf"{_WORD}\s*[:\uff1a]", re.I)
 _ONLY_GENERIC = re.compile(rf"{_GENERIC}(?: {_GENERIC})*", re.I)
+_AVERAGE = re.compile(rf"(?:overall |grand )?(?:average|avg\.?|mean)(?: {_GENERIC})*:?", re.I)
 _ALL = re.compile(r"(?<![^\W_])(?:all|overall)(?![^\W_])", re.I)
 
 
@@ -72,7 +73,11 @@ def says_total(text: str) -> bool:
 
 
 def may_be_total(label: str) -> bool:
-    return says_total(label) or _ALL.search(label) is not None
+    return says_total(label) or _ALL.search(label) is not None or names_an_average(label)
+
+
+def names_an_average(label: str) -> bool:
+    return _AVERAGE.fullmatch(label) is not None
 
 
 def is_generic(label: str) -> bool:

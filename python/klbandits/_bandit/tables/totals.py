@@ -6,7 +6,14 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 
 from .records import Record
-from .total_words import is_generic, may_be_total, names_only_a_total, says_total, subject_of
+from .total_words import (
+    is_generic,
+    may_be_total,
+    names_an_average,
+    names_only_a_total,
+    says_total,
+    subject_of,
+)
 
 DASHES = "-\u2013\u2014"
 
@@ -51,12 +58,14 @@ class _Judge:
         self._largest = max((each.largest for each in self._plain), default=math.inf)
 
     def is_named_as_total(self, record: Record) -> bool:
-        """Whether the words settle it, so that the numbers need not add up."""
+        """Whether the label shows it, so that the numbers need not add up."""
         label = record.label
         if names_only_a_total(label):
             # In a log, an arm that is really called Total has as many rows as the others.
             towers = record.largest > self._largest and 2 * record.rows <= self._rows
             return self._holds_counts or record.rows == 1 or towers or not record.has_data
+        if names_an_average(label):
+            return record.rows == 1 and (not record.has_data or self._is_average(record))
         if not label:
             return record.rows == 1 and self.covers_all(record)
         if is_nameless(label):  # A factorial design has the arms ++, +-, -+ and --.
@@ -103,6 +112,18 @@ class _Judge:
             ):
                 found.add(record)
         return found
+
+    def _is_average(self, record: Record) -> bool:
+        """Whether its numbers are the ordinary arms' or rows' average, as a sheet rounds it."""
+        count, total = self._whole
+        if self._rows < 2 or count == 0:
+            return False
+        if not self._holds_counts:
+            return math.isclose(record.total, total / count, rel_tol=0.01, abs_tol=0.005)
+        return any(
+            abs(record.count - count / parts) <= 0.5 and abs(record.total - total / parts) <= 0.5
+            for parts in (len(self._plain), self._rows)
+        )
 
     def _is_unusual(self, record: Record) -> bool:
         """Clicks in a log often add up by chance, so there a total must look like no real arm."""
