@@ -19,7 +19,7 @@ JSON_FLAGS = $(TOOLS:%=-isystem %/include)
 PYTEST_OPTIONS := -p support.no_skips --numprocesses=logical --maxprocesses=4 --dist=loadfile
 CPP_SOURCES = $(shell find cpp tests bench -name '*.hpp' -o -name '*.cpp')
 
-.PHONY: test demo develop bench test-faults fuzz clean
+.PHONY: test demo develop bench test-faults test-samplers fuzz clean
 .PHONY: local-wheel test-wheel test-minimums wheels
 .PHONY: lint lint-python lint-stubs lint-cpp lint-workflows format
 .PHONY: sanitize test-cpp test-clang test-aarch64 cross-compile
@@ -41,6 +41,11 @@ bench: develop $(VENV)/.test $(TOOLS)
 test-faults: develop $(VENV)/.test $(TOOLS)
 	for options in "" --directories --kills "--kills --directories"; do \
 	  PYTHONPATH=tests "$(BIN)/python" tests/service/fault_run.py $$options || exit; done
+
+# With runs enough to catch a bias of 1% in each.
+test-samplers: develop $(VENV)/.test
+	KLBANDITS_EFFORT=256 "$(BIN)/python" -m pytest --numprocesses=logical \
+	  tests/accuracy/test_aggregate_laws.py -k whole_runs
 
 fuzz: develop $(VENV)/.test
 	"$(BIN)/python" tests/state/fuzz_load.py --seconds $(FUZZ_SECONDS)

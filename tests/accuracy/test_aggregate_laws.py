@@ -1,7 +1,7 @@
 """Aggregate sampling has the law of stream sampling.
 
 Each test allows four standard errors, and has runs enough for that to be under the bias it names.
-KLBANDITS_EFFORT=16 quarters those biases.
+`make test-samplers` divides the biases of whole runs by 16, to below 1%.
 """
 
 import math
