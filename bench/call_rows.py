@@ -17,14 +17,17 @@ from .workloads import HEAD_START, HORIZON, TEN_MEANS, calls, spread_means, star
 
 def select(settings: Settings) -> Iterator[Row]:
     rounds = settings.size(HORIZON)
-    ours, reserving, pymab = settings.best(
+    minimising = functools.partial(kb.KLUCB, direction="minimize")
+    ours, reserving, least, pymab = settings.best(
         calls(TEN_MEANS, rounds),
         calls(TEN_MEANS, rounds, chooser=lambda policy: policy.reserve),
+        calls([1 - mean for mean in TEN_MEANS], rounds, make=minimising),
         peers.pymab(TEN_MEANS, rounds),
         repeats=9,
     )
     yield speedup("`select` + `update` from Python, ten arms", ours, "pymab", pymab, 110)
     yield cost_ratio("`reserve` + `update` on them", reserving, "`select` + `update`", ours, 2)
+    yield cost_ratio('`direction="minimize"` on their mirror image', least, "maximising", ours)
 
 
 def allocate(settings: Settings) -> Iterator[Row]:
