@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <iterator>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -80,14 +81,13 @@ class CustomIndex final : public Policy {
     for (std::size_t i = 0; i < places.size(); ++i) places[i] = i;
     std::ranges::sort(places, [&](std::size_t i, std::size_t j) { return is_better(i, j); });
     for (const std::size_t i : places) arms.push_back(tried_[i]);
-    std::vector<std::size_t> ranking;
     const double pending = offer.pending();
-    for (const bool passed_over : {false, true}) {
-      for (const std::size_t arm : arms) {
-        if (is_passed_over(statistics(), arm, pending, offer.size()) == passed_over)
-          ranking.push_back(arm);
-      }
-    }
+    const auto is_busy = [&](std::size_t arm) {
+      return is_passed_over(statistics(), arm, pending, offer.size());
+    };
+    std::vector<std::size_t> ranking;
+    std::ranges::remove_copy_if(arms, std::back_inserter(ranking), is_busy);
+    std::ranges::copy_if(arms, std::back_inserter(ranking), is_busy);
     ranking.resize(count);
     return ranking;
   }
