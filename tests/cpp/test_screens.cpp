@@ -142,12 +142,28 @@ void no_arm_off_a_shortlist_is_above_its_line() {
   }
 }
 
+/// There the terms of an anchor are logarithms of huge numbers.
+void kinf_is_bounded_just_below_the_top() {
+  Draws draws;
+  for (int trial = 0; trial < 300; ++trial) {
+    EmpiricalLaw law;
+    for (int atom = 0; atom < 3; ++atom) law.add(-1e6 * draws.small(7), {draws.small(3)});
+    const double gap = draws.small(13);
+    for (const double target : {1 - gap, 1 - 1.01 * gap}) {
+      const KinfRange range = law.kinf_range(target, 1);
+      const double value = solve_kinf(law.sample().atoms(), target, 1).value;
+      CHECK(range.lower <= value && value <= range.upper);
+    }
+  }
+}
+
 }  // namespace
 
 void run_all() {
   testing::run("TangentPlane", a_plane_bounds_every_index);
   testing::run("bracket_many", one_pass_bounds_every_arm);
   testing::run("CostFloors", a_weight_is_above_what_its_floor_allows);
+  testing::run("EmpiricalLaw", kinf_is_bounded_just_below_the_top);
   testing::run("Shortlist", no_arm_off_a_shortlist_is_above_its_line);
 }
 

@@ -30,9 +30,13 @@ KLBANDITS_INLINE double larger(double a, double b) { return a > b ? a : b; }
 
 KLBANDITS_INLINE std::uint64_t bits_of(double x) { return std::bit_cast<std::uint64_t>(x); }
 
-/// x - log(1 + x), to a few ulp. `ratio` is 1 + x, a normal number, which the caller may know
-/// better than that sum would give it.
-KLBANDITS_INLINE double log_excess(double x, double ratio) {
+/// log(1 + x) = exponent log 2 + fraction - second + third
+struct LogTerms {
+  double exponent, fraction, second, third;
+};
+
+/// `ratio` is 1 + x, a normal number, which the caller may know better than that sum would give it.
+KLBANDITS_INLINE LogTerms log_terms(double x, double ratio) {
   // ratio = 2^exponent (1 + fraction), with 1 + fraction between sqrt(1/2) and sqrt(2).
   const std::uint64_t biased = (bits_of(ratio) + bits_of(1.0) - bits_of(0.7071067811865476)) >> 52;
   const double exponent = std::bit_cast<double>(bits_of(rounder) + biased) - (rounder + 1023);
@@ -45,8 +49,20 @@ KLBANDITS_INLINE double log_excess(double x, double ratio) {
   const double series = ((2. / 3 + 2. / 5 * z2) + (2. / 7 + 2. / 9 * z2) * z4) +
                         ((2. / 11 + 2. / 13 * z2) + (2. / 15 + 2. / 17 * z2) * z4) * z8 +
                         (2. / 19 + 2. / 21 * z2) * (z8 * z8);
+  return {exponent, fraction, fraction * z, z * z2 * series};
+}
+
+/// x - log(1 + x), to a few ulp.
+KLBANDITS_INLINE double log_excess(double x, double ratio) {
+  const auto [exponent, fraction, second, third] = log_terms(x, ratio);
   const double whole = ((x - fraction) - exponent * log_two_head) - exponent * log_two_tail;
-  return (whole + fraction * z) - z * z2 * series;
+  return (whole + second) - third;
+}
+
+/// To a few ulp. For a large x, x - log_excess would cancel.
+KLBANDITS_INLINE double log_one_plus(double x) {
+  const auto [exponent, fraction, second, third] = log_terms(x, 1 + x);
+  return exponent * log_two_head + (fraction + (exponent * log_two_tail - (second - third)));
 }
 
 /// What becomes of a unit mass that decays at rate 1.

@@ -173,15 +173,10 @@ class EmpiricalLaw {
     double removed_weight = 0;
     double removed_second = 0;
 
-    /// log(1 - z)
-    KLBANDITS_INLINE static double log_of_rest(double z) {
-      return -z - detail::log_excess(-z, 1 - z);
-    }
-
     /// What one atom adds to the weight, the three sums and their magnitude.
     KLBANDITS_INLINE static std::array<double, 5> terms_of(double z, double share) {
       const double v = z / (1 - z);
-      const double log = log_of_rest(z);
+      const double log = detail::log_one_plus(-z);
       return {share, share * log, share * v, share * v * v, share * (std::abs(log) + std::abs(v))};
     }
 
@@ -258,7 +253,7 @@ class EmpiricalLaw {
       const double per_weight = 1 / weight;
       const double mean_v = first * per_weight;
       local.dual = dual * inverse;
-      local.value = logs * per_weight - log_of_rest(z);
+      local.value = logs * per_weight - detail::log_one_plus(-z);
       local.first = rest * mean_v - z;
       local.second = rest * rest * second * per_weight - z * (2 * rest * mean_v - z);
       local.widest = std::max(rest * most - z, z - rest * least);

@@ -182,8 +182,6 @@ class Factors {
     return tilt_sign() > 0 ? Mixture::get().falls : Mixture::get().rises;
   }
 
-  KLBANDITS_INLINE static double log_one_plus(double z) { return z - log_excess(z, 1 + z); }
-
   [[nodiscard]] PerTilt gains_of_mean() const {
     PerTilt gains = Mixture::get().tilts;
     for (double& gain : gains) gain *= tilt_sign() * facing(mean);
