@@ -118,3 +118,17 @@ def test_what_is_refused(lib):
     policy = lib.KLUCB(2, drift=kb.Window(9))
     with pytest.raises(NotImplementedError, match="drift"):
         policy.merge(policy)
+
+
+@both_libraries
+def test_dmed_ranks_an_arm_with_no_reward_left_as_it_would_choose_it(lib):
+    policy = lib.DMED(3, drift=kb.Window(3))
+    for arm in (2, 0, 1, 0):
+        policy.update(arm, 0)
+    policy.add_arm(3)
+    policy.reserve([0])
+    policy.reserve([1])
+    policy.reserve([1])
+    policy.reserve([2])
+    assert policy.counts.tolist() == [2, 1, 0, 0]
+    assert policy.top(2) == [policy.select(), 2] == [3, 2]

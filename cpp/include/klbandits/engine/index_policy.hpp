@@ -84,8 +84,9 @@ class IndexPolicy : public Policy {
                                                    : Candidate{{offer[i]}};
     }
     const auto tier = [&](std::size_t arm) {
-      return std::tuple(is_passed_over(statistics(), arm, pending, offer.size()),
-                        statistics().has_reward(arm), !is_favoured(arm));
+      const bool is_tried = statistics().has_reward(arm);
+      return std::tuple(is_passed_over(statistics(), arm, pending, offer.size()), is_tried,
+                        is_tried && !is_favoured(arm));
     };
     std::vector<std::size_t> places(field.size());
     std::iota(places.begin(), places.end(), std::size_t{0});
