@@ -52,3 +52,13 @@ def test_npts_follows_its_twin_when_forgetting_brings_a_weight_to_one():
         policy.update(1, 0.5)
         paths.append([policy.select() for _ in range(40)])
     assert paths[0] == paths[1]
+
+
+@pytest.mark.parametrize("name", ["KLUCB", "IMED", "TopTwo", "EmpiricalTopTwo"])
+@pytest.mark.parametrize(
+    ("worst", "options"),
+    [(1e12, {"bounds": (1e12, 1e12 + 1)}), (0.7, {"bounds": (0, 0.7), "direction": "minimize"})],
+)
+def test_a_discount_leaves_arms_that_pay_the_worst_reward_tied(name, worst, options):
+    policy = make(name, 3, drift=kb.Discount(2.3), **options)
+    assert kb.crosscheck(policy, np.full((3, 200), worst), 200).ok

@@ -45,7 +45,7 @@ def short_tapes(policy, rng, horizon, kind=None):
     """Rewards of few distinct values where the cost of an index grows with their number."""
     tapes = draw_tapes(policy, rng, horizon, kind)
     if policy._keeps == "law" and len(np.unique(tapes[:, :200])) > 60:
-        return np.take_along_axis(tapes, rng.integers(60, size=tapes.shape), axis=1)
+        return np.take_along_axis(tapes, rng.integers(min(60, horizon), size=tapes.shape), axis=1)
     return tapes
 
 

@@ -83,6 +83,8 @@ class Policy(Record):
             return self._to_unit(self._mean(arm))
         # The mean is near the origin, so rounding it first would lose digits.
         moved = float(arm.total / Fraction(arm.count) - Fraction(self._origin))
+        if abs(moved) < 2**-90 * abs(self._origin):  # as fine as the rounding of discounted sums
+            moved = 0.0
         low, high = self._unit_range
         return min(max(moved / self._unit + 0.0, low), high)
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "klbandits/engine/ceiling_tree.hpp"
 #include "klbandits/policy/certificates.hpp"
@@ -41,7 +42,8 @@ inline Outlook fading_outlook(const IndexBounds& bounds, double headroom, double
   }
   const double fading = std::min(1.0, 0.75 * headroom / fading_slope);
   const double rise = 0.25 * headroom / (bounds.slope * (1 + fading));
-  return {{bounds.ceiling + headroom, drive + rise}, growth * (1 + fading)};
+  // On a steep line, an expiry that is rounded up would pass the ceiling.
+  return {{bounds.ceiling + headroom, std::nextafter(drive + rise, drive)}, growth * (1 + fading)};
 }
 
 }  // namespace klbandits

@@ -276,9 +276,11 @@ class ArmStatistics {
     return squares + -(sum * c) + -((sum + -exact_product(c, count)) * c);
   }
 
-  /// Subtracts before it rounds, so that a mean near a far origin keeps its digits.
+  /// Subtracts before it rounds, so that a mean near a far origin keeps its digits. What is left
+  /// below 2^-90 of the origin is the rounding of scaled sums, which must not settle a tie.
   [[nodiscard]] KLBANDITS_INLINE double mean_less(double origin, std::size_t arm) const {
-    return quotient(tallies_[arm].sum_around(origin), tallies_[arm].count);
+    const double rest = quotient(tallies_[arm].sum_around(origin), tallies_[arm].count);
+    return std::abs(rest) < 0x1p-90 * std::abs(origin) ? 0 : rest;
   }
 
   [[nodiscard]] DoubleDouble square(double reward) const {
