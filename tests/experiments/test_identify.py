@@ -28,7 +28,9 @@ class SteppedToAVerdict(Stepped):
 
 def assert_same(found, expected):
     for name in OUTCOME:
-        assert_array_equal(getattr(found, name), getattr(expected, name), strict=True)
+        ours, theirs = np.asarray(getattr(found, name)), np.asarray(getattr(expected, name))
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        assert_array_equal(ours, theirs)
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,12 @@ def test_a_policy_needs_only_select_and_update():
     assert kb.play(RoundRobin(2), [[0, 0], [1]], 3).tolist() == [0, 1, 0]
 
 
+def spawn(generator):
+    """Before NumPy 1.25, a generator spawns only through its seed sequence."""
+    source = generator if hasattr(generator, "spawn") else generator.bit_generator._seed_seq
+    return source.spawn(1)[0]
+
+
 class Drawing:
     """Makes a generator for each draw, from what `derive` takes of its source."""
 
@@ -69,7 +75,7 @@ class Drawing:
         random.Random,
         lambda seed: np.random.RandomState(np.random.PCG64(seed)),
         lambda seed: Drawing(np.random.default_rng(seed), lambda source: source.bit_generator),
-        lambda seed: Drawing(np.random.default_rng(seed), lambda source: source.spawn(1)[0]),
+        lambda seed: Drawing(np.random.default_rng(seed), spawn),
         lambda seed: Drawing(np.random.Philox(seed), lambda source: source),
         lambda seed: Drawing(np.random.SeedSequence(seed), lambda source: source.spawn(1)[0]),
     ],

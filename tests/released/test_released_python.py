@@ -7,6 +7,7 @@ import inspect
 import json
 import pickle
 
+import numpy as np
 import pytest
 
 import observations
@@ -86,9 +87,19 @@ def test_every_name_exists_and_takes_the_same_arguments(release):
             assert new is None or accepts(new, old), f"{path}{old} is now {new}"
 
 
+class Unpickler(pickle.Unpickler):
+    """The fixtures were written under NumPy 2, whose arrays name a module that NumPy 1 lacks."""
+
+    def find_class(self, module, name):
+        if np.__version__.startswith("1."):
+            module = module.replace("numpy._core", "numpy.core")
+        return super().find_class(module, name)
+
+
 @each_entry("objects.json")
 def test_a_pickle_opens_whole(folder, name, old):
-    thing = pickle.loads((folder / "pickles" / f"{name}.pickle").read_bytes())
+    with (folder / "pickles" / f"{name}.pickle").open("rb") as file:
+        thing = Unpickler(file).load()
     assert_kept(observe(name, thing), old)
 
 
