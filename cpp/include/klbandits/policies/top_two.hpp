@@ -145,6 +145,11 @@ class TopTwo final : public TopTwoSampling {
     friend bool operator==(const Contest&, const Contest&) = default;
   };
 
+  struct KnownCost {
+    Contest contest;
+    TransportCost cost;
+  };
+
   [[nodiscard]] TransportCost cost(std::size_t leader, double high, std::size_t rival,
                                    double low) const override {
     if (rival >= last_costs_.size()) last_costs_.resize(statistics().size());
@@ -192,7 +197,7 @@ class TopTwo final : public TopTwoSampling {
   }
 
   // Per arm. A reward changes one rival's cost, unless it is the leader's.
-  mutable std::vector<std::pair<Contest, TransportCost>> last_costs_;
+  mutable std::vector<KnownCost> last_costs_;
 };
 
 /// The cost follows each arm's own variance V. It is Bernstein's exponent gap^2 / (2 (s_a + s_b)),
