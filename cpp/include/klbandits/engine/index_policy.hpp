@@ -60,8 +60,9 @@ class IndexPolicy : public Policy {
 
   std::size_t choose(const Offer& offer) override {
     if (!holds_leads_ || !offer.is_everything() || has_tree()) return winner(offer);
-    if (statistics().pending() > 0)
+    if (statistics().pending() > 0) {
       return keeps_pending_lead() ? pending_leader_ : contest_while_pending();
+    }
     if (held_.arm == no_arm) held_ = contest_and_certify(longest_hold);
     return held_.arm;
   }
@@ -230,6 +231,14 @@ class IndexPolicy : public Policy {
     return best.bracket.floor > -infinity ? std::optional(best) : std::nullopt;
   }
 
+  /// Of the arm that has just won among all.
+  KLBANDITS_INLINE std::optional<Rivals> rivals_of(const Candidate& best,
+                                                   const IndexComparator<Rule>& comparator) {
+    if (has_tree()) return tree_.rivals();
+    if (is_settled(best)) return exact_rivals(best, best.bracket.floor, comparator);
+    return lines_.rivals(best.standing.arm, best.bracket.floor, rivals_share);
+  }
+
   Turn contest_and_certify(double wanted) {
     const Offer everything(statistics());
     const IndexComparator<Rule> comparator = comparator_for(everything);
@@ -241,11 +250,7 @@ class IndexPolicy : public Policy {
       return {arm, {0, statistics().model().best_reward(), wanted}};
     }
     const Moment now = comparator.now();
-    const double floor = best.bracket.floor;
-    const std::optional<Rivals> rivals = has_tree() ? tree_.rivals()
-                                         : is_settled(best)
-                                             ? exact_rivals(best, floor, comparator)
-                                             : lines_.rivals(arm, floor, rivals_share);
+    const std::optional<Rivals> rivals = rivals_of(best, comparator);
     if (!rivals) return {arm, {}};
     const LeadCertificate certificate = certify(best, now, *rivals, wanted);
     if (certificate.ends_with_expiry) tree_.expect_expiry(now.t + certificate.pulls);

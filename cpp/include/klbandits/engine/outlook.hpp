@@ -32,8 +32,7 @@ inline Outlook grown_outlook(IndexBounds bounds, double headroom, double drive, 
   return steady_outlook(bounds, headroom, drive * growth);
 }
 
-/// The same for any other rule under a discount, which gets three quarters of the headroom: see
-/// FollowsFading.
+/// The same for any other that FollowsFading. The discount gets three quarters of the headroom.
 inline Outlook fading_outlook(const IndexBounds& bounds, double headroom, double drive,
                               double fading_slope, double growth) {
   if (bounds.reach < infinity) headroom = std::min(headroom, bounds.slope * bounds.reach);

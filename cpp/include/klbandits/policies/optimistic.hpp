@@ -54,6 +54,7 @@ class OptimisticRule {
 
   /// The index depends on f / N, so this holds where f is the drive. Elsewhere nothing is proved.
   [[nodiscard]] bool fades_as_drive_rises() const { return exploration_.is_of_time_alone(); }
+
   static double fading_slope(Standing /*standing*/, const IndexBounds& /*bounds*/) {
     return infinity;
   }

@@ -27,8 +27,7 @@ class InFlight {
     enqueue(node);
   }
 
-  /// Removes the rewards of this delivery, and calls use(arm, value) on each in the order of
-  /// adding.
+  /// Removes the rewards of this delivery, and calls use(arm, value) on each, oldest first.
   template <class Use>
   void take(std::int64_t delivery, Use&& use) {
     if (slots_.empty()) return;
