@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "check.hpp"
+#include "klbandits/engine/ceiling_tree.hpp"
 #include "klbandits/engine/cost_floors.hpp"
 #include "klbandits/engine/shortlist.hpp"
 #include "klbandits/policies/kl_ucb.hpp"
@@ -157,6 +158,16 @@ void kinf_is_bounded_just_below_the_top() {
   }
 }
 
+/// IMED's drive, and so an expiry, is -0 where the best mean is 0.
+void a_tree_finds_an_expiry_of_either_zero() {
+  CeilingTree tree;
+  tree.build(4, [](std::size_t /*arm*/) { return CeilingTree::Entry{}; });
+  for (const double zero : {-0.0, 0.0, -0.0}) {
+    tree.set(0, {1, zero});
+    CHECK(tree.earliest() == 0);
+  }
+}
+
 }  // namespace
 
 void run_all() {
@@ -164,6 +175,7 @@ void run_all() {
   testing::run("bracket_many", one_pass_bounds_every_arm);
   testing::run("CostFloors", a_weight_is_above_what_its_floor_allows);
   testing::run("EmpiricalLaw", kinf_is_bounded_just_below_the_top);
+  testing::run("CeilingTree", a_tree_finds_an_expiry_of_either_zero);
   testing::run("Shortlist", no_arm_off_a_shortlist_is_above_its_line);
 }
 

@@ -3,12 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "klbandits/divergence/elementary.hpp"
 #include "klbandits/statistics/reward_model.hpp"
 
 namespace klbandits {
@@ -35,7 +34,8 @@ class CeilingTree {
   /// O(log arms), as are the searches.
   void set(std::size_t arm, Entry entry) {
     std::size_t i = arms_ + arm;
-    if (std::exchange(nodes_[i], entry) == entry) return;
+    if (nodes_[i] == entry) return;
+    nodes_[i] = entry;
     for (; i > 1; i /= 2) {
       entry = join(entry, nodes_[i ^ 1]);
       nodes_[i / 2] = entry;
@@ -89,7 +89,7 @@ class CeilingTree {
 
   /// The leftmost arm that has the root's value. Bits are compared sooner than doubles.
   [[nodiscard]] std::size_t source_of(double Entry::* field) const {
-    const auto bits = [&](std::size_t i) { return std::bit_cast<std::uint64_t>(nodes_[i].*field); };
+    const auto bits = [&](std::size_t i) { return detail::bits_of(nodes_[i].*field); };
     std::size_t i = 1;
     while (i < arms_) i = 2 * i + static_cast<std::size_t>(bits(2 * i) != bits(1));
     return i - arms_;
