@@ -59,7 +59,9 @@ class IndexPolicy : public Policy {
   }
 
   std::size_t choose(const Offer& offer) override {
-    if (!holds_leads_ || !offer.is_everything() || has_tree()) return winner(offer);
+    if (!holds_leads_ || !offer.is_everything() || has_tree()) {
+      return contest(offer, comparator_for(offer)).standing.arm;
+    }
     if (statistics().pending() > 0) {
       return keeps_pending_lead() ? pending_leader_ : contest_while_pending();
     }
@@ -215,10 +217,6 @@ class IndexPolicy : public Policy {
       if (const std::optional<Candidate> best = contest_in_tree(comparator)) return *best;
     }
     return lines_.run(*this, offer, comparator);
-  }
-
-  std::size_t winner(const Offer& offer) {
-    return contest(offer, comparator_for(offer)).standing.arm;
   }
 
   std::optional<Candidate> contest_in_tree(const IndexComparator<Rule>& comparator) {

@@ -36,7 +36,7 @@ class EmpiricalLaw {
     if (anchor_.dual == 0) return;
     anchor_.add(value, weight.head);
     // By now, an anchor that nobody reads has cost more than a new one would.
-    if (++idle_additions_ > sample_.size() + 64) anchor_ = {};
+    if (++anchor_.unread_additions > sample_.size() + 64) anchor_ = {};
   }
 
   /// Adds each value with weight 1.
@@ -77,7 +77,7 @@ class EmpiricalLaw {
   /// Bounds that also hold for what solve_kinf returns. `target` lies between the law's mean and
   /// `high`, which is the same on every call. `sharp` spends a pass over the sample to narrow them.
   [[nodiscard]] KinfRange kinf_range(double target, double high, bool sharp = false) const {
-    idle_additions_ = 0;
+    anchor_.unread_additions = 0;
     for (int moves = 0; moves < 4 && anchor_.dual > 0; ++moves) {
       const Expansion local = anchor_.expand(target, high);
       if (local.is_trusted() && !(sharp && moves == 0)) return local.range();
@@ -93,7 +93,6 @@ class EmpiricalLaw {
   /// Moves the anchor to a solution found elsewhere.
   void anchor_at(double target, double dual, double high) const {
     anchor_ = {};
-    idle_additions_ = 0;
     if (!(dual > 0 && target < high)) return;
     anchor_.target = target;
     anchor_.dual = std::min(dual, 1 / (high - target));
@@ -172,6 +171,7 @@ class EmpiricalLaw {
     double additions = 0;
     double removed_weight = 0;
     double removed_second = 0;
+    std::size_t unread_additions = 0;
 
     /// What one atom adds to the weight, the three sums and their magnitude.
     KLBANDITS_INLINE static std::array<double, 5> terms_of(double z, double share) {
@@ -270,7 +270,6 @@ class EmpiricalLaw {
 
   Sample sample_;
   mutable Anchor anchor_;
-  mutable std::size_t idle_additions_ = 0;
   std::uint64_t revision_ = 0;
 };
 
