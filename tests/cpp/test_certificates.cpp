@@ -64,8 +64,9 @@ class Trial {
                                                      rule_.fading_slope(standing(), bounds), 3);
     for (double rounds = 0; rounds < 1e9; rounds = 3 * rounds + 1) {
       const Moment later = after_waiting(rounds);
-      const double growth = fades_as_drive_rises(rule_) ? entry.expiry / later.drive : last_growth;
-      if (!(growth >= 3 && growth < infinity) || later.drive > entry.expiry) break;
+      const double growth =
+          fades_as_drive_rises(rule_) ? std::min(entry.expiry / later.drive, 1e9) : last_growth;
+      if (!(growth >= 3) || later.drive > entry.expiry) break;
       CHECK(rule_.index(statistics_, {0, standing().pulls * 3 / growth}, later) <= entry.ceiling);
     }
   }
