@@ -4,6 +4,7 @@ python scripts/conda_install.py DIRECTORY PACKAGE...
 """
 
 import asyncio
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -24,3 +25,6 @@ async def install(directory: Path, packages: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(Path(sys.argv[1]).resolve(), sys.argv[2:]))
+    # rattler's threads cannot be stopped, and one that is still inside Python while the interpreter
+    # shuts down aborts the process. Every file is written by now, so skip the shutdown.
+    os._exit(0)
