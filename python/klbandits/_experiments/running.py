@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 _MOST_THREADS = 4096
-# What the core keeps of a reward in flight, in a table that may be half empty.
+# The most that the core keeps for a reward in flight: a node, and up to four slots of its wheel.
 _NUMBERS_PER_REWARD = 12
 # An executor does not say how many workers it has. This is enough to keep a large cluster busy
 # and to lose little with a worker.

@@ -1,12 +1,11 @@
 // Rewards that have been drawn and have not arrived: a hashed timing wheel (Varghese and Lauck
-// 1987). It has a slot for each reward that it can hold, so a reward costs constant time on
-// average, and memory follows the rewards in flight however long their delays are.
+// 1987). Its slots are in proportion to the rewards that it can hold, so a reward costs constant
+// time on average, and memory follows the rewards in flight however long their delays are.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <deque>
 #include <utility>
 #include <vector>
 
@@ -20,10 +19,15 @@ class InFlight {
     double value = 0;
   };
 
+  InFlight() = default;
+  InFlight(const InFlight&) = delete;  // It points into itself.
+  InFlight& operator=(const InFlight&) = delete;
+  ~InFlight() = default;
+
   void add(const Reward& reward) {
-    if (free_ == none) grow();
-    const std::size_t node = std::exchange(free_, nodes_[free_].next);
-    nodes_[node].reward = reward;
+    if (free_ == nullptr) grow();
+    Node* node = std::exchange(free_, free_->next);
+    node->reward = reward;
     enqueue(node);
   }
 
@@ -31,60 +35,58 @@ class InFlight {
   template <class Use>
   void take(std::int64_t delivery, Use&& use) {
     if (slots_.empty()) return;
-    for (std::size_t next = std::exchange(slot_of(delivery), {}).first; next != none;) {
-      const std::size_t node = std::exchange(next, nodes_[next].next);
-      const Reward& reward = nodes_[node].reward;
-      if (reward.delivery != delivery) {
+    Slot& slot = slot_of(delivery);
+    slot.end = &slot.first;
+    for (Node* next = std::exchange(slot.first, nullptr); next != nullptr;) {
+      Node* node = std::exchange(next, next->next);
+      if (node->reward.delivery != delivery) {
         enqueue(node);
         continue;
       }
-      release(node);
-      use(reward.arm, reward.value);
+      node->next = std::exchange(free_, node);
+      use(node->reward.arm, node->reward.value);
     }
   }
 
  private:
-  static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
-
   /// In the queue of a slot, or in the list of free nodes.
   struct Node {
     Reward reward;
-    std::size_t next = none;
+    Node* next = nullptr;
   };
 
+  /// `end` is the link that the next node goes in, so that an empty queue needs no branch.
   struct Slot {
-    std::size_t first = none;
-    std::size_t last = none;
+    Node* first = nullptr;
+    Node** end = &first;
   };
+
+  /// The rewards in flight number about the mean delay. So a delay of up to this many times the
+  /// mean fits in one turn of the wheel, and its reward is not met before it is due.
+  static constexpr std::size_t slots_per_node = 2;
 
   Slot& slot_of(std::int64_t delivery) {
     return slots_[static_cast<std::size_t>(delivery) & (slots_.size() - 1)];
   }
 
-  void enqueue(std::size_t node) {
-    Slot& slot = slot_of(nodes_[node].reward.delivery);
-    nodes_[node].next = none;
-    (slot.last == none ? slot.first : nodes_[slot.last].next) = node;
-    slot.last = node;
+  void enqueue(Node* node) {
+    node->next = nullptr;
+    *std::exchange(slot_of(node->reward.delivery).end, &node->next) = node;
   }
 
-  void release(std::size_t node) { nodes_[node].next = std::exchange(free_, node); }
-
-  /// Doubles the wheel, when every node is in use.
+  /// Adds a free node, and doubles the wheel if it is then too small.
   void grow() {
-    const std::size_t used = nodes_.size();
-    nodes_.resize(std::max<std::size_t>(2 * used, 16));
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(nodes_.size()))) {
-      for (std::size_t next = slot.first; next != none;) {
-        enqueue(std::exchange(next, nodes_[next].next));
-      }
+    free_ = &nodes_.emplace_back();
+    if (slots_.size() >= slots_per_node * nodes_.size()) return;
+    std::vector<Slot> larger(slots_.empty() ? 32 : 2 * slots_.size());
+    for (const Slot& slot : std::exchange(slots_, std::move(larger))) {
+      for (Node* next = slot.first; next != nullptr;) enqueue(std::exchange(next, next->next));
     }
-    for (std::size_t node = used; node < nodes_.size(); ++node) release(node);
   }
 
-  std::vector<Node> nodes_;
+  std::deque<Node> nodes_;  // They keep their addresses as it grows.
   std::vector<Slot> slots_;
-  std::size_t free_ = none;
+  Node* free_ = nullptr;
 };
 
 }  // namespace klbandits::detail

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/inlining.hpp"
 #include "klbandits/policy/policy.hpp"
 #include "klbandits/simulation/environment.hpp"
 #include "klbandits/simulation/event_loop.hpp"
@@ -113,7 +114,7 @@ class Run {
     round_ = end;
   }
 
-  void send_one_reward() {
+  KLBANDITS_INLINE void send_one_reward() {
     worker_->check();
     if (round_ == next_delivery()) deliver();
     const std::size_t arm = policy_->reserve();
@@ -137,7 +138,7 @@ class Run {
   }
 
   /// A batch is recorded arm by arm, so that each arm's total can be drawn at once.
-  void deliver_owed() {
+  KLBANDITS_OUTLINE void deliver_owed() {
     std::ranges::sort(owed_, {}, [](const Owed& owed) { return std::pair(owed.arm, owed.round); });
     for (std::size_t i = 0; i < owed_.size();) {
       const Owed& first = owed_[i];
