@@ -71,18 +71,18 @@ class Trial {
     }
   }
 
-  /// Moves the mean and N to the corner of what the certificate covers.
+  /// Moves the count and N to the corner of what the certificate covers, by the worst rewards.
   void check_pending_lead() {
     if constexpr (CertifiesPendingLeads<Rule>) {
       const IndexBounds bracket = rule_.bracket(statistics_, standing(), now(), false);
       const Rivals rivals{bracket.floor * (1 - uniform() * uniform()), now().drive + uniform()};
       const PendingLead lead =
           rule_.certify_pending_lead(statistics_, standing(), now(), bracket, rivals);
-      if (!lead.covers(statistics_.rescaled_mean(0), standing().pulls)) return;
-      ArmStatistics moved(2, rule_.model());
-      moved.record(0, lead.least_mean, 1);
-      CHECK(at(now().t + lead.most_pulls - lead.least_pulls).drive <= rivals.expiry);
-      CHECK(rule_.index(moved, {0, lead.most_pulls}, now()) > rivals.bar);
+      if (!lead.covers(statistics_.count(0), standing().pulls, now().t)) return;
+      ArmStatistics moved = statistics_;
+      moved.record(0, moved.model().worst_reward(), lead.most_count - moved.count(0));
+      CHECK(at(lead.last_time).drive <= rivals.expiry);
+      CHECK(rule_.index(moved, {0, lead.most_pulls}, at(lead.first_time)) > rivals.bar);
     }
   }
 

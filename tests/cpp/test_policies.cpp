@@ -11,6 +11,7 @@
 
 #include "catalogue.hpp"
 #include "check.hpp"
+#include "klbandits/policies/kl_ucb.hpp"
 
 namespace testing::policies {
 namespace {
@@ -143,6 +144,32 @@ void allocate_is_many_reserves(const Entry& entry) {
   CHECK(std::abs(std::accumulate(law.begin(), law.end(), 0.0) - 1) < 1e-6);
 }
 
+/// While the leader has pulls pending, its rivals get good and bad rewards, and the time moves both
+/// ways: on by rewards that were not reserved, and back by cancels.
+void a_pending_lead_ends_in_time(unsigned seed) {
+  Traffic traffic(seed);
+  KlUcb policy(3, KlUcbRule(), {.direction = static_cast<Direction>(seed % 2)});
+  const double worst = policy.statistics().model().worst_reward();
+  const auto up_to = [&](std::size_t most) { return static_cast<double>(1 + traffic.below(most)); };
+  for (std::size_t arm = 0; arm < 3; ++arm) {
+    const double lot = arm == 0 ? up_to(30) : 1;  // The less known an arm, the more time lifts it.
+    policy.update(arm, worst, lot * (10 + up_to(10)));
+    policy.update(arm, 1 - worst, arm < 2 ? lot * up_to(30) : 0);
+  }
+  for (int step = 0; step < 40; ++step) {
+    KlUcb fresh = policy;
+    fresh.drop_caches();
+    const std::size_t leader = policy.reserve();
+    CHECK(leader == fresh.select());
+    const std::size_t arm = traffic.below(3);
+    const std::size_t event = traffic.below(12);
+    if (event == 0) policy.update(arm, 1 - worst, up_to(10));
+    if (event == 1) policy.update(arm, worst, up_to(10));
+    if (event == 2) policy.update(2, worst, policy.statistics().t() * up_to(4));
+    if (event == 3) policy.cancel(leader, policy.statistics().pending(leader) - 1);
+  }
+}
+
 void bad_input_changes_nothing(const Entry& entry) {
   const auto policy = entry.make(2);
   policy->update(0, 1);
@@ -162,6 +189,9 @@ void bad_input_changes_nothing(const Entry& entry) {
 }  // namespace
 
 void run_all() {
+  testing::run("PendingLead", [] {
+    for (unsigned seed = 0; seed < 300; ++seed) a_pending_lead_ends_in_time(seed);
+  });
   for (const Entry& entry : testing::catalogue()) {
     for (unsigned seed = 0; seed < 6; ++seed) {
       testing::run(entry.name + ", seed " + std::to_string(seed),

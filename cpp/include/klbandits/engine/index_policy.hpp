@@ -121,7 +121,10 @@ class IndexPolicy : public Policy {
   }
 
   void on_reward(std::size_t arm, double reward, double count) override {
+    const std::size_t leader = pending_leader_;
     on_change(arm);
+    // A rival's worst reward does not end a PendingLead.
+    if (leader != pending_leader_ && reward == worst_reward_) pending_leader_ = leader;
     if (held_.arm == no_arm) return;
     LeadCertificate& left = held_.certificate;
     left.slack += count * statistics().model().sign() * (reward - left.threshold);
@@ -185,6 +188,7 @@ class IndexPolicy : public Policy {
   static constexpr std::size_t few_arms = 16;
   // Of their distance to the leader, what a few rivals may use up before its certificate ends.
   static constexpr double rivals_share = 0.35;
+  static constexpr double rivals_share_while_pending = 0.1;
   // So many additions keep the rounding of a slack within the millionth that it sets aside.
   static constexpr double longest_hold = 1e6;
 
@@ -255,10 +259,11 @@ class IndexPolicy : public Policy {
     return {arm, certificate};
   }
 
-  [[nodiscard]] bool keeps_pending_lead() const {
+  [[nodiscard]] KLBANDITS_INLINE bool keeps_pending_lead() const {
     const std::size_t arm = pending_leader_;
     return arm != no_arm &&
-           pending_lead_.covers(statistics().rescaled_mean(arm), statistics().pulls(arm)) &&
+           pending_lead_.covers(statistics().count(arm), statistics().pulls(arm),
+                                statistics().clock()) &&
            !is_passed_over(statistics(), arm, statistics().pending(), statistics().size());
   }
 
@@ -268,7 +273,7 @@ class IndexPolicy : public Policy {
     const Candidate best = lines_.run(*this, everything, comparator);
     if constexpr (CertifiesPendingLeads<Rule>) {
       if (const auto rivals =
-              lines_.rivals(best.standing.arm, best.bracket.floor, rivals_share / 2)) {
+              lines_.rivals(best.standing.arm, best.bracket.floor, rivals_share_while_pending)) {
         pending_leader_ = best.standing.arm;
         pending_lead_ = rule_.certify_pending_lead(statistics(), best.standing, comparator.now(),
                                                    best.bracket, *rivals);
@@ -285,6 +290,7 @@ class IndexPolicy : public Policy {
   /// The same from a decision with pulls pending.
   std::size_t pending_leader_ = no_arm;
   PendingLead pending_lead_;
+  double worst_reward_ = statistics().model().worst_reward();
   bool holds_leads_;
   bool is_stale_ = true;
 };

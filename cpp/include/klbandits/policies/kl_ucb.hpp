@@ -92,16 +92,17 @@ class KlUcbRule : public OptimisticRule {
   }
 
   /// The Bernoulli index is concave, and 0 where the mean and the level are. So while both keep a
-  /// share of their values, the index keeps that share of its own.
+  /// share of their values, the index keeps that share of its own. They do while the count and N
+  /// are at most their values over that share, since neither the sum nor the drive falls.
   [[nodiscard]] PendingLead certify_pending_lead(const ArmStatistics& statistics, Standing standing,
                                                  Moment now, const IndexBounds& bracket,
                                                  Rivals rivals) const {
     if (!is_bernoulli_ || !exploration().is_of_time_alone()) return {};
     const double share = rivals.bar / bracket.floor * (1 + margin);
     if (!(rivals.bar > 0 && rivals.bar < bracket.floor)) return {};
-    const double more = standing.pulls / share - standing.pulls;
-    return {share * statistics.rescaled_mean(standing.arm), standing.pulls,
-            standing.pulls + exploration().rounds_until(now, rivals.expiry, more)};
+    const double most_pulls = standing.pulls / share;
+    return {statistics.count(standing.arm) / share, most_pulls, now.t,
+            now.t + exploration().rounds_until(now, rivals.expiry, most_pulls - standing.pulls)};
   }
 
  private:

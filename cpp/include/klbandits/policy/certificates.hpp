@@ -50,16 +50,18 @@ struct LeadCertificate {
   bool ends_with_expiry = false;
 };
 
-/// The same for an arm with pulls pending, whose rewards move its mean and not its N. It keeps the
-/// lead while its rescaled mean and its N are within these bounds, provided that no other arm
-/// changes. The default proves nothing.
+/// The same for an arm with pulls pending, whose rewards move its mean and not its N. Whatever they
+/// are, it keeps the lead while their count, its N and the time are within these bounds. Other arms
+/// may get the worst reward, which lowers a mean and no N, and so raises no index; nothing else may
+/// happen to them. The default proves nothing.
 struct PendingLead {
-  double least_mean = infinity;
-  double least_pulls = 0;
+  double most_count = 0;
   double most_pulls = 0;
+  double first_time = infinity;
+  double last_time = 0;
 
-  [[nodiscard]] bool covers(double mean, double pulls) const {
-    return mean >= least_mean && pulls >= least_pulls && pulls <= most_pulls;
+  [[nodiscard]] bool covers(double count, double pulls, double t) const {
+    return count <= most_count && pulls <= most_pulls && t >= first_time && t <= last_time;
   }
 };
 

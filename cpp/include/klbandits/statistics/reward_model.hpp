@@ -146,6 +146,7 @@ struct RewardModel {
   }
 
   [[nodiscard]] double best_reward() const { return unit > 0 ? accepted().high : accepted().low; }
+  [[nodiscard]] double worst_reward() const { return unit > 0 ? accepted().low : accepted().high; }
 
   [[nodiscard]] double rescale(double reward) const {
     return unit == 1 ? reward - origin : (reward - origin) / unit + 0.0;
