@@ -124,7 +124,9 @@ class IndexPolicy : public Policy {
     const std::size_t leader = pending_leader_;
     on_change(arm);
     // A rival's worst reward does not end a PendingLead.
-    if (leader != pending_leader_ && reward == worst_reward_) pending_leader_ = leader;
+    if (leader != pending_leader_ && reward == statistics().model().worst_reward()) {
+      pending_leader_ = leader;
+    }
     if (held_.arm == no_arm) return;
     LeadCertificate& left = held_.certificate;
     left.slack += count * statistics().model().sign() * (reward - left.threshold);
@@ -290,7 +292,6 @@ class IndexPolicy : public Policy {
   /// The same from a decision with pulls pending.
   std::size_t pending_leader_ = no_arm;
   PendingLead pending_lead_;
-  double worst_reward_ = statistics().model().worst_reward();
   bool holds_leads_;
   bool is_stale_ = true;
 };
