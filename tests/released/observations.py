@@ -3,6 +3,7 @@
 This stands for programs that users have written: add to it, and change nothing that is here.
 """
 
+import copy
 import dataclasses
 import inspect
 import json
@@ -21,7 +22,7 @@ import klbandits as kb
 
 HERE = Path(__file__).parent
 #: Each is a commit, and a folder beside this file.
-RELEASES = ["4148160"]
+RELEASES = ["4148160", "bd71ec5"]
 
 LABELS = ["north", 12, "süd", "12"]
 _draws = random.Random(2011)  # Python keeps the stream of `random()`.
@@ -46,7 +47,7 @@ def plain(value):
 
 def public_names():
     """By dotted path: every exported name, and the public members of the classes among them."""
-    for module in (kb, kb.theory, kb.reference, kb.replicas):
+    for module in (kb, kb.theory, kb.reference, kb.replicas, kb.service):
         for name in module.__all__:
             thing = getattr(module, name)
             yield f"{module.__name__}.{name}", thing
@@ -201,6 +202,152 @@ OBJECTS = {
 ARCHIVES = {"comparison": kb.Comparison, "result": kb.Result}
 
 
+# Objects that bd71ec5 added
+
+
+def steady(arm, round_):
+    """Positive, and with less spread than any of the families below allows."""
+    return 1 + TAPES[arm][round_]
+
+
+def wild(arm, round_):
+    """With more spread than they allow."""
+    return 0.1 + 40 * TAPES[arm][round_] ** 6
+
+
+def turning(arm, round_):
+    """In [0, 1]. Every arm changes in round 100, enough for a `Restart` to notice."""
+    return (TAPES[arm][round_] + 9 * ((round_ < 100) == (arm == 0))) / 10
+
+
+def feed(policy, pay, rounds):
+    path = ""
+    for round_ in rounds:
+        arm = LABELS.index(policy.select())
+        policy.update(LABELS[arm], pay(arm, round_))
+        path += str(arm)
+    return path
+
+
+def in_use(library, name, pay, options):
+    """With one pull pending."""
+    options = {"seed": 41, **options}
+    if "family" in options:
+        options["family"] = family(library, options["family"], FAMILIES[options["family"]])
+    policy = getattr(library, name)(LABELS, **options)
+    feed(policy, pay, range(140 if pay is turning else 40))
+    policy.reserve()
+    return policy
+
+
+def of_policy_in_use(pay, options, policy):
+    names = ("arms", "t", "counts", "means", "pending", "changes")
+    held = plain({name: getattr(policy, name) for name in names})
+    held["options"] = json.loads(policy.to_json())["options"]
+    held["intervals"] = plain(policy.intervals())
+    if "drift" not in options:
+        held["verdict"] = plain(policy.verdict())
+        held["difference"] = plain(policy.difference("north", 12))
+    policy.cancel_all()
+    return {**held, "next": feed(policy, pay, range(140, 170)), "then": plain(policy.means)}
+
+
+def changing():
+    halves = [kb.Bandit.bernoulli(_coins), kb.Bandit.bernoulli(_coins[::-1])]
+    return kb.Bandit.piecewise(halves, [0, 6])
+
+
+def of_piecewise(bandit):
+    Listener.heard.clear()
+    kb.simulate(Listener(len(bandit)), bandit, 12, runs=2, seed=9, sampling="stream", threads=1)
+    means = [segment.means for segment in bandit.segments]
+    return plain({"starts": bandit.starts, "means": means, "draws": list(Listener.heard)})
+
+
+def late_costs():
+    policies = {
+        "kl": kb.KLUCB(2, direction="minimize", drift=kb.Window(30)),
+        "sampler": kb.Thompson(2, direction="minimize", min_share=0.1, seed=3),
+    }
+    bandits = [changing(), kb.Bandit.bernoulli(_coins)]
+    return kb.compare(policies, bandits, 200, runs=3, checkpoints=[50, 200], delay=[1, 1])
+
+
+def of_late_result(result):
+    return {**of_result(result), "delay": plain(result.delay), "direction": result.direction}
+
+
+def identification():
+    bandit = kb.Bandit.bernoulli([0.2, 0.6], labels=["a", 5])
+    return kb.identify(kb.TopTwo(2, seed=1), bandit, 150, runs=4, batch=10, tolerance=0.01)
+
+
+def of_identification(found):
+    names = """rounds decided best wrong regret pulls confidence tolerance name arms horizon runs
+        seed batch delay direction sampling"""
+    held = plain({name: getattr(found, name) for name in names.split()})
+    return {**held, "summary": plain(found.summary()), "again": plain(found.rerun().rounds)}
+
+
+def plain_policy():
+    return in_use(kb, "RoundRobin", turning, {})
+
+
+_DRIFTS = {"discount": kb.Discount(25), "window": kb.Window(12), "restart": kb.Restart(0.1)}
+_VARIANTS = {
+    **{name: {"drift": drift} for name, drift in _DRIFTS.items()},
+    "costs": {"direction": "minimize"},
+    "floor": {"min_share": 0.1},
+}
+_KIND_FOR = {"Exponential": "IMED", "Gaussian": "Thompson", "Poisson": "KLUCB"}
+#: By name: a class, what its arms pay, and its options.
+IN_USE = {
+    "RoundRobin": ("RoundRobin", turning, {}),
+    "TopTwo": ("TopTwo", turning, {"tolerance": 0.01}),
+    "EmpiricalTopTwo": ("EmpiricalTopTwo", turning, {"bins": 8}),
+    **{f"KLUCB-{name}": ("KLUCB", turning, options) for name, options in _VARIANTS.items()},
+    **{
+        f"EmpiricalIMED-{name}": ("EmpiricalIMED", turning, {"bins": 8, **options})
+        for name, options in _VARIANTS.items()
+    },
+    "UCBV-window": ("UCBV", turning, _VARIANTS["window"]),
+    **{
+        f"{kind}-{law}-{name}": (kind, steady, {"family": law, **options})
+        for law, kind in _KIND_FOR.items()
+        for name, options in {"plain": {}, **_VARIANTS}.items()
+        if name != "floor"
+    },
+    **{f"{kind}-{law}-wild": (kind, wild, {"family": law}) for law, kind in _KIND_FOR.items()},
+    "Thompson-unseeded": ("Thompson", turning, {"seed": None}),
+}
+#: What was stored keeps its values, but the same calls need not give them again.
+ONLY_AS_STORED = ("-wild", "-unseeded")
+
+OBJECTS |= {
+    **{
+        prefix + name: (
+            partial(in_use, library, kind, pay, options),
+            partial(of_policy_in_use, pay, options),
+        )
+        for prefix, library in [("", kb), ("twin-", kb.reference)]
+        for name, (kind, pay, options) in IN_USE.items()
+    },
+    **{name: (partial(copy.copy, drift), repr) for name, drift in _DRIFTS.items()},
+    "verdict": (lambda: plain_policy().verdict(), plain),
+    "difference": (lambda: plain_policy().difference("north", 12), plain),
+    "bandit-piecewise": (changing, of_piecewise),
+    "late-comparison": (late_costs, lambda both: {n: of_late_result(both[n]) for n in both}),
+    "late-result": (lambda: late_costs()["kl"], of_late_result),
+    "identification": (identification, of_identification),
+    "decision": (lambda: kb.service.Decision("id", "süd", 0.25), plain),
+}
+ARCHIVES |= {
+    "late-comparison": kb.Comparison,
+    "late-result": kb.Result,
+    "identification": kb.Identification,
+}
+
+
 def observe(name, thing):
     return {"type": type(thing).__name__, "seen": OBJECTS[name][1](thing)}
 
@@ -215,6 +362,12 @@ COMMANDS = [
     "advise shops.csv --arm shop --trials visits --successes sales --policy imed --confidence 0.8",
     "advise shops.csv --arm shop --counts visits=0,sales=1 --encoding utf-8",
     f"crosscheck {_STARS} --horizon 20 --policies empirical-imed,npts",
+    f"verdict {_STARS} --tolerance 0.5",
+    "verdict weeks.csv --arm ad --trials views --successes clicks --minimize --control new",
+    "advise weeks.csv --arm ad --trials views --successes clicks --time week --half-life 3d "
+    "--min-share 10%",
+    "plan --means 20%,60% --runs 5 --batch 10 --threads 1",
+    "compare --scenario changing-one --horizon 500 --runs 2 --threads 1",
 ]
 
 

@@ -1,6 +1,6 @@
 """Programs written against a release keep working, and what they stored opens whole.
 
-Policies' JSON is in tests/state/fixtures.
+The first release's JSON of policies is in tests/state/fixtures.
 """
 
 import inspect
@@ -10,8 +10,9 @@ import pickle
 import numpy as np
 import pytest
 
+import klbandits as kb
 import observations
-from observations import ARCHIVES, HERE, OBJECTS, RELEASES, observe
+from observations import ARCHIVES, HERE, OBJECTS, ONLY_AS_STORED, RELEASES, observe
 
 pytestmark = pytest.mark.filterwarnings("ignore:replay could use only")
 
@@ -20,12 +21,13 @@ def recorded(release, file):
     return json.loads((HERE / release / file).read_text())
 
 
-def each_entry(file):
-    """Runs a test for every release, and every name and value in its `file`."""
+def each_entry(file, where=lambda name: True, releases=RELEASES):
+    """Runs a test for each release, and every name and value in its `file`."""
     cases = [
         pytest.param(HERE / release, name, old, id=f"{release}-{name}")
-        for release in RELEASES
+        for release in releases
         for name, old in recorded(release, file).items()
+        if where(name)
     ]
     return pytest.mark.parametrize(("folder", "name", "old"), cases)
 
@@ -103,16 +105,23 @@ def test_a_pickle_opens_whole(folder, name, old):
     assert_kept(observe(name, thing), old)
 
 
-@each_entry("objects.json")
+@each_entry("policies.json", releases=RELEASES[1:])
+def test_a_policy_opens_whole_from_json(folder, name, old):
+    writer, other = (kb.reference, kb) if name.startswith("twin-") else (kb, kb.reference)
+    then = recorded(folder.name, "objects.json")[name]
+    assert_kept(observe(name, writer.from_json(old)), then)
+    # The two solve the ends of a difference to different precisions.
+    assert_kept(observe(name, other.from_json(old)), then, may_change={"lower", "upper"})
+
+
+@each_entry("objects.json", lambda name: not name.endswith(ONLY_AS_STORED))
 def test_the_same_calls_make_the_same_object(folder, name, old):
     assert_kept(observe(name, OBJECTS[name][0]()), old)
 
 
-@pytest.mark.parametrize("release", RELEASES)
-@pytest.mark.parametrize("name", ARCHIVES)
-def test_an_archive_opens_whole_and_reruns(release, name):
-    thing = ARCHIVES[name].load(HERE / release / f"{name}.npz")
-    assert_kept(observe(name, thing), recorded(release, "objects.json")[name])
+@each_entry("objects.json", lambda name: name in ARCHIVES)
+def test_an_archive_opens_whole_and_reruns(folder, name, old):
+    assert_kept(observe(name, ARCHIVES[name].load(folder / f"{name}.npz")), old)
 
 
 @each_entry("commands.json")
