@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import os
 import reprlib
+import weakref
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -36,6 +37,11 @@ SomePolicy = TypeVar("SomePolicy", bound="Policy")
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_core.note_fork)
+
+
+def weakly(function: Any) -> Any:
+    """For the core, whose references the collector cannot see. The policy's options own it."""
+    return weakref.proxy(function) if type(function).__weakrefoffset__ else function
 
 
 class Policy(_core.Policy):
@@ -77,7 +83,7 @@ class Policy(_core.Policy):
 
     @staticmethod
     def _for_core(options: dict[str, Any]) -> dict[str, Any]:
-        return options
+        return {name: weakly(each) if callable(each) else each for name, each in options.items()}
 
     def update_many(
         self,
