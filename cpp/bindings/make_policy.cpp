@@ -17,6 +17,14 @@ namespace {
 
 using CompiledIndex = double (*)(double mean, double pulls, double t);
 
+/// From a Python function, or from a calling convention and an address.
+IndexFormula to_formula(py::handle index) {
+  if (PyCallable_Check(index.ptr()) != 0) return index_formula(index);
+  const auto [convention, address] = index.cast<std::pair<std::string, std::uintptr_t>>();
+  if (convention == "numba") return numba_formula(std::bit_cast<NumbaIndex>(address));
+  return arm_by_arm(std::bit_cast<CompiledIndex>(address));
+}
+
 /// The Python class has checked the value's type.
 Option to_option(const std::string& name, py::handle value) {
   if (value.is_none()) return {};
@@ -27,9 +35,7 @@ Option to_option(const std::string& name, py::handle value) {
     return make_drift(kind, parameter);
   }
   if (name == "exploration") return exploration_function(value);
-  if (name == "index" && !py::isinstance<py::int_>(value)) return index_formula(value);
-  if (name == "index")
-    return arm_by_arm(std::bit_cast<CompiledIndex>(value.cast<std::uintptr_t>()));
+  if (name == "index") return to_formula(value);
   if (name != "bounds") return real(name.c_str(), value);
   const auto [low, high] = value.cast<std::pair<double, double>>();
   return Bounds{low, high};

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from klbandits import _core
 from klbandits._experiments.overrides import STEPS, check_copies_are_free, is_native
 from klbandits._util.checks import plain_label
-from klbandits._util.compiled import compiled_address
+from klbandits._util.compiled import compiled_address, python_behind
 
 
 class PolicyLike(Protocol):
@@ -45,7 +45,7 @@ def drifts(policy: object) -> bool:
 def holds_the_gil(policy: object) -> bool:
     """Whether its index is a Python function, for which threads would only take turns."""
     index = _option(policy, "index")
-    return index is not None and compiled_address(index) is None
+    return index is not None and (not compiled_address(index) or python_behind(index) is not None)
 
 
 def _option(policy: Any, name: str) -> Any:

@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from klbandits._policies.base import Policy
+from klbandits._policies.base import Policy, weakly
 from klbandits._policies.options import Arms, Bounds
 from klbandits._state.kinds import policy_kind
-from klbandits._util.compiled import PickledCfunc, compiled_address, is_numba_cfunc
+from klbandits._util.compiled import (
+    PickledCfunc,
+    arm_by_arm,
+    compiled_address,
+    entry_point,
+    is_numba_cfunc,
+    keep_source,
+    python_behind,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,7 +34,8 @@ class CustomIndex(Policy):
     the formula for maximising.
 
     `index` may instead be a `numba.cfunc`, or a ctypes or cffi function pointer, of type
-    `double(double mean, double pulls, double t)`. A simulation then needs no GIL.
+    `double(double mean, double pulls, double t)`. A simulation then needs no GIL, unless the
+    pointer is a callback into Python.
 
     A formula that raises, or returns NaN or another shape, gives a ValueError that names the round.
     The policy can be pickled if its formula can, and has no JSON.
@@ -50,7 +59,11 @@ class CustomIndex(Policy):
 
     @staticmethod
     def _for_core(options: dict[str, Any]) -> dict[str, Any]:
-        return {**options, "index": compiled_address(options["index"]) or options["index"]}
+        index = options["index"]
+        keep_source(index)
+        if compiled_address(index) and (callback := python_behind(index)) is not None:
+            return {**options, "index": arm_by_arm(weakly(callback))}
+        return {**options, "index": entry_point(index) or weakly(index)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         rebuild, (document, subclass), attributes = super().__reduce__()

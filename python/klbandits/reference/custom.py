@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from klbandits._state.kinds import twin_kind
-from klbandits._util.compiled import compiled_address
+from klbandits._util.compiled import (
+    PickledCfunc,
+    arm_by_arm,
+    compiled_address,
+    is_numba_cfunc,
+    keep_source,
+    raising,
+)
 
 from . import checks
 from .arm import Arm, Label, Part
@@ -55,6 +62,17 @@ class CustomIndex(BoundedPolicy):
         super().__init__(arms, bounds, index=index, bounds=bounds, **common)
         self._is_compiled = compiled_address(index) is not None
         self._recorded = 0  # only to name the round in a message
+        keep_source(index)
+
+    @functools.cached_property
+    def _compiled_formula(self) -> Callable[..., Any]:
+        return arm_by_arm(raising(self._options["index"]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_compiled_formula"}
+        if is_numba_cfunc(index := self._options["index"]):
+            state["_options"] = {**self._options, "index": PickledCfunc(index)}
+        return state
 
     def _offer(self, among: Among = None) -> Offer:
         return _FormulaOffer(**vars(super()._offer(among)), evaluate=self._evaluate)
@@ -75,14 +93,12 @@ class CustomIndex(BoundedPolicy):
         return super()._record(arm, reward, count)
 
     def _evaluate(self, offer: Offer) -> dict[Arm, float]:
-        arms, index = [arm for arm in offer.arms if arm.count > 0], self._options["index"]
+        arms = [arm for arm in offer.arms if arm.count > 0]
+        index = self._compiled_formula if self._is_compiled else self._options["index"]
         means, pulls = [self._unit_mean(arm) for arm in arms], [arm.pulls for arm in arms]
         when = f"in round {max(self._recorded, self._t) + self.pending.sum() + 1:.0f}"
         try:
-            if self._is_compiled:
-                found = [index(*row, offer.rounds) for row in zip(means, pulls, strict=True)]
-            else:
-                found = index(np.array(means), np.array(pulls), offer.rounds)
+            found = index(np.array(means), np.array(pulls), offer.rounds)
             indices = np.asarray(found, dtype=float)
         except Exception as error:
             raise ValueError(f"index raised {error!r} {when}") from error
