@@ -3,6 +3,9 @@
 import importlib as _importlib
 import typing as _typing
 
+from klbandits._util import interpreter as _interpreter  # noqa: F401 (before NumPy and the core)
+
+# isort: split
 from klbandits import _forwarding as _forwarding
 from klbandits import theory
 from klbandits._bandit import Bandit
