@@ -118,6 +118,31 @@ def test_the_regret_plot(results, ax):
     assert bound.get_ydata()[-1] == pytest.approx(kb.theory.lower_bound(COINS) * math.log(2000))
 
 
+@pytest.mark.parametrize("family", [kb.Gaussian(1), kb.Poisson(), "arms"], ids=str)
+def test_the_lower_bound_of_a_family(results, family):
+    for drawn in (results, results["_first"]):
+        bound = drawn.plot(Figure().subplots(), lower_bound=family).get_lines()[-1].get_ydata()
+        assert bound[-1] == pytest.approx(kb.theory.lower_bound(COINS, family) * math.log(2000))
+
+
+@pytest.mark.parametrize(
+    ("bandit", "wanted", "error", "message"),
+    [
+        (COINS, kb.Gaussian, TypeError, "lower_bound must be"),
+        (COINS, 17.5, TypeError, "lower_bound must be"),
+        (COINS, "no", ValueError, "lower_bound must be"),
+        ([COINS, COINS], kb.Poisson(), ValueError, "needs one bandit"),
+        (kb.Bandit.piecewise([COINS, COINS], [0, 5]), kb.Poisson(), ValueError, "piecewise"),
+        (COINS, kb.TiltedFamily([2, 3], [1, 1]), ValueError, "mean"),
+    ],
+)
+def test_a_lower_bound_that_cannot_be_drawn(ax, bandit, wanted, error, message):
+    result = kb.simulate(kb.KLUCB(len(COINS)), bandit, 10, runs=2)
+    with pytest.raises(error, match=message):
+        result.plot(ax, lower_bound=wanted)
+    assert not ax.get_lines()
+
+
 def test_results_share_axes_and_one_lower_bound(results, ax):
     for result in results.values():
         result.plot(ax=ax, band=1)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from klbandits._experiments.names import checked_name
-from klbandits._experiments.plots import Style, plot_final, plot_pulls, plot_regret
+from klbandits._experiments.plots import LowerBound, Style, plot_final, plot_pulls, plot_regret
 from klbandits._experiments.result import Result, require_one_direction
 from klbandits._experiments.saved_results import load, save
 from klbandits._experiments.summary import QUANTILES, Summary, cells, headings, summarise
@@ -96,7 +96,7 @@ class Comparison(Mapping[Any, Result]):
         ax: Axes | None = None,
         *,
         band: str | float | None = "stderr",
-        lower_bound: bool = True,
+        lower_bound: LowerBound = True,
         styles: Mapping[Any, Style] | None = None,
     ) -> Axes:
         """Draw every policy as `Result.plot` draws one. `styles` has a `style` for any of them."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from klbandits._experiments.experiment import Experiment
 from klbandits._experiments.job import Job
-from klbandits._experiments.plots import Style, plot_pulls, plot_regret
+from klbandits._experiments.plots import LowerBound, Style, plot_pulls, plot_regret
 from klbandits._experiments.record import RegretRecord
 from klbandits._experiments.running import Resources, run_jobs
 from klbandits._experiments.saved_results import load, save
@@ -85,14 +85,15 @@ class Result(RegretRecord):
         ax: Axes | None = None,
         *,
         band: str | float | None = "stderr",
-        lower_bound: bool = True,
+        lower_bound: LowerBound = True,
         style: Style | None = None,
     ) -> Axes:
         """Draw mean regret against log time on `ax`, or on a new figure. Return the axes.
 
         `band` is "stderr" for two standard errors either side of the mean, a share such as 0.9 for
         the central 90% of the runs, or None. `lower_bound` adds the asymptotic line C log t where
-        the bandit has one. A piecewise bandit is drawn in linear time, with its changes marked.
+        the bandit has one; a family or "arms" gives the C of `theory.lower_bound` for that model.
+        A piecewise bandit is drawn in linear time, with its changes marked.
         `style` holds keywords of matplotlib's `plot`, such as color, linestyle, marker and label.
         """
         return plot_regret([self], ax, band, lower_bound, {self.name: style or {}})

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import numbers
+import reprlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from klbandits._experiments.plots.axes import axes_for, in_legend_order, plain_t
 from klbandits._experiments.plots.fitting import BOUND_LABEL, GUIDE, fit
 from klbandits._experiments.plots.styles import Style, checked_styles, next_curve
 from klbandits._experiments.record import RegretRecord
+from klbandits._families import Family
 from klbandits.theory import lower_bound as lower_bound_of
 
 if TYPE_CHECKING:
@@ -22,17 +24,21 @@ if TYPE_CHECKING:
 
 _MOST_MARKED_CHANGES = 50
 
+#: Whether to draw the bound, or the model to draw it for.
+LowerBound = bool | Family | Literal["arms"] | None
+
 
 def plot_regret(
     results: Sequence[RegretRecord],
     ax: Axes | None,
     band: str | float | None,
-    lower_bound: bool,
+    lower_bound: LowerBound,
     styles: Mapping[Any, Style] | None,
 ) -> Axes:
     """Draw mean regret for results of one setting: in log time, or linear if the laws change."""
     band_name = _band_name(band)
     styles = checked_styles(styles, [result.name for result in results])
+    constant = _bound_constant(results[0], lower_bound)
     ax, first = axes_for(ax, len(results)), results[0]
     for result in in_legend_order(results):
         style = next_curve(ax, len(result.checkpoints), styles.get(result.name))
@@ -45,8 +51,8 @@ def plot_regret(
         _mark_changes(ax, first)
     else:
         ax.set_xscale("log")
-        if lower_bound and len(as_tuple(first.bandit)) == 1:
-            _draw_lower_bound(ax, first)
+        if 0 < constant < math.inf:
+            _draw_lower_bound(ax, first, constant)
     ax.set_xlabel("round")
     runs = first.runs
     ax.set_ylabel(f"regret, mean of {runs:,} runs{band_name}" if runs > 1 else "regret, one run")
@@ -80,13 +86,29 @@ def _band(result: RegretRecord, band: str | float) -> NDArray[np.float64]:
     return np.asarray(np.quantile(result.regret, [(1 - band) / 2, (1 + band) / 2], axis=0))
 
 
-def _draw_lower_bound(ax: Axes, result: RegretRecord) -> None:
-    try:
-        constant = lower_bound_of(as_tuple(result.bandit)[0], direction=result.direction)
-    except ValueError:  # Rewards with no known upper bound have no such line.
-        return
-    if not 0 < constant < math.inf:
-        return
+def _bound_constant(result: RegretRecord, wanted: LowerBound) -> float:
+    """C of the line C log t, or 0 for no line. A model that was asked for by name must have one."""
+    bandit, *others = as_tuple(result.bandit)
+    if wanted is None or isinstance(wanted, bool | np.bool_):
+        if others or not wanted:
+            return 0
+        try:
+            return lower_bound_of(bandit, direction=result.direction)
+        except ValueError:  # Arms that change, or rewards with no known upper bound.
+            return 0
+    if not (isinstance(wanted, Family) or (isinstance(wanted, str) and wanted == "arms")):
+        raise (ValueError if isinstance(wanted, str) else TypeError)(
+            'lower_bound must be True, False, a family such as Bernoulli() or "arms", got '
+            + reprlib.repr(wanted)
+        )
+    if others:
+        raise ValueError(
+            f"lower_bound={wanted!r} needs one bandit, and these runs played {len(others) + 1:,}"
+        )
+    return lower_bound_of(bandit, wanted, direction=result.direction)
+
+
+def _draw_lower_bound(ax: Axes, result: RegretRecord, constant: float) -> None:
     # One line for each constant, over all the horizons on these axes, and one entry in the legend.
     rounds, name = result.checkpoints, f"lower-bound-{constant!r}"
     for line in ax.get_lines():
