@@ -89,6 +89,16 @@ def test_a_log_sorted_by_arm():
     too_few, unshuffled = (str(warning.message) for warning in caught)
     assert int(too_few.split()[-1].replace(",", "")) > 3000
     assert "2,997 rows repeat the arm above" in unshuffled
+    assert "restore the order" in unshuffled
+
+
+def test_a_log_in_order_of_time_is_not_to_be_sorted():
+    """One row in five is given the arm of the row above, as when a visitor is shown it twice."""
+    arms, rewards = uniform_log(MEANS, 3000)
+    arms[1::5] = arms[::5]
+    with pytest.warns(UserWarning, match="independent.*drawn afresh") as caught:
+        kb.replay(kb.KLUCB(3), arms, rewards)
+    assert not any(word in str(caught[0].message) for word in ("sort", "order"))
 
 
 def test_columns_in_different_orders_are_refused():

@@ -138,7 +138,15 @@ def _not_shuffled(logged: list[Any], arms: int) -> str | None:
         return None
     if pairs * Bernoulli().divergence(repeats / pairs, 1 / arms) <= -math.log(_FALSE_ALARM):
         return None
+    found = (
+        f"so replay's estimate may be biased: {repeats:,} rows repeat the arm above, not about "
+        f"{pairs / arms:,.0f}"
+    )
+    need = "replay needs a log in which each row's arm was drawn afresh"
+    # Sorting would make most rows repeat. A smaller excess comes from how the arms were chosen.
+    if repeats < (pairs + pairs / arms) / 2:
+        return f"the log's choices do not look independent, {found}; {need}"
     return (
-        f"the log looks sorted or grouped by arm, so replay's estimate may be biased: {repeats:,} "
-        f"rows repeat the arm above, not about {pairs / arms:,.0f}; put the rows in order of time"
+        f"the log is grouped by arm, {found}; if it was sorted by arm, restore the order in which "
+        f"it was logged, and otherwise {need}"
     )
