@@ -4,9 +4,16 @@ import contextlib
 import multiprocessing
 import os
 import pickle
+import tempfile
 import threading
 import warnings
-from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import (
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from concurrent.futures.process import BrokenProcessPool
 
 import pytest
@@ -14,7 +21,8 @@ from numpy.testing import assert_array_equal
 
 import klbandits as kb
 from klbandits._experiments import cluster, running
-from support.handwritten import KillsItsWorker, RoundRobin, Uniform
+from support.handwritten import KillsItsWorker, RoundRobin, Stepped, Uniform
+from support.servers import wait_until
 
 RATINGS = kb.Bandit.scenario("ratings")
 POLICIES = {"law": kb.EmpiricalKLUCB(5), "random": kb.Thompson(5), "python": Uniform(5)}
@@ -117,6 +125,56 @@ def test_dask(dask_client):
     assert_same(found, kb.simulate(*job, delay=[0, 9], **OPTIONS))
     with pytest.raises(TypeError, match="get_executor"):
         kb.simulate(kb.KLUCB(5), RATINGS, 10, executor=dask_client)
+
+
+@pytest.fixture(params=["threads", "processes", "dask"])
+def two_workers(request):
+    if request.param == "dask":
+        yield request.getfixturevalue("dask_client").get_executor()
+    else:
+        with ThreadPoolExecutor(2) if request.param == "threads" else processes() as pool:
+            yield pool
+
+
+class Marking:
+    """An exploration that shows that its run has begun, and ends it once the folder has gone."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, t):
+        (self.folder / f"{os.getpid()}-{threading.get_ident()}").touch()
+        return 1.0
+
+
+def meet(folder, name):
+    (folder / name).touch()
+    wait_until(lambda: (folder / "a").exists() and (folder / "b").exists(), "both workers are free")
+
+
+@pytest.mark.parametrize("stepped", [False, True])
+@pytest.mark.parametrize("cause", [KeyboardInterrupt, OSError])
+def test_running_tasks_stop(two_workers, stepped, cause, tmp_path, monkeypatch):
+    def fail_once_both_run(bar, done):
+        if len(list(begun.iterdir())) >= 2:
+            raise cause
+
+    begun, scratch = tmp_path / "begun", tmp_path / "scratch"
+    begun.mkdir(), scratch.mkdir()
+    policy = kb.KLUCB(5, exploration=Marking(begun))
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(running.Progress, "show", fail_once_both_run)
+            patch.setattr(tempfile, "gettempdir", lambda: str(scratch))
+            endless = Stepped(policy) if stepped else policy
+            with pytest.raises(cause):
+                kb.simulate(endless, RATINGS, 1e15, runs=6, sampling="stream", executor=two_workers)
+        # Each of these waits for the other, so both workers must be free.
+        meetings = [two_workers.submit(meet, tmp_path, name) for name in "ab"]
+        assert [meeting.result(timeout=90) for meeting in meetings] == [None, None]
+        wait_until(lambda: not list(scratch.glob("klbandits-*")), "no file is left")
+    finally:
+        begun.rename(tmp_path / "over")
 
 
 def test_dask_when_a_worker_is_killed_in_a_run(dask_client, tmp_path):

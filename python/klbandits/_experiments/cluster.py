@@ -10,12 +10,15 @@ QUIET_SECONDS = 5.0
 _SECONDS_FOR_AN_ANSWER = 1.0
 
 
+def is_dask(executor: object) -> bool:
+    return type(executor).__module__.startswith("distributed.")
+
+
 class ClusterWatch:
     """Watches the client behind an executor of Dask's. With any other executor it does nothing."""
 
     def __init__(self, executor: object) -> None:
-        is_dask = type(executor).__module__.startswith("distributed.")
-        self._client: Any = getattr(executor, "_client", None) if is_dask else None
+        self._client: Any = getattr(executor, "_client", None) if is_dask(executor) else None
         self._done = 0
         self._quiet_since = time.monotonic()
         self._has_warned = False

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from klbandits._experiments.cluster import ClusterWatch
 from klbandits._experiments.job import Job, Outcome, fill_rows
 from klbandits._experiments.python_policy import drifts, holds_the_gil
+from klbandits._experiments.stopping import Stopper
 from klbandits._util.checks import whole_number
 from klbandits._util.memory import require_room
 from klbandits._util.progress import Progress
@@ -86,14 +87,14 @@ def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
     runs = jobs[0].experiment.runs
     outcomes: list[Outcome] = [{} for _ in jobs]
     tasks: dict[futures.Future[Outcome], tuple[Outcome, int, int]] = {}
-    cluster = ClusterWatch(executor)
+    cluster, stopper = ClusterWatch(executor), Stopper(executor)
     cluster.check_scheduler()
     try:
         for job, outcome in zip(jobs, outcomes, strict=True):
             pieces = _task_count(job)
             edges = [runs * piece // pieces for piece in range(pieces + 1)]
             for first, end in itertools.pairwise(edges):
-                task = executor.submit(job.part(first, end - first).run, threads)
+                task = executor.submit(stopper.run, job.part(first, end - first), threads)
                 tasks[task] = outcome, first, end
         done = 0
         while tasks:
@@ -111,6 +112,5 @@ def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
         cluster.check_scheduler()  # Dask's own error would only say that a task was cancelled.
         raise
     finally:
-        for task in tasks:
-            task.cancel()
+        stopper.stop(tasks)
     return outcomes
