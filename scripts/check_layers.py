@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 
 #: A header includes only headers of its own layer and of earlier ones.
 CPP_LAYERS = [
+    {"requirements.hpp"},
     {"inlining.hpp"},
     {"double_double.hpp", "errors.hpp", "interruption.hpp"},
     {"divergence", "kinf", "random", "posterior"},

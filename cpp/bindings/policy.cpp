@@ -135,7 +135,8 @@ void bind_decisions(PolicyClass& policy) {
     const auto [copy, arms] = with_offer(self, among, [](const Access& access, Among positions) {
       return std::pair(access.policy().clone(), std::vector(positions.begin(), positions.end()));
     });
-    return to_array<std::int64_t>(reserve_unhurried(*copy, count, arms));
+    return to_array<std::int64_t>(
+        reserve_unhurried(*copy, count, among.is_none() ? Among() : arms));
   });
 }
 

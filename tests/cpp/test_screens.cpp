@@ -106,7 +106,7 @@ void a_weight_is_above_what_its_floor_allows() {
     if (draws.below(8) == 0)
       floors.set(arm, {cost, cost / draws.small(2), best, best - draws.small(2)});
     if (draws.below(40) == 0) floors.note_change(statistics, arm);
-    const Among offer = Among(arms).subspan(draws.below(10) == 0 ? draws.below(4) : 0);
+    const Positions offer = Positions(arms).subspan(draws.below(10) == 0 ? draws.below(4) : 0);
     const std::span<const double> weights = floors.weights(offer, best, growth);
     for (const std::size_t each : offer) {
       CHECK(weights[each] >= std::min(1.0, std::exp(-floors[each].at(best) / growth)));
@@ -132,7 +132,7 @@ void no_arm_off_a_shortlist_is_above_its_line() {
     lines[changed].expiry = -infinity;
     shortlist.note_change(changed);
 
-    const Among few = shortlist.arms_for(offer, statistics);
+    const Positions few = shortlist.arms_for(offer, statistics);
     const double drive = 3 * draws.uniform();
     CHECK(shortlist.are_others_below(10, 1.5));
     for (const std::size_t arm : offer) {

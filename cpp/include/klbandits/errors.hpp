@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "klbandits/requirements.hpp"
+
 namespace klbandits {
 
 /// The policy has no such notion.

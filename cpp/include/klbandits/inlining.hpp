@@ -1,6 +1,8 @@
 // Tells the compiler what to inline or unroll, where that decides the speed.
 #pragma once
 
+#include "klbandits/requirements.hpp"
+
 // A call left inside a loop would keep it from being vectorised, and a rare path brought into one
 // would take its registers.
 #if defined(__GNUC__)

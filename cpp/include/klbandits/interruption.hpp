@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "klbandits/requirements.hpp"
+
 namespace klbandits {
 
 /// Called often during long work. It may throw to stop the work.

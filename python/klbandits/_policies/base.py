@@ -140,7 +140,7 @@ class Policy(_core.Policy):
         return Difference(*self._difference(arm, other, checked_confidence(confidence)))
 
     def top(self, k: int, among: Among = None) -> list[Label]:
-        """Return the `k` best arms, best first; fewer if there are fewer."""
+        """Return `k` selects, each among the arms not yet taken; fewer if there are fewer arms."""
         count = real("k", k)
         if not (count >= 0 and count.is_integer()):
             raise ValueError(f"k must be a whole number, 0 or more, not {k!r}")

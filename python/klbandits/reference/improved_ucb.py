@@ -26,7 +26,8 @@ class ImprovedUCB(BoundedPolicy):
 
     D starts at 1. A phase brings each active arm to n = ceil(2 log(T D^2) / D^2) pulls, and drops
     those with m + r below the best m - r, where r = sqrt(log(T D^2) / 2n). The phases end when
-    one arm is left or T D^2 <= e; then the best active mean is pulled.
+    one arm is left or T D^2 <= e; then the best active mean is pulled. Where an active arm is not
+    on offer, UCB's index stands in for that mean.
     """
 
     def __init__(
@@ -57,11 +58,11 @@ class ImprovedUCB(BoundedPolicy):
         return math.ceil(2 * math.log(self._horizon * self._gap**2) / self._gap**2)
 
     def _preference(self, arm: Arm, offer: Offer) -> tuple[float, ...]:
-        if arm.label not in self._active:
-            return (2, -self._merit(arm))
-        if arm.pulls < self._target:
+        if arm.label in self._active and arm.pulls < self._target:
             return (0, arm.pulls)
-        return (1, -self._merit(arm))
+        if self._active <= {each.label for each in offer.arms}:
+            return (1 if arm.label in self._active else 2, -self._merit(arm))
+        return (1, -(self._unit_mean(arm) + math.sqrt(math.log(offer.rounds) / arm.pulls / 2)))
 
     def _review(self) -> None:
         active = [arm for arm in self._arms if arm.label in self._active] or self._arms

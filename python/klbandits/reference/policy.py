@@ -41,8 +41,8 @@ class Policy(Record):
     The rule: arms with no reward come first. Then the largest index wins; ties go to the larger
     mean, then to the earlier arm. An arm with too many pulls in flight is passed over.
 
-    An index policy defines `_index`. A policy that draws overrides `_choose`, `_chances` and
-    `_ranking`, and draws from `_drawing`.
+    An index policy defines `_index`. A policy that draws overrides `_choose` and `_chances`, and
+    draws from `_drawing`.
     """
 
     # The rule
@@ -106,18 +106,13 @@ class Policy(Record):
             return False
         return arm.pending * len(offer.arms) > offer.pending
 
-    def _ranking(self, offer: Offer) -> list[Arm]:
-        """The arms on offer, best first."""
-
+    def _choose(self, offer: Offer) -> Arm:
         def place(arm: Arm) -> tuple[bool, bool, tuple[float, ...], int]:
             tried = arm.count > 0
             preference = self._preference(arm, offer) if tried else (arm.pending,)
             return self._passed_over(arm, offer), tried, preference, self._order(arm)
 
-        return sorted(offer.arms, key=place)
-
-    def _choose(self, offer: Offer) -> Arm:
-        return self._ranking(offer)[0]
+        return min(offer.arms, key=place)
 
     def _chances(self, offer: Offer) -> dict[Arm, float]:
         """The probability that `_choose` returns each arm; an arm left out has none."""
@@ -268,12 +263,13 @@ class Policy(Record):
         )
 
     def top(self, k: int, among: Among = None) -> list[Label]:
-        """The `k` best arms, best first; fewer if there are fewer."""
+        """`k` selects, each among the arms not yet taken; fewer if there are fewer arms."""
         k = checks.whole("k", k)
-        offer = self._offer(among)
-        retry = self._retry(offer)
-        ranking = sorted(self._ranking(offer), key=lambda arm: arm is not retry)
-        return [arm.label for arm in ranking[:k]]
+        left, slate = [arm.label for arm in self._offer(among).arms], []
+        for _ in range(min(k, len(left))):
+            slate.append(self._decide(self._offer(left)).label)
+            left.remove(slate[-1])
+        return slate
 
     def allocate(self, n: int, among: Among = None) -> NDArray[np.int64]:
         """The pulls per arm that `n` calls of `reserve` would give. Changes nothing."""

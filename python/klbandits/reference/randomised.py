@@ -39,28 +39,23 @@ class _Randomised(Policy):
         """Between equal scores, smaller is better."""
         return -self._merit(arm) if arm.count > 0 else -math.inf, self._order(arm)
 
-    def _split(self, offer: Offer, *, passed_over: bool) -> tuple[list[Arm], list[Arm]]:
-        """Of the arms that are, or are not, passed over: those that go first, and the rest."""
-        arms = [arm for arm in offer.arms if self._passed_over(arm, offer) == passed_over]
+    def _split(self, offer: Offer) -> tuple[list[Arm], list[Arm]]:
+        """Of the arms that are not passed over: those that go first, and the rest."""
+        arms = [arm for arm in offer.arms if not self._passed_over(arm, offer)]
         untried = [arm for arm in arms if self._first_pass and arm.count == 0]
         untried.sort(key=lambda arm: (arm.pending, self._order(arm)))
         return untried, [arm for arm in arms if arm.count > 0 or not self._first_pass]
 
-    def _by_draw(self, arms: list[Arm], offer: Offer) -> list[Arm]:
-        with self._drawing() as source:
-            scores = dict(zip(arms, self._scores(arms, offer, source), strict=True))
-        return sorted(arms, key=lambda arm: (-scores[arm], self._tie(arm)))
-
     def _choose(self, offer: Offer) -> Arm:
-        untried, others = self._split(offer, passed_over=False)
-        return (untried or self._by_draw(others, offer))[0]
-
-    def _ranking(self, offer: Offer) -> list[Arm]:
-        groups = (self._split(offer, passed_over=flag) for flag in (False, True))
-        return [arm for untried, others in groups for arm in untried + self._by_draw(others, offer)]
+        untried, others = self._split(offer)
+        if untried:
+            return untried[0]
+        with self._drawing() as source:
+            scores = dict(zip(others, self._scores(others, offer, source), strict=True))
+        return min(others, key=lambda arm: (-scores[arm], self._tie(arm)))
 
     def _chances(self, offer: Offer) -> dict[Arm, float]:
-        untried, others = self._split(offer, passed_over=False)
+        untried, others = self._split(offer)
         if untried or len(others) == 1:
             return {(untried or others)[0]: 1.0}
         return dict(zip(others, self._win_chances(others, offer), strict=True))

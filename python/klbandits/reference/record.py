@@ -58,6 +58,11 @@ class Record:
     ) -> None:
         if _kind(self) in TWINS.values():
             check_keywords(_kind(self), options)
+        if (
+            self._keeps == "variance"
+            and reward_range[1] - reward_range[0] < 1 / checks.LARGEST_REWARD
+        ):
+            raise ValueError(f"bounds must be at least 1e-140 apart, not {reward_range}")
         self._reward_range = reward_range
         self._options = without_later_defaults({**options, **checks.common(options)})
         self._set_arms([Arm(label) for label in checks.labels(arms)])

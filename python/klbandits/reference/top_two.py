@@ -46,12 +46,11 @@ class _TopTwoSampling(_Randomised, DivergencePolicy):
         return leader, challenger, challenger.pulls / (leader.pulls + challenger.pulls)
 
     def _scores(self, arms: list[Arm], offer: Offer, source: Generator) -> list[float]:
-        """The arm drawn, then the other of the two. The rest tie, and so follow by their means."""
-        if len(arms) < 2:
-            return [0.0] * len(arms)
+        if len(arms) == 1:
+            return [1.0]
         leader, challenger, chance = self._top_two(arms)
-        scores = {leader: 3.0 if samplers.uniform(source) < chance else 1.0, challenger: 2.0}
-        return [scores.get(arm, 0.0) for arm in arms]
+        drawn = leader if samplers.uniform(source) < chance else challenger
+        return [float(arm is drawn) for arm in arms]
 
     def _win_chances(self, arms: list[Arm], offer: Offer) -> list[float]:
         leader, challenger, chance = self._top_two(arms)

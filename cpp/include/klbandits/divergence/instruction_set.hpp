@@ -7,6 +7,8 @@
 
 #include <atomic>
 
+#include "klbandits/requirements.hpp"
+
 #if defined(__x86_64__) && defined(__GNUC__) && defined(__linux__)
 #define KLBANDITS_X86_VARIANTS
 #endif

@@ -94,7 +94,7 @@ class Allocation {
     tally.pending += pulls;
     const bool is_eligible = !is_passed_over(tally, step.pending, offer_->size());
     if (tally.count == 0) return {is_eligible, true, 0, -tally.pending, place};
-    const double index = rule_->index(statistics, {arm, tally.pulls()}, step.moment);
+    const double index = checked_index(*rule_, statistics, {arm, tally.pulls()}, step.moment);
     return {is_eligible, false, index, statistics.merit(arm), place};
   }
 

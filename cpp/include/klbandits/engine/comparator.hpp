@@ -40,9 +40,9 @@ class IndexComparator {
 
   [[nodiscard]] Candidate candidate(Standing standing) const {
     if constexpr (BoundsIndices<Rule>) {
-      return {standing, rule_->bracket(*statistics_, standing, now_, false)};
+      return {standing, bounds_of(standing, false)};
     } else {
-      const double index = rule_->index(*statistics_, standing, now_);
+      const double index = checked_index(*rule_, *statistics_, standing, now_);
       return {standing, around(index, std::abs(index)), Candidate::Effort::solved, index};
     }
   }
@@ -50,8 +50,7 @@ class IndexComparator {
   [[nodiscard]] Candidate sharp_candidate(std::size_t arm) const {
     if constexpr (BoundsIndices<Rule>) {
       const Standing standing{arm, statistics_->pulls(arm)};
-      return {standing, rule_->bracket(*statistics_, standing, now_, true),
-              Candidate::Effort::sharp};
+      return {standing, bounds_of(standing, true), Candidate::Effort::sharp};
     } else {
       return candidate(arm);
     }
@@ -106,6 +105,12 @@ class IndexComparator {
   }
 
  private:
+  [[nodiscard]] KLBANDITS_INLINE IndexBounds bounds_of(Standing standing, bool sharp) const {
+    const IndexBounds bounds = rule_->bracket(*statistics_, standing, now_, sharp);
+    if (std::isunordered(bounds.floor, bounds.ceiling)) refuse_nan_index(standing);
+    return bounds;
+  }
+
   static bool are_apart(const Candidate& a, const Candidate& b) {
     return std::max(a.bracket.floor, b.bracket.floor) >
            std::min(a.bracket.ceiling, b.bracket.ceiling);
@@ -130,12 +135,12 @@ class IndexComparator {
   void refine(Candidate& candidate) const {
     if constexpr (BoundsIndices<Rule>) {
       if (candidate.effort == Candidate::Effort::bracket) {
-        candidate.bracket = rule_->bracket(*statistics_, candidate.standing, now_, true);
+        candidate.bracket = bounds_of(candidate.standing, true);
         candidate.effort = Candidate::Effort::sharp;
         return;
       }
     }
-    candidate.index = rule_->index(*statistics_, candidate.standing, now_);
+    candidate.index = checked_index(*rule_, *statistics_, candidate.standing, now_);
     candidate.effort = Candidate::Effort::solved;
   }
 

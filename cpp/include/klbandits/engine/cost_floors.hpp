@@ -63,7 +63,7 @@ class CostFloors {
 
   /// By position, and at least exp(-cost) for each of `arms`. They are found anew only when the
   /// best mean has fallen, or a discount has shrunk the counts, by more than was allowed for.
-  std::span<const double> weights(Among arms, double best, double growth) {
+  std::span<const double> weights(Positions arms, double best, double growth) {
     if (best < least_best_ || growth > most_growth_) {
       least_best_ = -infinity;
       most_growth_ = growth == 1 ? 1 : 1.01 * growth;

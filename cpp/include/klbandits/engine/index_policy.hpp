@@ -43,7 +43,7 @@ class IndexPolicy : public Policy {
     for (std::size_t arm = 0; arm < all.size(); ++arm) {
       if (!statistics().has_reward(arm)) continue;
       note_work(8);
-      const double index = rule_.index(statistics(), {arm, statistics().pulls(arm)}, now);
+      const double index = checked_index(rule_, statistics(), {arm, statistics().pulls(arm)}, now);
       all[arm] = HasNoUnit<Rule> ? model.sign() * index : model.in_reward_units(index);
     }
     return all;
@@ -78,39 +78,32 @@ class IndexPolicy : public Policy {
   }
 
   std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
+    if constexpr (!IgnoresOffer<Rule>) return {};
     const IndexComparator<Rule> comparator = comparator_for(offer);
-    const double pending = offer.pending();
     std::vector<Candidate> field(offer.size());
     for (std::size_t i = 0; i < field.size(); ++i) {
       note_work(8);
+      // Whether this one is passed over would depend on the arms that are left.
+      if (is_passed_over(statistics(), offer[i], 0, 1)) return {};
       field[i] = statistics().has_reward(offer[i]) ? comparator.candidate(offer[i])
                                                    : Candidate{{offer[i]}};
     }
-    const auto tier = [&](std::size_t arm) {
-      const bool is_tried = statistics().has_reward(arm);
-      return std::tuple(is_passed_over(statistics(), arm, pending, offer.size()), is_tried,
-                        is_tried && !is_favoured(arm));
-    };
     std::vector<std::size_t> places(field.size());
     std::iota(places.begin(), places.end(), std::size_t{0});
     const auto end = places.begin() + static_cast<std::ptrdiff_t>(count);
     std::partial_sort(places.begin(), end, places.end(), [&](std::size_t i, std::size_t j) {
       note_work(1);
-      if (tier(offer[i]) != tier(offer[j])) return tier(offer[i]) < tier(offer[j]);
-      const bool by_turns = !statistics().has_reward(offer[i]) || is_favoured(offer[i]);
-      return by_turns ? is_less_busy(offer[i], offer[j]) : comparator.prefers(field[i], field[j]);
+      const bool is_tried = statistics().has_reward(offer[i]);
+      if (is_tried != statistics().has_reward(offer[j])) return !is_tried;
+      return is_tried ? comparator.prefers(field[i], field[j]) : is_less_busy(offer[i], offer[j]);
     });
     places.resize(count);
     for (std::size_t& place : places) place = offer[place];
     return places;
   }
 
-  /// Such arms take turns ahead of those that are ranked by index.
-  [[nodiscard]] virtual bool is_favoured(std::size_t /*arm*/) const { return false; }
-
   double reserve_ahead(double count, const Offer& offer, const Poll& poll) override {
     if constexpr (FallsWithPulls<Rule>) {
-      if (options().min_share > 0 || options().template drift_as<Restart>() != nullptr) return 0;
       refresh();
       const std::vector<double> pulls = Allocation(rule_, *this, offer, poll).most_of(count);
       for (std::size_t i = 0; i < pulls.size(); ++i) hold(offer[i], pulls[i]);
@@ -219,10 +212,15 @@ class IndexPolicy : public Policy {
   }
 
   KLBANDITS_INLINE Candidate contest(const Offer& offer, const IndexComparator<Rule>& comparator) {
-    if (offer.is_everything() && has_tree()) {
-      if (const std::optional<Candidate> best = contest_in_tree(comparator)) return *best;
+    try {
+      if (offer.is_everything() && has_tree()) {
+        if (const std::optional<Candidate> best = contest_in_tree(comparator)) return *best;
+      }
+      return lines_.run(*this, offer, comparator);
+    } catch (...) {
+      on_reset();  // A rule that fails leaves the caches half-way.
+      throw;
     }
-    return lines_.run(*this, offer, comparator);
   }
 
   std::optional<Candidate> contest_in_tree(const IndexComparator<Rule>& comparator) {
@@ -272,7 +270,7 @@ class IndexPolicy : public Policy {
   KLBANDITS_OUTLINE std::size_t contest_while_pending() {
     const Offer everything(statistics());
     const IndexComparator<Rule> comparator = comparator_for(everything);
-    const Candidate best = lines_.run(*this, everything, comparator);
+    const Candidate best = contest(everything, comparator);
     if constexpr (CertifiesPendingLeads<Rule>) {
       if (const auto rivals =
               lines_.rivals(best.standing.arm, best.bracket.floor, rivals_share_while_pending)) {

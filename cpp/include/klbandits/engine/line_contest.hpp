@@ -154,7 +154,8 @@ class LineContest {
   KLBANDITS_OUTLINE Candidate run_by_shortlist(const Policy& policy, const Offer& offer,
                                                const IndexComparator<Rule>& comparator) {
     const double drive = comparator.now().drive;
-    if (const Among few = shortlist_.arms_for(offer.among(), policy.statistics()); !few.empty()) {
+    if (const Positions few = shortlist_.arms_for(offer.among(), policy.statistics());
+        !few.empty()) {
       std::vector<std::size_t> room;
       const Candidate best = run_in_full(policy, {policy.statistics(), few, room}, comparator);
       if (shortlist_.are_others_below(best.bracket.floor, drive)) return best;

@@ -45,13 +45,14 @@ class RandomisedPolicy : public Policy {
                    PolicyOptions options)
       : Policy(arms, model, options), name_(name), first_pass_(first_pass) {}
 
-  /// One score for each of `arms`, which are some of those on offer.
-  virtual void draw_scores(Arms arms, const Offer& offer, std::span<double> scores) = 0;
+  /// The winner of one draw among `arms`, which are those on offer that are not passed over.
+  virtual std::size_t draw_winner(Arms arms, const Offer& offer) = 0;
 
-  /// The same draws, and the arm with the largest score.
-  virtual std::size_t draw_winner(Arms arms, const Offer& offer) {
+  /// The arm whose score(arm) is the largest. Scores are drawn in the order of `arms`.
+  template <class Score>
+  std::size_t highest_scoring(Arms arms, Score&& score) {
     scores_.resize(arms.size());
-    draw_scores(arms, offer, scores_);
+    for (std::size_t i = 0; i < arms.size(); ++i) scores_[i] = score(arms[i]);
     return winner_of(arms, scores_);
   }
 
@@ -72,32 +73,9 @@ class RandomisedPolicy : public Policy {
   virtual std::vector<double> chances(Arms arms, const Offer& offer) const = 0;
 
  private:
-  // Every reserve draws a score for every arm, so an allocation has no shortcut.
-  static constexpr double most_allocation_scores = 1e9;
-
   std::size_t choose(const Offer& offer) final {
     const std::size_t untried = lists_every_arm(offer) ? no_arm : gather_candidates(offer);
     return untried != no_arm ? untried : draw_winner(candidates_, offer);
-  }
-
-  std::vector<std::size_t> rank(std::size_t count, const Offer& offer) final {
-    std::vector<std::size_t> ranking;
-    const double pending = offer.pending();
-    for (const bool passed_over : {false, true}) {
-      std::vector<std::size_t> untried;
-      std::vector<std::size_t> drawing;
-      for (std::size_t i = 0; i < offer.size(); ++i) {
-        const std::size_t arm = offer[i];
-        if (is_passed_over(statistics(), arm, pending, offer.size()) != passed_over) continue;
-        (goes_first(arm) ? untried : drawing).push_back(arm);
-      }
-      std::ranges::sort(untried, [&](std::size_t a, std::size_t b) { return is_less_busy(a, b); });
-      sort_by_draw(drawing, offer);
-      ranking.insert(ranking.end(), untried.begin(), untried.end());
-      ranking.insert(ranking.end(), drawing.begin(), drawing.end());
-    }
-    ranking.resize(count);
-    return ranking;
   }
 
   std::vector<double> choice_law(const Offer& offer) final {
@@ -113,16 +91,13 @@ class RandomisedPolicy : public Policy {
     return law;
   }
 
-  double probability_of_choice(std::size_t arm, const Offer& offer) final {
+  double chance_of(std::size_t arm, const Offer& offer, bool /*was_chosen*/) final {
     return choice_law(offer)[arm];
   }
 
-  double reserve_ahead(double count, const Offer& offer, const Poll& /*poll*/) final {
-    const double most = std::floor(most_allocation_scores / static_cast<double>(offer.size()));
-    if (count > most) {
-      refuse("n", "at most " + to_text(most) + " for " + name_ + " on this many arms", count);
-    }
-    return 0;
+  /// Every reserve draws a score for every arm.
+  [[nodiscard]] double most_steps(const Offer& offer) const final {
+    return std::floor(Policy::most_steps(offer) / static_cast<double>(offer.size()));
   }
 
   [[nodiscard]] bool goes_first(std::size_t arm) const {
@@ -145,18 +120,6 @@ class RandomisedPolicy : public Policy {
       has_untried |= goes_first(arm);
     });
     return has_untried ? first_untried(offer) : no_arm;
-  }
-
-  void sort_by_draw(std::vector<std::size_t>& arms, const Offer& offer) {
-    scores_.resize(arms.size());
-    draw_scores(arms, offer, scores_);
-    std::vector<std::pair<double, std::size_t>> scored;
-    scored.reserve(arms.size());
-    for (std::size_t i = 0; i < arms.size(); ++i) scored.emplace_back(scores_[i], arms[i]);
-    std::ranges::sort(scored, [&](const auto& a, const auto& b) {
-      return a.first != b.first ? a.first > b.first : wins_tie(a.second, b.second);
-    });
-    for (std::size_t i = 0; i < arms.size(); ++i) arms[i] = scored[i].second;
   }
 
   const char* name_;

@@ -29,7 +29,7 @@ class Shortlist {
 
   /// The few, or none if this offer has no shortlist. An arm that may be passed over would be
   /// judged against the wrong average, so it too ends the list.
-  Among arms_for(Among offer, const ArmStatistics& statistics) {
+  Positions arms_for(Positions offer, const ArmStatistics& statistics) {
     if (!std::ranges::equal(offer, offer_)) {
       offer_.assign(offer.begin(), offer.end());
       arms_.clear();

@@ -69,29 +69,6 @@ class CustomIndex final : public Policy {
     return tried_[best];
   }
 
-  std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
-    gather(offer);
-    evaluate();
-    std::vector<std::size_t> arms;
-    for (std::size_t i = 0; i < offer.size(); ++i) {
-      if (!statistics().has_reward(offer[i])) arms.push_back(offer[i]);
-    }
-    std::ranges::sort(arms, [&](std::size_t a, std::size_t b) { return is_less_busy(a, b); });
-    std::vector<std::size_t> places(tried_.size());
-    for (std::size_t i = 0; i < places.size(); ++i) places[i] = i;
-    std::ranges::sort(places, [&](std::size_t i, std::size_t j) { return is_better(i, j); });
-    for (const std::size_t i : places) arms.push_back(tried_[i]);
-    const double pending = offer.pending();
-    const auto is_busy = [&](std::size_t arm) {
-      return is_passed_over(statistics(), arm, pending, offer.size());
-    };
-    std::vector<std::size_t> ranking;
-    std::ranges::remove_copy_if(arms, std::back_inserter(ranking), is_busy);
-    std::ranges::copy_if(arms, std::back_inserter(ranking), is_busy);
-    ranking.resize(count);
-    return ranking;
-  }
-
   [[nodiscard]] bool follows_fading() const override { return true; }
   void on_reward(std::size_t /*arm*/, double /*reward*/, double count) override {
     recorded_ += count;

@@ -107,13 +107,6 @@ class DivergenceSampling : public RandomisedPolicy {
     return {pulls * range.lower * (1 - margin), pulls * range.upper * (1 + margin)};
   }
 
-  void draw_scores(Arms arms, const Offer& offer, std::span<double> scores) final {
-    const double best = offer.best_mean();
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      scores[i] = gumbel(draw_open_uniform(generator())) - cost(arms[i], best);
-    }
-  }
-
   /// An arm's score is -log(-log(u) / weight), and the leader's weight is 1. With
   /// 1 - u <= -log u <= (1 - u) / sqrt(u), most arms lose to it and no logarithm is taken.
   std::size_t draw_winner(Arms arms, const Offer& offer) final {

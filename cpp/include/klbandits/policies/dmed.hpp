@@ -29,6 +29,9 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return std::make_unique<DmedPolicy>(*this);
   }
 
+  /// A list is drawn up after whichever reward empties the last one.
+  [[nodiscard]] bool ignores_order() const override { return false; }
+
  protected:
   [[nodiscard]] PolicySpec describe() const override { return this->rule().spec("DMED"); }
 
@@ -38,7 +41,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     if (untried != no_arm) return untried;
     std::size_t first = no_arm;
     offer.for_each_eligible([&](std::size_t arm) {
-      if (is_favoured(arm) && (first == no_arm || this->is_less_busy(arm, first))) first = arm;
+      if (is_listed(arm) && (first == no_arm || this->is_less_busy(arm, first))) first = arm;
     });
     return first != no_arm ? first : Base::choose(offer);
   }
@@ -58,10 +61,6 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     certificate.pulls -= others;
     certified_ = arm;
     return {arm, certificate};
-  }
-
-  [[nodiscard]] bool is_favoured(std::size_t arm) const override {
-    return this->schedule()[arm] != 0;
   }
 
   double reserve_ahead(double /*count*/, const Offer& /*offer*/, const Poll& /*poll*/) override {
@@ -105,6 +104,8 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   }
 
  private:
+  [[nodiscard]] bool is_listed(std::size_t arm) const { return this->schedule()[arm] != 0; }
+
   void review() {
     this->on_reset();
     renew_empty_list();
@@ -119,7 +120,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     const ArmStatistics& statistics = this->statistics();
     alone_ = no_arm;
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
-      if (is_favoured(arm) || !statistics.has_reward(arm)) return;
+      if (is_listed(arm) || !statistics.has_reward(arm)) return;
     }
     const auto comparator = this->comparator_for(Offer(statistics));
     const double bar = listing_bar();

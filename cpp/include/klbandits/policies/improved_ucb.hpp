@@ -47,12 +47,19 @@ class ImprovedUcb final : public Policy {
     const std::size_t untried = first_untried(offer);
     if (untried != no_arm) return untried;
     const double pulls = target();
+    const bool is_greedy = offer.is_everything() || offers_every_active_arm(offer);
+    const auto place_of = [&](std::size_t arm) {
+      const double own = statistics().pulls(arm);
+      if (is_active(arm) && own < pulls) return std::pair(0, own);
+      if (is_greedy) return std::pair(is_active(arm) ? 1 : 2, -statistics().merit(arm));
+      // The phases compare no dropped arms, and wait for an absent one: UCB stands in for them.
+      const double level = std::log(std::max(statistics().clock(), 1.0)) / own;
+      return std::pair(1, -(statistics().rescaled_mean(arm) + std::sqrt(level / 2)));
+    };
     std::size_t best = no_arm;
     std::pair<int, double> best_place;
     offer.for_each_eligible([&](std::size_t arm) {
-      const std::pair place = is_active(arm) && statistics().pulls(arm) < pulls
-                                  ? std::pair(0, statistics().pulls(arm))
-                                  : std::pair(is_active(arm) ? 1 : 2, -statistics().merit(arm));
+      const std::pair place = place_of(arm);
       if (best == no_arm || place < best_place ||
           (place == best_place && order().precedes(arm, best))) {
         best = arm;
@@ -60,10 +67,6 @@ class ImprovedUcb final : public Policy {
       }
     });
     return best;
-  }
-
-  std::vector<std::size_t> rank(std::size_t /*count*/, const Offer& /*offer*/) override {
-    refuse_method("top");
   }
 
   void on_reward(std::size_t /*arm*/, double /*reward*/, double /*count*/) override { review(); }
@@ -97,6 +100,10 @@ class ImprovedUcb final : public Policy {
     return std::count(schedule().begin() + 1, schedule().end(), 1);
   }
 
+  [[nodiscard]] bool offers_every_active_arm(const Offer& offer) const {
+    return std::ranges::count_if(offer.among(), [&](std::size_t arm) { return is_active(arm); }) ==
+           active_arms();
+  }
   [[nodiscard]] double scaled_horizon() const { return horizon_ * (gap() * gap()); }
   [[nodiscard]] bool is_in_phase() const { return scaled_horizon() > std::numbers::e; }
 

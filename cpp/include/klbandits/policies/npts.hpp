@@ -54,8 +54,8 @@ class Npts final : public RandomisedPolicy {
     return shortfall > 0 ? -shortfall / total : draw_uniform(source);
   }
 
-  void draw_scores(Arms arms, const Offer& /*offer*/, std::span<double> scores) override {
-    for (std::size_t i = 0; i < arms.size(); ++i) scores[i] = draw_score(arms[i], generator());
+  std::size_t draw_winner(Arms arms, const Offer& /*offer*/) override {
+    return highest_scoring(arms, [&](std::size_t arm) { return draw_score(arm, generator()); });
   }
 
   /// The contests have a stream of their own, so the estimate depends on the rewards and the key

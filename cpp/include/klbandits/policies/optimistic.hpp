@@ -14,6 +14,7 @@ namespace klbandits {
 class OptimisticRule {
  public:
   static constexpr bool falls_with_pulls = true;
+  static constexpr bool ignores_offer = true;
 
   /// Before the policy's direction is applied. Formulas go by the model of the statistics.
   [[nodiscard]] const RewardModel& model() const { return model_; }

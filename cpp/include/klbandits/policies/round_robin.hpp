@@ -50,7 +50,8 @@ class RoundRobin final : public Policy {
     return first;
   }
 
-  std::vector<std::size_t> rank(std::size_t count, const Offer& offer) override {
+  /// The arms that `choose` would take first, second and so on, from one state.
+  [[nodiscard]] std::vector<std::size_t> next_in_turn(std::size_t count, const Offer& offer) const {
     const auto waits = [&, pending = offer.pending()](std::size_t arm) {
       return is_passed_over(statistics(), arm, pending, offer.size());
     };
@@ -91,7 +92,7 @@ class RoundRobin final : public Policy {
       return price;
     };
     const double highest = highest_even_level(offer);
-    if (highest == 0 || options().min_share > 0) return 0;
+    if (highest == 0) return 0;
     double fewest = infinity;
     for (std::size_t i = 0; i < offer.size(); ++i) {
       fewest = std::min(fewest, statistics().pulls(offer[i]));
@@ -109,7 +110,8 @@ class RoundRobin final : public Policy {
     for (std::size_t i = 0; i < offer.size(); ++i) hold(offer[i], lacking(i, level));
     if (level == highest || price == count) return price;
     // Fewer pulls are left than there are arms at the level.
-    for (const std::size_t arm : rank(static_cast<std::size_t>(count - price), offer)) hold(arm, 1);
+    const auto left = static_cast<std::size_t>(count - price);
+    for (const std::size_t arm : next_in_turn(left, offer)) hold(arm, 1);
     return count;
   }
 };

@@ -81,12 +81,11 @@ class Thompson final : public RandomisedPolicy {
     return std::max(statistics().count(arm), 1e-150);
   }
 
-  void draw_scores(Arms arms, const Offer& /*offer*/, std::span<double> scores) override {
-    with_posteriors([&](auto posterior) {
+  std::size_t draw_winner(Arms arms, const Offer& /*offer*/) override {
+    return with_posteriors([&](auto posterior) {
       double budget = draw_exponential(generator());
-      for (std::size_t i = 0; i < arms.size(); ++i) {
-        scores[i] = posterior(arms[i]).draw(generator(), budget);
-      }
+      return highest_scoring(
+          arms, [&](std::size_t arm) { return posterior(arm).draw(generator(), budget); });
     });
   }
 

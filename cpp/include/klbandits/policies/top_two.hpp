@@ -79,7 +79,7 @@ class TopTwoSampling : public RandomisedPolicy {
       if (challenger == leader || goes_before(arms, i, challenger)) challenger = i;
     }
     return {leader, challenger,
-            chance_of(arms[leader], arms[challenger], rivals_[challenger].cost)};
+            leader_chance(arms[leader], arms[challenger], rivals_[challenger].cost)};
   }
 
   [[nodiscard]] bool goes_before(Arms arms, std::size_t i, std::size_t j) const {
@@ -88,18 +88,16 @@ class TopTwoSampling : public RandomisedPolicy {
   }
 
   /// Where the cost is 0 or infinite, the share is what it would be for normal laws.
-  [[nodiscard]] double chance_of(std::size_t leader, std::size_t rival, TransportCost cost) const {
+  [[nodiscard]] double leader_chance(std::size_t leader, std::size_t rival,
+                                     TransportCost cost) const {
     if (cost.total > least_cost && cost.total < infinity) return cost.of_leader / cost.total;
     return statistics().pulls(rival) / (statistics().pulls(leader) + statistics().pulls(rival));
   }
 
-  /// The arm drawn, then the other of the two. The rest tie, and so follow by their means.
-  void draw_scores(Arms arms, const Offer& /*offer*/, std::span<double> scores) final {
-    std::ranges::fill(scores, 0);
-    if (arms.size() < 2) return;
+  std::size_t draw_winner(Arms arms, const Offer& /*offer*/) final {
+    if (arms.size() == 1) return arms[0];
     const Pair pair = top_two(arms);
-    scores[pair.challenger] = 2;
-    scores[pair.leader] = draw_uniform(generator()) < pair.leader_chance ? 3 : 1;
+    return arms[draw_uniform(generator()) < pair.leader_chance ? pair.leader : pair.challenger];
   }
 
   std::vector<double> chances(Arms arms, const Offer& /*offer*/) const final {

@@ -29,7 +29,7 @@ struct Standing {
 };
 
 /// The least that a rule provides. `index` is the definition: a pure function, in rescaled units,
-/// that is never NaN. The largest wins.
+/// that is never NaN, which the engine refuses. The largest wins.
 template <class Rule>
 concept IndexRule =
     std::copyable<Rule> && requires(Rule rule, const ArmStatistics& statistics, const Offer& offer,
@@ -38,6 +38,19 @@ concept IndexRule =
       { rule.drive(statistics, offer, now.t) } -> std::same_as<double>;
       { rule.index(statistics, standing, now) } -> std::same_as<double>;
     };
+
+/// No comparison can place such an arm, so the engine's trees would lose it.
+[[noreturn]] KLBANDITS_OUTLINE inline void refuse_nan_index(Standing standing) {
+  throw std::invalid_argument("the index of arm " + std::to_string(standing.arm) +
+                              " is NaN, with " + to_text(standing.pulls) + " pulls");
+}
+
+template <IndexRule Rule>
+double checked_index(Rule& rule, const ArmStatistics& statistics, Standing standing, Moment now) {
+  const double index = rule.index(statistics, standing, now);
+  if (std::isnan(index)) refuse_nan_index(standing);
+  return index;
+}
 
 // A rule gets faster by meeting any of the concepts below; none may change a decision. Assert those
 // that a rule is meant to meet, so that a misspelt member fails to compile.
@@ -124,6 +137,10 @@ bool fades_as_drive_rises([[maybe_unused]] const Rule& rule) {
 /// The index never rises with `pulls`, and the drive never falls with t: allocate can jump.
 template <class Rule>
 concept FallsWithPulls = Rule::falls_with_pulls;
+
+/// The drive does not depend on the offer: one sort of the indices gives `top`.
+template <class Rule>
+concept IgnoresOffer = Rule::ignores_offer;
 
 /// `in_reward_units` is false: `indices` does not undo the rescaling.
 template <class Rule>

@@ -76,6 +76,9 @@ class Learner : public StatisticsListener {
     return statistics_.model().keeps == Keeps::mean;
   }
 
+  /// Whether the policy is left in the same state, in law, however rewards are ordered and grouped.
+  [[nodiscard]] virtual bool ignores_order() const { return !drifts(); }
+
   /// For the holder of a certificate, who has checked the rewards: as update on each.
   void update_certified(std::size_t arm, std::span<const double> rewards) {
     if (rewards.empty()) return;
@@ -139,7 +142,7 @@ class Learner : public StatisticsListener {
  protected:
   [[nodiscard]] bool keeps_history() const { return history_.is_kept(); }
 
-  /// Throws Unsupported if "forget" or "merge" has no meaning for the policy.
+  /// Throws Unsupported if "top", "forget" or "merge" has no meaning for the policy.
   virtual void check_supported(const char* /*method*/) const {}
 
   std::size_t hold(std::size_t arm, double pulls) {

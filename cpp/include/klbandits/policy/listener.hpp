@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <span>
 
+#include "klbandits/requirements.hpp"
+
 namespace klbandits {
 
 class Policy;

@@ -16,8 +16,17 @@ namespace klbandits {
 
 inline constexpr std::size_t no_arm = std::numeric_limits<std::uint32_t>::max();
 
-/// Positions of arms, in any order and with repeats ignored. Empty means every arm.
-using Among = std::span<const std::size_t>;
+using Positions = std::span<const std::size_t>;
+
+/// The arms to choose among, in any order and with repeats ignored. The default is every arm, which
+/// an empty list is not.
+struct Among : Positions {
+  using Positions::Positions;
+  Among() : is_every_arm(true) {}
+  Among(Positions arms) : Positions(arms) {}  // NOLINT(misc-explicit-constructor)
+
+  bool is_every_arm = false;
+};
 
 [[noreturn]] inline void refuse_arm(std::size_t arm, std::size_t arms) {
   throw std::out_of_range("arm must be below " + std::to_string(arms) + ", not " +
@@ -47,9 +56,9 @@ class Offer {
   explicit Offer(const ArmStatistics& statistics) : statistics_(&statistics) {}
 
   /// `among` and `room`, where they are sorted if need be, must outlive the offer.
-  Offer(const ArmStatistics& statistics, Among among, std::vector<std::size_t>& room)
+  Offer(const ArmStatistics& statistics, Positions among, std::vector<std::size_t>& room)
       : statistics_(&statistics) {
-    if (among.empty()) return;
+    if (among.empty()) throw std::invalid_argument("among must name at least one arm");
     if (!is_increasing(among)) {
       room.assign(among.begin(), among.end());
       std::ranges::sort(room);
@@ -67,7 +76,7 @@ class Offer {
   }
   [[nodiscard]] std::size_t operator[](std::size_t i) const { return some_.empty() ? i : some_[i]; }
   /// Empty if every arm is on offer.
-  [[nodiscard]] Among among() const { return some_; }
+  [[nodiscard]] Positions among() const { return some_; }
 
   [[nodiscard]] double pending() const {
     if (some_.empty() || statistics_->pending() == 0) return statistics_->pending();
@@ -80,7 +89,7 @@ class Offer {
   template <class Visit>
   KLBANDITS_INLINE void for_each_eligible(Visit&& visit) const {
     const double total = pending();
-    const Among some = some_;  // Copies, which no visit can be suspected of changing.
+    const Positions some = some_;  // Copies, which no visit can be suspected of changing.
     const std::size_t count = size();
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t arm = some.empty() ? i : some[i];
@@ -101,14 +110,14 @@ class Offer {
  private:
   /// By the top bits of differences, so that it is vectorised. It says no if a position has that
   /// bit.
-  static bool is_increasing(Among among) {
+  static bool is_increasing(Positions among) {
     std::size_t bits = among.front();
     for (std::size_t i = 1; i < among.size(); ++i) bits |= among[i] | (among[i] - among[i - 1] - 1);
     return bits <= std::numeric_limits<std::size_t>::max() / 2;
   }
 
   const ArmStatistics* statistics_;
-  Among some_;
+  Positions some_;
 };
 
 }  // namespace klbandits

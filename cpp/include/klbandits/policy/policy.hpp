@@ -46,10 +46,11 @@ class Policy : public Learner {
   /// select, with the probability that it had of choosing that arm.
   Choice select_with_probability(Among among = {}) {
     const Offer arms = offer(among);
-    const std::size_t forced = ahead_of_rule(arms);
-    const std::size_t arm = forced != no_arm ? forced : choose(arms);
-    const double chance =
-        forced != no_arm ? law_above_floor(arms)[arm] : probability_of_choice(arm, arms);
+    const std::size_t drawn = draw_for_floor(arms);
+    const std::size_t retried = retry(arms);
+    const std::size_t arm = drawn != no_arm ? drawn : retried != no_arm ? retried : choose(arms);
+    const double chance = retried != no_arm ? static_cast<double>(arm == retried)
+                                            : chance_of(arm, arms, /*was_chosen=*/drawn == no_arm);
     return {arm, options_.with_floor(chance, arms.size())};
   }
 
@@ -73,9 +74,9 @@ class Policy : public Learner {
     const Offer arms = offer(among);
     std::vector<double> pulls(statistics_.size());
     for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_.pending(arm);
-    const double steps = count - reserve_ahead(count, arms, poll);
-    if (steps > most_steps) {
-      refuse("n", "at most 1e9 where each pull must be chosen in turn", count);
+    const double steps = count - (rule_decides_alone() ? reserve_ahead(count, arms, poll) : 0);
+    if (const double most = most_steps(arms); steps > most) {
+      refuse("n", "at most " + to_text(most) + " where each pull must be chosen in turn", count);
     }
     for (auto left = std::llround(steps); left > 0; --left) {
       if (left % 16 == 0) poll();
@@ -90,21 +91,30 @@ class Policy : public Learner {
     return clone()->reserve_many(count, among);
   }
 
-  /// The best `count` arms, best first.
+  /// `count` selects, each among the arms that are not yet taken; fewer if there are fewer arms.
   std::vector<std::size_t> top(std::size_t count, Among among = {}) {
+    check_supported("top");
     const Offer arms = offer(among);
-    std::vector<std::size_t> best = rank(std::min(count, arms.size()), arms);
-    if (const std::size_t arm = retry(arms); arm != no_arm && count > 0) {
-      if (std::erase(best, arm) == 0) best.pop_back();
-      best.insert(best.begin(), arm);
+    count = std::min(count, arms.size());
+    std::vector<std::size_t> slate;
+    if (rule_decides_alone()) slate = rank(count, arms);
+    if (slate.size() == count) return slate;
+
+    std::vector<std::size_t> left(arms.size());
+    for (std::size_t i = 0; i < left.size(); ++i) left[i] = arms[i];
+    while (slate.size() < count) {
+      note_work(left.size());
+      slate.push_back(decide(offer(left)));
+      left.erase(std::ranges::lower_bound(left, slate.back()));
     }
-    return best;
+    return slate;
   }
 
   /// Per arm, the probability that select chooses it.
   std::vector<double> probabilities(Among among = {}) {
     const Offer arms = offer(among);
-    std::vector<double> law = law_above_floor(arms);
+    const std::size_t retried = retry(arms);
+    std::vector<double> law = retried != no_arm ? certainty_of(retried) : choice_law(arms);
     for (std::size_t i = 0; i < arms.size(); ++i) {
       law[arms[i]] = options_.with_floor(law[arms[i]], arms.size());
     }
@@ -123,7 +133,7 @@ class Policy : public Learner {
   /// the leader is within rounding of a rival would otherwise each need a decision.
   void pass_near_ties() { passes_near_ties_ = true; }
 
-  /// Whether lead gives certificates as a rule. Such a policy reads nothing but its statistics.
+  /// Whether lead gives certificates as a rule.
   [[nodiscard]] bool certifies_leads() const {
     return options_.allow_certificates() && can_certify();
   }
@@ -222,19 +232,27 @@ class Policy : public Learner {
   [[nodiscard]] virtual PolicySpec describe() const { return {typeid(*this).name()}; }
 
   virtual std::size_t choose(const Offer& offer) = 0;
-  virtual std::vector<std::size_t> rank(std::size_t count, const Offer& offer) = 0;
+  /// What `top` would get from `choose`, if one sort can give that. Else nothing.
+  virtual std::vector<std::size_t> rank(std::size_t /*count*/, const Offer& /*offer*/) {
+    return {};
+  }
 
   virtual Turn choose_and_certify(double /*wanted*/) { return {select(), {}}; }
   [[nodiscard]] virtual bool can_certify() const { return false; }
 
   // The defaults of the next two are those of a deterministic policy.
-  virtual double probability_of_choice(std::size_t /*arm*/, const Offer& /*offer*/) { return 1; }
+  virtual double chance_of(std::size_t arm, const Offer& offer, bool was_chosen) {
+    return was_chosen || choose(offer) == arm ? 1 : 0;
+  }
   virtual std::vector<double> choice_law(const Offer& offer) { return certainty_of(choose(offer)); }
 
   /// May hold at once what the first few of `count` reserves would. Returns how many.
   virtual double reserve_ahead(double /*count*/, const Offer& /*offer*/, const Poll& /*poll*/) {
     return 0;
   }
+
+  /// The most reserves that one call makes in turn.
+  [[nodiscard]] virtual double most_steps(const Offer& /*offer*/) const { return 1e9; }
 
   virtual void check_schedule(const State& state) const {
     require_consistent(state.schedule.empty(), "schedule must be empty for this policy");
@@ -258,8 +276,6 @@ class Policy : public Learner {
   }
 
  private:
-  static constexpr double most_steps = 1e9;
-
   void check_mergeable() const {
     check_supported("merge");
     if (!drifts()) return;
@@ -268,26 +284,27 @@ class Policy : public Learner {
 
   /// The one way out for a decision.
   std::size_t decide(const Offer& offer) {
-    const std::size_t arm = ahead_of_rule(offer);
+    std::size_t arm = draw_for_floor(offer);
+    if (arm == no_arm) arm = retry(offer);
     return arm != no_arm ? arm : choose(offer);
   }
 
-  /// Each arm on offer with chance min_share, and otherwise a Restart's retry, or no_arm.
-  std::size_t ahead_of_rule(const Offer& offer) {
-    if (options_.min_share == 0) return retry(offer);
+  /// Whether nothing goes ahead of `choose`, so that its shortcuts hold for `decide`.
+  [[nodiscard]] bool rule_decides_alone() const {
+    return options_.min_share == 0 && history_.detector() == nullptr;
+  }
+
+  /// Each arm on offer with chance min_share, and otherwise no_arm.
+  std::size_t draw_for_floor(const Offer& offer) {
+    if (options_.min_share == 0) return no_arm;
     const double place = draw_uniform(generator_) / options_.min_share;
     return place < static_cast<double>(offer.size()) ? offer[static_cast<std::size_t>(place)]
-                                                     : retry(offer);
+                                                     : no_arm;
   }
 
   [[nodiscard]] std::size_t retry(const Offer& offer) const {
     const detail::ChangeDetector* detector = history_.detector();
     return detector != nullptr ? detail::arm_to_retry(offer, statistics_, *detector) : no_arm;
-  }
-
-  std::vector<double> law_above_floor(const Offer& offer) {
-    const std::size_t arm = retry(offer);
-    return arm != no_arm ? certainty_of(arm) : choice_law(offer);
   }
 
   [[nodiscard]] std::vector<double> certainty_of(std::size_t arm) const {
@@ -297,7 +314,7 @@ class Policy : public Learner {
   }
 
   Offer offer(Among among) {
-    return among.empty() ? Offer(statistics_) : Offer(statistics_, among, room_for_offer_);
+    return among.is_every_arm ? Offer(statistics_) : Offer(statistics_, among, room_for_offer_);
   }
 
   TieOrder order_;

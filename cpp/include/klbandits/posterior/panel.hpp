@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <numbers>
 
+#include "klbandits/requirements.hpp"
+
 namespace klbandits::detail {
 
 /// The rule for [0, 1]. It integrates the polynomial through a function's values at the nodes.

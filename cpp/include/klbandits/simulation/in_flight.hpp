@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/requirements.hpp"
+
 namespace klbandits::detail {
 
 class InFlight {

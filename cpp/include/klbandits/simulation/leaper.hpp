@@ -50,7 +50,8 @@ class Leaper {
 
   /// Settles so many of the arm's pending pulls.
   void deliver(std::size_t arm, std::int64_t pulls) {
-    if (const ArmLaw* law = rewards_->leap_law(arm); law != nullptr && pulls >= shortest_leap) {
+    const ArmLaw* law = rewards_->leap_law(arm);
+    if (law != nullptr && pulls >= shortest_leap && policy_->ignores_order()) {
       leap(arm, *law, pulls);
       record_total(arm);
       return;

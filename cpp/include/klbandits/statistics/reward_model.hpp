@@ -68,6 +68,8 @@ struct RewardModel {
   static RewardModel bounded(Bounds bounds, Keeps keeps = Keeps::mean) {
     require(bounds, bounds.low >= -largest_reward && bounds.high <= largest_reward,
             "finite, within 1e140 of 0");
+    require(bounds, keeps != Keeps::variance || bounds.high - bounds.low >= 1 / largest_reward,
+            "at least 1e-140 apart, or the variance would underflow");
     return {bounds, keeps, bounds.low, bounds.high - bounds.low, 0, Bernoulli{}, bounds};
   }
 
