@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "gil.hpp"
 #include "labels.hpp"
 
 namespace klbandits::bindings {
@@ -16,11 +17,10 @@ namespace klbandits::bindings {
 using Floats = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 inline double other_real(const char* name, py::handle value) {
-  const bool is_real = PyLong_Check(value.ptr()) || PyFloat_Check(value.ptr()) ||
-                       py::isinstance(value, py::module_::import("numbers").attr("Real")) ||
-                       py::isinstance(value, py::module_::import("numpy").attr("bool_"));
-  if (!is_real) {
-    throw py::type_error(std::string(name) + " must be a real number, not " + shown(value));
+  if (!PyLong_Check(value.ptr()) && !PyFloat_Check(value.ptr())) {
+    // Which other kinds of number count is decided in one place.
+    const py::object convert = py::module_::import("klbandits._util.checks").attr("real");
+    return call_python(convert, py::str(name), value).cast<double>();
   }
   const double number = PyFloat_AsDouble(value.ptr());
   if (number == -1 && PyErr_Occurred() != nullptr) {

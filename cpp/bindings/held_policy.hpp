@@ -43,7 +43,7 @@ struct HeldPolicy {
 };
 
 HeldPolicy make_held_policy(const std::string& kind, const py::object& arms,
-                            const py::dict& options, std::uint64_t seed);
+                            const py::dict& options, std::optional<std::uint64_t> seed);
 
 /// `self` is an instance of the bound class. pybind11 would hand out raw memory if it has not been
 /// initialised.
@@ -102,6 +102,20 @@ class Access : Scoped {
       policy().rekey(policy().order().key(), position);  // which drops the caches
       throw;
     }
+  }
+
+  /// change(policy) for so many rewards, of which none is recorded if it is interrupted. That takes
+  /// a copy, so it is only for work that lasts and that costs more than the copy.
+  template <class Change>
+  void long_change(std::size_t rewards, Change&& change) const {
+    const ArmStatistics& statistics = policy().statistics();
+    const auto work =
+        static_cast<double>(rewards * (policy().reviews_arms() ? statistics.size() : 1));
+    if (work < 1e5 || work < static_cast<double>(policy().items_held())) return change(policy());
+    std::unique_ptr<Policy> copy = policy().clone();
+    long_call([&](const Policy& /*original*/) { change(*copy); });
+    let_others_in();
+    held_->policy = std::move(copy);
   }
 
   /// Whether one decision could take a noticeable time.

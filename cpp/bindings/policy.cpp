@@ -149,7 +149,9 @@ void bind_changes(PolicyClass& policy) {
                const std::vector<py::object> labels =
                    plain_labels("arms", arms, std::max(values.size(), most_arms));
                const Access access(self);
-               access.policy().update_many(access.labels().positions(labels), values, times);
+               const std::vector<std::size_t> positions = access.labels().positions(labels);
+               access.long_change(values.size(),
+                                  [&](Policy& own) { own.update_many(positions, values, times); });
              });
   policy.def("_cancel", [](Self self, py::handle arm, py::handle pulls) {
     const double count = count_from("count", pulls);

@@ -68,9 +68,15 @@ py::object update(const Call& call) {
   const auto [arm, reward, count] = call.bind<3>("update", {"arm", "reward", "count"}, 2);
   const py::object label = plain_label(arm);
   const double value = real("reward", reward);
-  const double times = count ? count_from("count", count) : 1;
+  const bool has_count = count && !count.is_none();
+  const double times = has_count ? count_from("count", count) : 1;
   const Access access(call.self);
-  access.policy().update(access.labels().position(label), value, times);
+  const std::size_t position = access.labels().position(label);
+  if (has_count) {
+    access.policy().update(position, value, times);
+  } else {
+    access.policy().update(position, value);
+  }
   return py::none();
 }
 
@@ -115,10 +121,12 @@ Return the arm to pull. Changes no statistics.
 --
 
 Like `select`, and count the pull as pending until `update` or `cancel` settles it.)");
-  add_method<update>(type, "update", R"(update($self, /, arm, reward, count=1)
+  add_method<update>(type, "update", R"(update($self, /, arm, reward, count=None)
 --
 
-Record `count` equal rewards of `arm`, and settle as many of its pending pulls.
+Record one reward of `arm`, or `count` equal ones, and settle as many of its pending pulls.
+
+For `drift`, calls with a count on one arm are one block of totals, until a decision comes between.
 
 Raises ValueError for a NaN, infinite or out-of-range reward, KeyError for an unknown arm and
 TypeError for a wrong type. The policy is then unchanged.)");

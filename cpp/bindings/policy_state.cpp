@@ -47,7 +47,7 @@ std::vector<Item> from_rows(const char* name, py::handle source, ItemOf&& item_o
 std::array<double, 2> both_parts(DoubleDouble x) { return {x.head, x.tail}; }
 
 py::dict snapshot(Self self) {
-  const auto [state, labels] = [&] {
+  auto [state, labels] = [&] {
     const Access access(self, Access::Use::reads_statistics);
     return std::pair(access.policy().state(), access.labels().all());
   }();
@@ -58,8 +58,9 @@ py::dict snapshot(Self self) {
     pending.push_back(tally.pending);
   }
   py::list laws;
-  for (const std::vector<Atom>& law : state.laws) {
-    laws.append(to_rows(law, [](const Atom& atom) {
+  // Laws and columns are freed one by one, so that a large state is not held twice.
+  for (std::vector<Atom>& law : state.laws) {
+    laws.append(to_rows(std::exchange(law, {}), [](const Atom& atom) {
       return std::array{atom.value, atom.weight.head, atom.weight.tail};
     }));
   }
@@ -73,10 +74,13 @@ py::dict snapshot(Self self) {
   fields["laws"] = laws;
   fields["key"] = py::make_tuple(state.key[0], state.key[1]);
   fields["position"] = state.position;
+  fields["is_seeded"] = state.is_seeded;
   fields["schedule"] = to_array(state.schedule);
   if (state.centre != 0) fields["centre"] = state.centre;
   py::dict history;
-  for (const auto& [name, column] : state.history) history[py::str(name)] = to_array(column);
+  for (auto& [name, column] : state.history) {
+    history[py::str(name)] = to_array(std::exchange(column, {}));
+  }
   if (!history.empty()) fields["history"] = history;
   return fields;
 }
@@ -107,6 +111,7 @@ State to_state(const py::dict& fields, std::size_t arms) {
   }
   state.key = fields["key"].cast<Key>();
   state.position = fields["position"].cast<std::uint64_t>();
+  state.is_seeded = fields["is_seeded"].cast<bool>();
   state.schedule = numbers("schedule");
   if (fields.contains("centre")) state.centre = real("centre", fields["centre"]);
   if (fields.contains("history")) {

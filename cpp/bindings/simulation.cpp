@@ -138,12 +138,13 @@ py::dict identify_runs(const PolicyObject& policy, const Bandits& bandits, const
       py::arg("pulls") = adopt(std::move(found.pulls), {runs, copy->statistics().size()}));
 }
 
-bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits) {
-  const Access access(policy);
+bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits, bool seeks_verdict) {
+  const std::unique_ptr<Policy> player = clone_of(policy);
+  if (!seeks_verdict) player->keep_only_for_decisions();
   for (const Bandit& bandit : bandits.all) {
     for (const Segment& segment : bandit.segments()) {
       for (const ArmLaw& law : segment.laws) {
-        if (can_aggregate(access.policy(), law)) return true;
+        if (can_aggregate(*player, law)) return true;
       }
     }
   }

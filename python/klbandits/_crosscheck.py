@@ -86,7 +86,7 @@ def twin_of(policy: Policy) -> reference.Policy:
 
     state, kind = policy._snapshot(), getattr(reference, library_class(type(policy)).__name__)
     twin: reference.Policy = kind(state["arms"], **policy._options)
-    twin._restore(state)
+    twin._restore(state | {"is_seeded": True})  # which keeps the key, and so the draws
     return twin
 
 

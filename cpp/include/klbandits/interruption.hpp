@@ -51,4 +51,9 @@ inline void note_work(std::size_t steps) {
   polling->poll_();
 }
 
+/// note_work for a pass over so many arms. For a few, it would cost more than the pass.
+inline void note_pass(std::size_t arms) {
+  if (arms > 64) note_work(arms);
+}
+
 }  // namespace klbandits

@@ -11,7 +11,7 @@ from typing import Any
 from klbandits._policies import Policy
 from klbandits._state.kinds import library_class
 from klbandits._state.saving import blank, settings
-from klbandits._util.checks import plain_label
+from klbandits._util.checks import plain_label, real_number
 
 
 def shared_settings(policy: Any) -> str:
@@ -48,12 +48,10 @@ def check_name(argument: str, name: Any) -> None:
 
 
 def seconds(argument: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{argument} must be a number of seconds, not {reprlib.repr(value)}")
-    given: Any = value
+    given = real_number(f"{argument}, in seconds,", value)
     if not 0 < given <= threading.TIMEOUT_MAX:
         raise ValueError(f"{argument} must be positive and finite, not {reprlib.repr(value)}")
-    return float(given)
+    return given
 
 
 def checked_label(what: str, label: Any) -> str | int:

@@ -51,7 +51,7 @@ class Job:
         self.aggregate = (
             experiment.wants_aggregate
             and self.is_native
-            and _core.can_aggregate(self.policy, self._core_bandits())
+            and _core.can_aggregate(self.policy, self._core_bandits(), "verdict" in self.METHODS)
         )
 
     def part(self, first_run: int, runs: int) -> Job:

@@ -57,7 +57,8 @@ class Policy(_core.Policy):
     - `arms`: a count (the arms are then 0, 1, ...) or a sequence of distinct str or int labels.
     - `bounds`: (low, high), the range of the rewards.
     - `ties`: "first", or "random" for a seeded shuffle of the arms in place of their order.
-    - `seed`: an int in [0, 2**64), or None for entropy from the system.
+    - `seed`: an int in [0, 2**64). With None the policy draws its own numbers, as does each
+      process that loads it or inherits it through a fork.
     - `direction`: "maximize", or "minimize" for costs. Everything stays in the rewards' units: an
       index is then the lower end of an interval, and the smallest wins.
     - `min_share`: with this chance for each arm on offer, a decision is uniform among them. It is

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import numbers
-import os
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -22,6 +21,7 @@ from klbandits._util.checks import (
     real_number,
     require_entries,
     require_same_index,
+    unwrapped,
     whole_number,
 )
 
@@ -40,7 +40,7 @@ _NO_COUNTS = np.empty(0)
 
 def checked_arms(arms: Any) -> int | Iterable[Label]:
     """A count as an int. The core checks labels."""
-    if isinstance(arms, numbers.Integral) and not isinstance(arms, bool):
+    if isinstance(arms := unwrapped("arms", arms), numbers.Integral) and not isinstance(arms, bool):
         return whole_number("arms", arms, 1, MOST_ARMS)
     if isinstance(arms, str | bytes | set | frozenset) or not isinstance(arms, Iterable):
         raise TypeError(f"arms must be a count or a sequence of labels, not {reprlib.repr(arms)}")
@@ -81,10 +81,10 @@ def _column(name: str, values: Any) -> Floats:
     return column
 
 
-def checked_seed(seed: Any) -> int:
+def checked_seed(seed: Any) -> int | None:
     if seed is None:
-        return int.from_bytes(os.urandom(8), "little")
-    if not isinstance(seed, numbers.Integral):
+        return None
+    if not isinstance(seed := unwrapped("seed", seed), numbers.Integral):
         raise TypeError(f"seed must be an int or None, not {reprlib.repr(seed)}")
     return whole_number("seed", int(seed), 0, 2**64 - 1)
 

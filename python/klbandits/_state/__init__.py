@@ -10,12 +10,12 @@ from klbandits._state.kinds import POLICIES, library_class
 
 def reduce(policy: Any) -> tuple[Any, ...]:
     """`policy.__reduce__()`. A pickle names our classes by their tag, so that they can move."""
-    kind = type(policy)
+    kind, document = type(policy), describe(policy, policy._snapshot())
     if library_class(kind) is not kind:
-        return unpickle, (describe(policy), kind), policy.__getstate__()
+        return unpickle, (document, kind), policy.__getstate__()
     # Of what is set on one of our own policies, only a replaced method changes what it does.
     methods = {name: value for name, value in vars(policy).items() if hasattr(kind, name)}
-    return unpickle, (describe(policy), None), methods or None
+    return unpickle, (document, None), methods or None
 
 
 def unpickle(document: dict[str, Any], subclass: type | None) -> Any:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 import reprlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,15 @@ from klbandits._state.kinds import Kinds, library_class
 from klbandits._state.options import LATER_DEFAULTS
 
 FORMAT = 1
+Floats = NDArray[np.float64]
 
 _TAG_PREFIX = "klbandits."
 _FIELDS = (
     *("type", "format", "options", "arms", "t", "counts", "sums", "pending"),
-    *("squares", "laws", "key", "position", "schedule"),
+    *("squares", "laws", "schedule"),
 )
-# Written only where they are needed, so that the first release can read all other state.
-_LATER_FIELDS = ("centre", "history")
+_GENERATOR_FIELDS = ("key", "position")
+_OPTIONAL_FIELDS = ("centre", "history")
 _SUM_COLUMNS = ("heads", "tails")
 _LAW_COLUMNS = ("values", "heads", "tails")
 # Many JSON tools read every number as a double, which is exact for integers up to here.
@@ -41,30 +42,37 @@ def describe_settings(policy: Any) -> dict[str, Any]:
     return {"type": tag, "format": FORMAT, "options": options}
 
 
-def describe(policy: Any, state: dict[str, Any] | None = None) -> dict[str, Any]:
-    """The whole document, from `state` if the caller has taken the snapshot already."""
-    state = state or policy._snapshot()
+def describe(
+    policy: Any, state: dict[str, Any], column: Callable[[Floats], Any] = np.ndarray.tolist
+) -> dict[str, Any]:
+    """The whole document, from a snapshot. `column` spells each array of floats."""
+
+    def table(rows: Floats, names: tuple[str, ...]) -> dict[str, Any]:
+        return dict(zip(names, map(column, rows.T), strict=True))
+
+    history = {name: column(numbers) for name, numbers in sorted(state.get("history", {}).items())}
+    generator = {"key": [str(word) for word in state["key"]], "position": str(state["position"])}
     return {
         **describe_settings(policy),
         "arms": [arm if isinstance(arm, str) else _spell(arm) for arm in state["arms"]],
         "t": float(state["t"]),
-        "counts": state["counts"].tolist(),
-        "sums": _to_columns(state["sums"], _SUM_COLUMNS),
+        "counts": column(state["counts"]),
+        "sums": table(state["sums"], _SUM_COLUMNS),
         "pending": [_spell(pulls) for pulls in state["pending"].tolist()],
-        "squares": _to_columns(state["squares"], _SUM_COLUMNS),
-        "laws": [_to_columns(law, _LAW_COLUMNS) for law in state["laws"]],
-        "key": [str(word) for word in state["key"]],
-        "position": str(state["position"]),
-        "schedule": state["schedule"].tolist(),
+        "squares": table(state["squares"], _SUM_COLUMNS),
+        "laws": [table(law, _LAW_COLUMNS) for law in state["laws"]],
+        **(generator if state["is_seeded"] else {}),
+        "schedule": column(state["schedule"]),
         **({"centre": state["centre"]} if "centre" in state else {}),
-        **({"history": _to_lists(state["history"])} if "history" in state else {}),
+        **({"history": history} if history else {}),
     }
 
 
 def rebuild(document: Any, classes: Kinds, subclass: type | None = None) -> Any:
     """The policy among `classes` (the policies or their twins) that `document` describes."""
     kind = _named_class(document, classes)
-    _check_fields("the document", document, _FIELDS, _LATER_FIELDS)
+    generator = _GENERATOR_FIELDS if "key" in document else ()
+    _check_fields("the document", document, (*_FIELDS, *generator), _OPTIONAL_FIELDS)
     state = _read_state(document)
     options = _object("options", document["options"])
     policy: Any = kind.__new__(subclass or kind)
@@ -89,14 +97,6 @@ def _spell(value: Any) -> Any:
     if isinstance(value, int) and abs(value) > _LARGEST_PLAIN_INTEGER:
         return {"integer": str(value)}
     return value
-
-
-def _to_columns(table: NDArray[np.float64], names: tuple[str, ...]) -> dict[str, list[float]]:
-    return dict(zip(names, table.T.tolist(), strict=True))
-
-
-def _to_lists(columns: dict[str, NDArray[np.float64]]) -> dict[str, list[float]]:
-    return {name: columns[name].tolist() for name in sorted(columns)}
 
 
 def _wrong(name: str, allowed: str, value: Any) -> ValueError:
@@ -124,7 +124,7 @@ def _named_class(document: Any, classes: Kinds) -> Any:
 def _read_state(document: dict[str, Any]) -> dict[str, Any]:
     arms = _list("arms", document["arms"])
     laws = _list("laws", document["laws"])
-    key = _list("key", document["key"])
+    key = _list("key", document.get("key", ["0", "0"]))
     if len(key) != 2:
         raise _wrong("key", "two words", key)
     pending = [_integer("pending", pulls) for pulls in _list("pending", document["pending"])]
@@ -142,7 +142,8 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
         "squares": _from_columns("squares", document["squares"], _SUM_COLUMNS),
         "laws": [_from_columns(f"laws[{i}]", law, _LAW_COLUMNS) for i, law in enumerate(laws)],
         "key": tuple(_word("key", word) for word in key),
-        "position": _word("position", document["position"]),
+        "position": _word("position", document.get("position", "0")),
+        "is_seeded": "key" in document,
         "schedule": _numbers("schedule", document["schedule"]),
     }
     if "centre" in document:
@@ -210,7 +211,7 @@ def _word(name: str, value: Any) -> int:
     return int(value)
 
 
-def _numbers(name: str, value: Any) -> NDArray[np.float64]:
+def _numbers(name: str, value: Any) -> Floats:
     if not set(map(type, _list(name, value))) <= {int, float}:
         raise _wrong(name, "numeric", next(x for x in value if type(x) not in (int, float)))
     numbers = np.array(value, dtype=np.float64)
@@ -219,7 +220,7 @@ def _numbers(name: str, value: Any) -> NDArray[np.float64]:
     return numbers
 
 
-def _from_columns(name: str, value: Any, names: tuple[str, ...]) -> NDArray[np.float64]:
+def _from_columns(name: str, value: Any, names: tuple[str, ...]) -> Floats:
     _check_fields(name, _object(name, value), names)
     columns = [_numbers(f"{name}.{column}", value[column]) for column in names]
     lengths = [len(column) for column in columns]

@@ -20,12 +20,13 @@ LARGEST_STATE_BYTES = 2**28
 
 def to_json(policy: Any) -> str:
     """The whole state of a policy or of its reference twin, as ASCII JSON."""
-    advice = "; bins= bounds an empirical policy's size, and pickle has no limit"
+    advice = "; bins= bounds an empirical policy's size, as its size does a Window's"
     state = policy._snapshot()
-    # Spelling out a state that is far too large would take many seconds and gigabytes.
-    if (estimate := _estimated_size(state)) > 1.05 * LARGEST_STATE_BYTES:
+    # Spelling out a state that is too large would take many seconds and gigabytes.
+    if (estimate := _estimated_size(state)) > 1.01 * LARGEST_STATE_BYTES:
         _check_size(estimate, advice, "about ")
-    text = _dump(describe(policy, state))
+    # Arrays become lists one at a time, as they are written.
+    text = _dump(describe(policy, state, column=np.asarray))
     _check_size(len(text), advice)
     return text
 
@@ -67,28 +68,34 @@ def settings(policy: Any) -> str:
 
 
 def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy:
-    """A policy with the same settings and no rewards, by default on the same arms."""
+    """A policy with the same settings and no rewards, by default on the same arms.
+
+    It has a seed of its own, so that a group's stored text keeps its fields from release to release.
+    """
     source: Any = policy
     kind = library_class(type(policy))
-    return cast("SomePolicy", kind(arms or source.arms, **source._options))
+    seed = int.from_bytes(os.urandom(8), "little")
+    return cast("SomePolicy", kind(arms or source.arms, seed=seed, **source._options))
 
 
 def _estimated_size(state: dict[str, Any]) -> int:
-    """Of the JSON, from 1,000 evenly spaced entries of each list. A small state counts as 0."""
-    atoms = sum(map(len, state["laws"]))
-    history = list(state.get("history", {}).values())
-    if atoms + len(state["arms"]) + sum(map(len, history)) < 10_000:
-        return 0
+    """Of the JSON, to about 0.2%. A state that is far below the limit counts as 0."""
     tables = [state[name] for name in ("counts", "sums", "pending", "squares", "schedule")]
-    size = _spelled_size(state["arms"])
-    for table in [*tables, *history, *([np.concatenate(state["laws"])] if atoms else [])]:
-        size += sum(map(_spelled_size, np.atleast_2d(table.T)))
-    return size + len(state["laws"]) * len('{"values":[],"heads":[],"tails":[]}')
-
-
-def _spelled_size(entries: Any) -> int:
-    sample = entries[:: 1 + len(entries) // 1000]
-    return sum(len(str(entry)) + 1 for entry in sample) * len(entries) // max(len(sample), 1)
+    tables += [*state["laws"], *state.get("history", {}).values()]
+    numbers = sum(table.size for table in tables)
+    if numbers < LARGEST_STATE_BYTES // 32:
+        return 0
+    # At random, since even steps could fall in with the columns or with the arms' turns.
+    generator, draws, characters = np.random.default_rng(0), 200_000, 0
+    shares = generator.multinomial(draws, [table.size / numbers for table in tables])
+    for table, share in zip(tables, shares, strict=True):
+        if share:
+            sample = table.flat[generator.integers(table.size, size=share)]
+            characters += len(",".join(map(str, sample.tolist()))) + 1
+    labels = state["arms"][:: 1 + len(state["arms"]) // 10_000]
+    per_arm = sum(len(str(label)) + 1 for label in labels) / len(labels)
+    per_arm += len('{"values":[],"heads":[],"tails":[]}') if state["laws"] else 0
+    return int(characters * numbers / draws + per_arm * len(state["arms"]))
 
 
 def _check_size(size: int, advice: str = "", about: str = "") -> None:
@@ -108,7 +115,7 @@ def _dump(document: dict[str, Any]) -> str:
                 f"{name} is the callable {getattr(value, '__qualname__', value)}, which JSON "
                 f"cannot hold; use {'a named exploration, or ' * (name == 'exploration')}pickle"
             )
-    return json.dumps(document, allow_nan=False, separators=(",", ":"))
+    return json.dumps(document, allow_nan=False, separators=(",", ":"), default=np.ndarray.tolist)
 
 
 def _decode(text: str | bytes) -> Any:

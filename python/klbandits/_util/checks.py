@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import numbers
 import reprlib
 from collections.abc import Mapping, MappingView, Set
@@ -12,14 +13,40 @@ from numpy.typing import NDArray
 
 #: Counts are floats in a policy, and floats hold whole numbers exactly up to here.
 LONGEST_HORIZON = 2**53
+_PLAIN_REALS = (float, int, np.bool_, np.floating)
+
+
+def unwrapped(name: str, value: Any) -> Any:
+    """The number in an array of shape (), or else `value`. A duration is refused."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, np.timedelta64 | datetime.timedelta):  # NumPy calls the first an integer
+        raise _duration(name, value)
+    return value
+
+
+def _duration(name: str, value: Any) -> TypeError:
+    kind = getattr(value, "dtype", "timedelta")
+    return TypeError(
+        f"{name} must be given in plain numbers, not as a {kind}: choose the unit, "
+        "as in duration / np.timedelta64(1, 'ms')"
+    )
+
+
+def _is_real(value: Any) -> bool:
+    # A Decimal is a Number and no Complex. Importing its module would slow our own import.
+    return isinstance(value, numbers.Real) or (
+        isinstance(value, numbers.Number) and not isinstance(value, numbers.Complex)
+    )
 
 
 def whole_number(name: str, value: Any, least: int, most: int) -> int:
     """Return `value` as an int. An integral float such as 1e5 is accepted."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    value = unwrapped(name, value)
+    if isinstance(value, bool) or not _is_real(value):
         raise TypeError(f"{name} must be a whole number, got {reprlib.repr(value)}")
     given: Any = value.item() if isinstance(value, np.generic) else value
-    if not least <= given <= most or given != int(given):
+    if given != given or not least <= given <= most or given != int(given):
         raise ValueError(
             f"{name} must be a whole number from {least} to {most:,}, got {reprlib.repr(given)}"
         )
@@ -28,8 +55,10 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
 
 def real(name: str, value: Any) -> float:
     """Return `value` as a float. A bool counts as 0 or 1."""
-    if not isinstance(value, numbers.Real | np.bool_):
-        raise TypeError(f"{name} must be a real number, got {reprlib.repr(value)}")
+    if not isinstance(value, _PLAIN_REALS):
+        value = unwrapped(name, value)
+        if not (_is_real(value) or isinstance(value, np.bool_)):
+            raise TypeError(f"{name} must be a real number, got {reprlib.repr(value)}")
     try:
         return float(value) + 0.0  # the sum turns -0.0 into 0.0
     except OverflowError:
@@ -75,18 +104,18 @@ def real_array(name: str, values: Any) -> NDArray[np.float64]:
 def _floats(name: str, values: Any) -> NDArray[np.float64]:
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "biuf" or (
-            array.dtype.kind == "O" and not any(isinstance(x, str) or x is None for x in array.flat)
-        ):
-            return array.astype(np.float64, copy=False)
     except TypeError:
-        pass
-    except OverflowError:
-        raise ValueError(f"{name} must fit in a float, got {reprlib.repr(values)}") from None
+        raise TypeError(f"{name} must be numbers, got {reprlib.repr(values)}") from None
     except ValueError:
         raise ValueError(
             f"{name} must be numbers, in rows of one length, got {reprlib.repr(values)}"
         ) from None
+    if array.dtype.kind in "biuf":
+        return array.astype(np.float64, copy=False)
+    if array.dtype.kind == "m":
+        raise _duration(name, array)
+    if array.dtype.kind == "O":
+        return np.array([real(f"each of {name}", x) for x in array.flat]).reshape(array.shape)
     raise TypeError(f"{name} must be numbers, got {reprlib.repr(values)}")
 
 
@@ -118,7 +147,7 @@ def checked_bounds(bounds: Any) -> tuple[float, float]:
 
 
 def real_number(name: str, value: Any) -> float:
-    """Return `value` as a float, where a bool would be a mistake. An array of shape () will do."""
-    if isinstance(value, bool | np.bool_):
+    """Return `value` as a float, where a bool would be a mistake."""
+    if isinstance(value := unwrapped(name, value), bool | np.bool_):
         raise TypeError(f"{name} must be a number, got {value!r}")
-    return real(name, value[()] if isinstance(value, np.ndarray) else value)
+    return real(name, value)

@@ -9,6 +9,7 @@ from fractions import Fraction
 Label = str | int
 
 LEAST_COUNT = 1e-150  # an arm that fades below this has no reward left
+_UNSEEN = Fraction(1e-30)  # a share of a law's weight, and of its size, that no float can show
 
 
 @dataclass(eq=False)
@@ -20,7 +21,9 @@ class Arm:
     total: Fraction = Fraction(0)
     squares: Fraction = Fraction(0)
     law: dict[float, Fraction] = field(default_factory=dict)  # value -> weight
-    pending: int = 0
+    pending: int = 0  # those that are awaited: decisions know of no others
+    reviewed: int = 0  # of these, those that were pending at the last review too
+    overdue: int = 0
 
     @property
     def pulls(self) -> float:
@@ -42,6 +45,11 @@ class Arm:
     def weights(self) -> list[float]:
         """The weights of the law, in the order of its values."""
         return [float(weight) for weight in self.law.values()]
+
+    def settle(self, awaited: int, overdue: int) -> None:
+        """End so many pending pulls of each kind, oldest first."""
+        self.pending, self.overdue = self.pending - awaited, self.overdue - overdue
+        self.reviewed = max(self.reviewed - awaited, 0)
 
     def add_weight(self, value: float, weight: Fraction) -> None:
         if weight > 0:
@@ -75,7 +83,14 @@ class Arm:
         self.count *= factor
         self._scale_sums(ratio)
         weights = {value: shorten(weight * ratio) for value, weight in self.law.items()}
-        self.law = {value: weight for value, weight in weights.items() if weight >= LEAST_COUNT**2}
+        least_weight = sum(weights.values()) * _UNSEEN
+        least_size = sum(weight * abs(Fraction(x)) for x, weight in weights.items()) * _UNSEEN
+        self.law = {
+            value: weight
+            for value, weight in weights.items()
+            if weight >= LEAST_COUNT**2
+            and (weight >= least_weight or weight * abs(Fraction(value)) >= least_size)
+        }
 
     def _scale_sums(self, ratio: Fraction) -> None:
         self.total, self.squares = shorten(self.total * ratio), shorten(self.squares * ratio)

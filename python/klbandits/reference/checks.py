@@ -9,6 +9,7 @@ import secrets
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, MappingView, Set
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,18 @@ MOST_ARMS = 10_000_000
 MOST_BINS = 1_000_000
 
 
+def unwrapped(name: str, value: object) -> object:
+    """The number in an array of shape (), or else `value`. A duration is refused."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, np.timedelta64):  # which NumPy calls an integer
+        raise TypeError(f"{name} must be a plain number, not a {value.dtype}: choose the unit")
+    return value
+
+
 def real(name: str, value: object) -> float:
-    if not isinstance(value, numbers.Real | np.bool_):
+    value = unwrapped(name, value)
+    if not isinstance(value, numbers.Real | Decimal | np.bool_):
         raise TypeError(f"{name} must be a real number, not {value!r}")
     try:
         return float(value) + 0.0  # the sum turns -0.0 into 0.0
@@ -47,7 +58,7 @@ def tolerance(value: object) -> float:
 
 
 def no_bool(name: str, value: object) -> object:
-    if isinstance(value, bool | np.bool_):
+    if isinstance(unwrapped(name, value), bool | np.bool_):
         raise TypeError(f"{name} must be a number, not {value!r}")
     return value
 
@@ -74,6 +85,7 @@ def room(count: float, used: float) -> None:
 def label(value: object) -> Label:
     if isinstance(value, str):
         return str.__str__(value)  # str() gives the name of an Enum member, not its text
+    value = unwrapped("an arm", value)
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         return int(value)
     raise TypeError(f"an arm must be a str or an int, not {value!r}")
@@ -116,6 +128,7 @@ def paired(**given: object) -> list[list[Any]]:
 
 def labels(arms: object) -> list[Label]:
     """The labels that `arms`, a count or a sequence, stands for."""
+    arms = unwrapped("arms", arms)
     if isinstance(arms, numbers.Integral) and not isinstance(arms, bool):
         return list(range(whole("arms", arms, 1, MOST_ARMS)))
     if isinstance(arms, set | frozenset):
@@ -167,6 +180,6 @@ def common(given: Mapping[str, Any]) -> dict[str, Any]:
 def seed(value: object) -> int:
     if value is None:
         return secrets.randbits(64)
-    if not isinstance(value, numbers.Integral):
+    if not isinstance(unwrapped("seed", value), numbers.Integral):
         raise TypeError(f"seed must be an int or None, not {value!r}")
     return whole("seed", value, most=2**64 - 1)

@@ -51,6 +51,7 @@ class Rewards:
     count: float
     mean: float  # NaN with no reward
     law: dict[float, float] | None = None  # value -> weight
+    dispersion: float = 1.0
 
     def log_factor(self, supposed: float, tilt: float) -> float:
         """What a bet against the supposed mean has made of 1; a positive tilt bets on more."""
@@ -63,8 +64,6 @@ class Rewards:
                 for value, weight in self.law.items()
             )
         if isinstance(self.family, Exponential | Gamma):
-            if self.mean == 0 and supposed <= 1e-300:  # which stands for the point mass at 0
-                return 0.0
             ratio = min(self.mean / supposed, 1e200)
             return self.count * self.family.shape * (-math.expm1(-tilt) * ratio - tilt)
         natural = self._natural_tilt(supposed, tilt)
@@ -103,7 +102,7 @@ def log_mixture(high: Rewards, x: float, low: Rewards, y: float) -> float:
 
 
 def evidence(high: Rewards, low: Rewards, means: tuple[float, float], tolerance: float) -> float:
-    """The least log E(x, x + tolerance), with both means within `means`."""
+    """The least log E(x, x + tolerance), with both means within `means`, over the dispersion."""
     # The search is over the smaller of the two means.
     rise, fall = max(tolerance, 0.0), max(-tolerance, 0.0)
     first, last = means[0], means[1] - abs(tolerance)
@@ -128,7 +127,8 @@ def evidence(high: Rewards, low: Rewards, means: tuple[float, float], tolerance:
         if first > -math.inf:
             points.add(first + (right - first) / (4 * stride))
     least = _least(at, sorted({min(max(point, first), last) for point in points}))
-    return least if isinstance(high.family, _CONVEX) else least - MARGIN_OF_PROOF
+    proved = least if isinstance(high.family, _CONVEX) else least - MARGIN_OF_PROOF
+    return proved / max(high.dispersion, low.dispersion)
 
 
 def _least(function: Callable[[float], float], points: list[float]) -> float:

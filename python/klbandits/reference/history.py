@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,14 @@ from .arm import LEAST_COUNT, Arm, Part, joined
 Table = dict[str, NDArray[np.float64]]
 
 
+class Blocking(enum.Enum):
+    """What one call is to the blocks: a whole one, the start of an open one, or more of that."""
+
+    WHOLE = enum.auto()
+    OPENS = enum.auto()
+    EXTENDS = enum.auto()
+
+
 class History(Protocol):
     """What a policy remembers of the order of its rewards.
 
@@ -25,16 +34,27 @@ class History(Protocol):
     """
 
     def add_block(
-        self, parts: list[Part], arms: list[Arm], t: float
+        self, parts: list[Part], blocking: Blocking, arms: list[Arm], t: float
     ) -> tuple[list[Part], float]: ...
+
+    def close_block(self) -> None: ...
+
+    def parts(self) -> list[Part]: ...
 
     def forget(self, factor: float, arms: list[Arm], t: float) -> tuple[list[Part], float]: ...
 
     def remove_arm(self, arm: Arm) -> None: ...
 
-    def columns(self, arms: list[Arm], spelling: PartFormat) -> Table: ...
+    def columns(self, arms: list[Arm], spelling: PartFormat, open_arm: Arm | None) -> Table: ...
 
-    def adopt(self, columns: Columns, arms: list[Arm], t: float, spelling: PartFormat) -> None: ...
+    def adopt(
+        self,
+        columns: Columns,
+        arms: list[Arm],
+        t: float,
+        spelling: PartFormat,
+        open_arm: Arm | None,
+    ) -> None: ...
 
 
 def by_arm(parts: list[Part], arms: list[Arm]) -> list[Part]:
@@ -68,6 +88,9 @@ class Columns:
     def __init__(self, columns: Mapping[str, Sequence[float]]) -> None:
         self._columns = {name: list(map(float, column)) for name, column in columns.items()}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._columns
+
     def take(self, name: str, size: int | None = None, most: float = math.inf) -> list[float]:
         """With `most`, the numbers lie between 0 and that."""
         require(name in self._columns, name, "be there")
@@ -96,14 +119,17 @@ class Columns:
 
 @dataclass(frozen=True)
 class PartFormat:
-    """Parts to and from columns, for a policy that keeps this much of such rewards."""
+    """Parts to and from columns. `has_squares` is false for state that was saved without."""
 
-    keeps: str
-    reward_range: tuple[float, float]
+    kept: snapshot.Kept
+    has_squares: bool = True
 
     def write(self, parts: list[Part], arms: list[Arm]) -> Table:
         # `forget` rounds, which can take squares around a far centre below 0.
-        squares = [max(part.squares - self._excess_of_squares(part), Fraction(0)) for part in parts]
+        squares = [
+            max(part.squares - snapshot.excess_of_squares(self.kept.centre, part), Fraction(0))
+            for part in parts
+        ]
         sums = {
             "count": [part.count for part in parts],
             "sum": [part.total for part in parts],
@@ -116,7 +142,7 @@ class PartFormat:
             for i, half in enumerate(("heads", "tails")):
                 column = [snapshot.split(number)[i] for number in numbers]
                 columns |= table(**{f"{name}_{half}": column}) if any(column) else {}
-        if self.keeps == "law":
+        if self.kept.keeps == "law":
             values = (value for part in parts for value in sorted(part.law))
             columns |= table(atoms=(len(part.law) for part in parts), values=values)
         return columns
@@ -131,16 +157,18 @@ class PartFormat:
             require(
                 0 <= part.successes <= part.count * (1 + 1e-6), "success_heads", "fit the counts"
             )
-            part.squares += self._excess_of_squares(part)
             alone = Arm(part.arm.label, float(part.count), part.total)
-            snapshot.check_total(alone, *self.reward_range)
-            if self.keeps == "law":
-                snapshot.fill_law(alone, law, *self.reward_range)
+            snapshot.check_total(alone, *self.kept.reward_range)
+            part.squares += snapshot.excess_of_squares(self.kept.centre, part)
+            if not self.has_squares:
+                self.kept.fill_squares(part)
+            if self.kept.keeps == "law":
+                snapshot.fill_law(alone, law, *self.kept.reward_range)
                 part.law = alone.law
         return parts
 
     def _read_laws(self, columns: Columns, parts: int) -> list[list[tuple[float, ...]]]:
-        if self.keeps != "law":
+        if self.kept.keeps != "law":
             return [[]] * parts
         values = columns.take("values")
         sizes = columns.take_whole("atoms", parts, len(values))
@@ -150,8 +178,3 @@ class PartFormat:
         )
         rows = ((value, *weight) for value, weight in atoms)
         return [[next(rows) for _ in range(size)] for size in sizes]
-
-    def _excess_of_squares(self, part: Part) -> Fraction:
-        """How much larger the squares are around 0 than around the centre that is saved."""
-        centre = Fraction(snapshot.centre_of_squares(self.keeps, *self.reward_range))
-        return centre * (2 * part.total - centre * part.count)

@@ -8,6 +8,7 @@ from typing import Any
 from .arm import Arm
 from .families import Bernoulli, Binomial, Gaussian
 from .kinf import kinf_lower, kinf_upper
+from .misfit import dispersion, has_only_zeros
 
 Law = dict[float, float]  # value -> weight
 Ends = tuple[float, float]
@@ -36,7 +37,7 @@ def family_threshold(family: Any, count: float, risk: float) -> float:
 def of_arm(arm: Arm, mean: float, keeps: str, family: Any, bounds: Ends, risk: float) -> Ends:
     """The interval, from what the policy keeps of the arm: its "law", "variance" or "mean"."""
     low, high = bounds
-    if arm.count == 0:
+    if arm.count == 0 or has_only_zeros(arm, family):
         return low, high
     if keeps == "law":
         law = {value: float(weight) for value, weight in arm.law.items()}
@@ -47,7 +48,7 @@ def of_arm(arm: Arm, mean: float, keeps: str, family: Any, bounds: Ends, risk: f
         variance = float(arm.variance) if keeps == "variance" else math.inf
         laws = extreme_law(mean, variance, low, high), extreme_law(mean, variance, high, low)
         return of_laws(*laws, arm.count, risk, bounds)
-    level = family_threshold(family, arm.count, risk) / arm.count
+    level = dispersion(arm, family) * family_threshold(family, arm.count, risk) / arm.count
     return max(family.lower(mean, level), low), min(family.upper(mean, level), high)
 
 

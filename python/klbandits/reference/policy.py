@@ -17,6 +17,7 @@ from klbandits._state.verdict import Difference, Verdict
 from . import checks, intervals, samplers, verdicts
 from .arm import Arm, Label
 from .generator import Generator
+from .misfit import has_only_zeros
 from .record import Record
 from .restart import ChangeDetector
 
@@ -139,21 +140,32 @@ class Policy(Record):
 
     @contextlib.contextmanager
     def _drawing(self) -> Iterator[Generator]:
+        self._leave_parent()
         generator = Generator(self._key)
         generator.position = self._position
         yield generator
         self._position = generator.position
 
-    # What goes ahead of the rule: the floor on each arm's share, then the retries of a Restart
+    # What goes ahead of the rule: the floor on each arm's share, then retries
+
+    def _zero_arm_to_retry(self, eligible: list[Arm], offer: Offer) -> Arm | None:
+        """An arm that has paid only 0, in a family that never does, is due while N < 4 log t."""
+        if self._sign < 0 or any(arm.count == 0 for arm in eligible):
+            return None
+        zeros = (arm for arm in eligible if has_only_zeros(arm, self._options.get("family")))
+        due = [arm for arm in zeros if arm.pulls < 4 * math.log(offer.rounds)]
+        return min(due, key=lambda arm: (arm.pulls, self._order(arm)), default=None)
 
     def _retry(self, offer: Offer) -> Arm | None:
-        if not isinstance(self._history, ChangeDetector):
-            return None
         eligible = [arm for arm in offer.arms if not self._passed_over(arm, offer)]
+        arm = self._zero_arm_to_retry(eligible, offer)
+        if arm or not isinstance(self._history, ChangeDetector):
+            return arm
         pending = sum(arm.pending for arm in self._arms)
         return self._history.arm_to_retry(offer.arms, eligible, self._t, pending)
 
     def _decide(self, offer: Offer) -> Arm:
+        self._close_block()
         if self._min_share > 0:
             with self._drawing() as source:
                 place = samplers.uniform(source) / self._min_share
@@ -266,6 +278,7 @@ class Policy(Record):
         """`k` selects, each among the arms not yet taken; fewer if there are fewer arms."""
         k = checks.whole("k", k)
         left, slate = [arm.label for arm in self._offer(among).arms], []
+        self._close_block()
         for _ in range(min(k, len(left))):
             slate.append(self._decide(self._offer(left)).label)
             left.remove(slate[-1])

@@ -193,6 +193,11 @@ class Thompson(_Randomised, _OfFamily):
             part.successes = Fraction(successes)
         return part
 
+    def _regain(self, part: Part, share: float) -> None:
+        super()._regain(part, share)
+        if self._binarises:
+            self._add_successes(part.arm.label, share * float(part.successes))
+
     def _keep_only(self, kept: list[Part], t: float) -> None:
         super()._keep_only(kept, t)
         for part in kept:

@@ -6,6 +6,7 @@ import bisect
 import copy
 import math
 import os
+import secrets
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, ClassVar, TypeVar
@@ -15,13 +16,15 @@ from numpy.typing import NDArray
 
 from klbandits._drift import Discount, Restart, Window
 from klbandits._state import saving
+from klbandits._state.attributes import set_attributes
 from klbandits._state.kinds import TWINS, library_class
 from klbandits._state.options import check_keywords, without_later_defaults
 
 from . import checks, snapshot
-from .arm import LEAST_COUNT, Arm, Label, Part
+from .arm import LEAST_COUNT, Arm, Label, Part, joined
 from .generator import philox
-from .history import Columns, History, PartFormat
+from .history import Blocking, Columns, History, PartFormat, require, table
+from .overdue import Reviews
 from .restart import ChangeDetector
 from .window import RewardWindow
 
@@ -46,7 +49,10 @@ class Record:
     """
 
     _keeps: ClassVar[str] = "mean"  # or "variance", or "law"
-    _history: History | None = None  # also that of a pickle from the first release
+    _history: History | None = None
+    _open_arm: Arm | None = None  # whose block of totals may go on
+    _discounted: Part | None = None  # that block, under a Discount
+    _process: int | None = None  # without a seed: the one whose key this is
 
     def __init__(
         self,
@@ -58,18 +64,22 @@ class Record:
     ) -> None:
         if _kind(self) in TWINS.values():
             check_keywords(_kind(self), options)
-        if (
-            self._keeps == "variance"
-            and reward_range[1] - reward_range[0] < 1 / checks.LARGEST_REWARD
-        ):
-            raise ValueError(f"bounds must be at least 1e-140 apart, not {reward_range}")
+        if self._keeps == "variance" and reward_range[1] - reward_range[0] < 1e-150:
+            raise ValueError(f"bounds must be at least 1e-150 apart, not {reward_range}")
         self._reward_range = reward_range
         self._options = without_later_defaults({**options, **checks.common(options)})
         self._set_arms([Arm(label) for label in checks.labels(arms)])
         self._t = 0.0
         self._key = (checks.seed(seed), 0)
         self._position = 0  # words of the generator used so far, by a policy that draws
+        self._process = os.getpid() if seed is None else None
         self._history = self._new_history()
+        self._reviews = Reviews()
+
+    def _leave_parent(self) -> None:
+        """Without a seed, another process takes a key of its own."""
+        if self._process not in (None, os.getpid()):
+            self._key, self._process = (secrets.randbits(64), 0), os.getpid()
 
     def _new_history(self) -> History | None:
         drift = self._options.get("drift")
@@ -121,13 +131,14 @@ class Record:
     @property
     def pending(self) -> NDArray[np.int64]:
         """The reserved pulls of each arm that are not settled yet."""
-        return np.array([arm.pending for arm in self._arms], dtype=np.int64)
+        return np.array([arm.pending + arm.overdue for arm in self._arms], dtype=np.int64)
 
     @property
     def changes(self) -> list[tuple[Label, float]]:
         """The latest 100 alarms of a `Restart`, oldest first, as (arm, `t` at the alarm)."""
-        changes = self._history.changes if isinstance(self._history, ChangeDetector) else []
-        return [(arm.label, t) for arm, t in changes]
+        if not isinstance(self._history, ChangeDetector):
+            return []
+        return [(arm.label, t) for arm, t in self._history.latest_changes()]
 
     def _mean(self, arm: Arm) -> float:
         if arm.count == 0:
@@ -146,13 +157,23 @@ class Record:
         position = self._positions[arm.label]
         if self._options["ties"] == "first":
             return position
+        self._leave_parent()
         return philox((position, 0, 0, _TIE_STREAM), self._key)[0]
 
     # Rewards
 
-    def update(self, arm: Label, reward: float, count: int = 1) -> None:
-        """Record `count` equal rewards of `arm`, and settle as many of its pending pulls."""
-        self._record_block([self._checked(arm, reward, count)])
+    def update(self, arm: Label, reward: float, count: int | None = None) -> None:
+        """Record one reward of `arm`, or `count` equal ones, and settle as many pending pulls.
+
+        For `drift`, calls with a count on one arm are one block, until a decision comes between.
+        """
+        found, value, times = self._checked(arm, reward, 1 if count is None else count)
+        blocking = Blocking.WHOLE
+        if count is not None and found is self._open_arm:
+            blocking = Blocking.EXTENDS
+        elif times > 1 and "drift" in self._options:
+            blocking = Blocking.OPENS
+        self._record_block([(found, value, times)], blocking)
 
     def update_many(
         self, arms: Iterable[Label], rewards: Iterable[float], counts: Iterable[int] | None = None
@@ -162,7 +183,7 @@ class Record:
             {} if counts is None else {"counts": counts}
         )
         rows = zip(*checks.paired(**columns), strict=True)
-        self._record_block([self._checked(*row) for row in rows])
+        self._record_block([self._checked(*row) for row in rows], Blocking.WHOLE)
 
     def _checked(self, arm: object, reward: object, count: object = 1) -> tuple[Arm, float, int]:
         return (
@@ -171,31 +192,53 @@ class Record:
             checks.whole("count", count),
         )
 
-    def _record_block(self, block: list[tuple[Arm, float, int]]) -> None:
+    def _record_block(self, block: list[tuple[Arm, float, int]], blocking: Blocking) -> None:
         total = sum(count for _, _, count in block)
         checks.room(total, self._t)
+        if total == 0:
+            return
+        if blocking is not Blocking.EXTENDS:
+            self._close_block()
         drift = self._options.get("drift")
-        if isinstance(drift, Discount) and total > 0:
-            self._forget(2 ** (-total / drift.half_life))
+        if isinstance(drift, Discount):
+            self._forget(factor := 2 ** (-total / drift.half_life))
+            if self._discounted:
+                self._regain(self._discounted, 1 - factor)
         parts = []
         for arm, reward, count in block:
             if count > 0:
                 parts.append(self._record(arm, reward, count))
                 if self._history is None:
                     self._review()
-        if self._history is not None and parts:
-            self._keep_only(*self._history.add_block(parts, self._arms, self._t))
+                self._reviews.count(count, self._arms)
+        if blocking is not Blocking.WHOLE:
+            self._open_arm = arm
+            if isinstance(drift, Discount):
+                self._discounted = joined(arm, [self._discounted or Part(arm), *parts])
+        if self._history is not None:
+            self._keep_only(*self._history.add_block(parts, blocking, self._arms, self._t))
             self._review()
+
+    def _regain(self, part: Part, share: float) -> None:
+        """A block does not discount itself, so the open one gets back the share that it lost."""
+        part.arm.absorb(part.times(Fraction(share)))
+        self._t += share * float(part.count)
+
+    def _close_block(self) -> None:
+        self._open_arm = self._discounted = None
+        if self._history is not None:
+            self._history.close_block()
 
     def _record(self, arm: Arm, reward: float, count: int) -> Part:
         part = Part(arm, Fraction(count), Fraction(reward) * count)
-        if self._keeps == "variance":
+        if self._kept.has_squares:
             part.squares = Fraction(reward) ** 2 * count
         if self._keeps == "law":
             atoms = self._atoms_of(reward)
             part.law = {value: Fraction(share) * count for value, share in atoms if share > 0}
         self._t += count
-        arm.pending -= min(count, arm.pending)
+        awaited = min(count, arm.pending)
+        arm.settle(awaited, min(count - awaited, arm.overdue))
         arm.absorb(part)
         return part
 
@@ -227,6 +270,7 @@ class Record:
         factor = checks.real("factor", factor)
         if not 0 < factor <= 1:
             raise ValueError(f"factor must be in (0, 1], not {factor!r}")
+        self._close_block()
         self._forget(factor)
         if self._history is not None:
             self._keep_only(*self._history.forget(factor, self._arms, self._t))
@@ -259,18 +303,21 @@ class Record:
     # Pending pulls
 
     def cancel(self, arm: Label, count: int = 1) -> None:
-        """Drop `count` pending pulls of `arm`."""
+        """Drop `count` pending pulls of `arm`, oldest first."""
         found, count = self._find(arm), checks.whole("count", count)
-        if count > found.pending:
+        if count > (pending := found.pending + found.overdue):
             raise ValueError(
-                f"count must be at most the {found.pending} pending pulls of {arm!r}, not {count}"
+                f"count must be at most the {pending} pending pulls of {arm!r}, not {count}"
             )
-        found.pending -= count
+        overdue = min(count, found.overdue)
+        found.settle(count - overdue, overdue)
+        self._reviews.count(0, self._arms)
 
     def cancel_all(self) -> None:
         """Drop every pending pull."""
         for arm in self._arms:
-            arm.pending = 0
+            arm.settle(arm.pending, arm.overdue)
+        self._reviews.count(0, self._arms)
 
     # Changing arms
 
@@ -280,6 +327,7 @@ class Record:
         if label in self._positions:
             raise ValueError(f"label must be new, but {label!r} is already an arm")
         self._check_arms(len(self._arms) + 1)
+        self._close_block()
         self._append_arm(label)
 
     def remove_arm(self, label: Label) -> None:
@@ -287,7 +335,9 @@ class Record:
         arm = self._find(label)
         if len(self._arms) == 1:
             raise ValueError(f"a policy needs an arm, so {label!r}, the last, cannot be removed")
+        self._close_block()
         self._set_arms([other for other in self._arms if other is not arm])
+        self._reviews.count(0, self._arms)
         if self._history is not None:
             self._history.remove_arm(arm)
         self._review()
@@ -330,38 +380,78 @@ class Record:
         saving.save(self, path)
 
     @property
-    def _part_format(self) -> PartFormat:
-        return PartFormat(self._keeps, self._reward_range)
+    def _kept(self) -> snapshot.Kept:
+        return snapshot.Kept(self._keeps, self._reward_range, self._options.get("family"))
 
     def _snapshot(self) -> dict[str, Any]:
-        history = self._history and self._history.columns(self._arms, self._part_format)
+        spelling, history = PartFormat(self._kept), self._reviews.columns(self._arms)
+        if self._open_arm:
+            history |= table(open_arm=[self._arms.index(self._open_arm)])
+        if self._discounted:
+            history |= spelling.write([self._discounted], self._arms)
+        if self._history is not None:
+            history |= self._history.columns(self._arms, spelling, self._open_arm)
         return {
-            **snapshot.describe_arms(self._arms, self._keeps, self._reward_range),
+            **snapshot.describe_arms(self._arms, self._kept),
             **({"history": history} if history else {}),
             "t": self._t,
             "key": self._key,
             "position": self._position,
+            "is_seeded": self._process is None,
             "schedule": np.array(self._schedule(), dtype=float),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         restored = copy.copy(self)
-        restored._set_arms(snapshot.rebuild_arms(state, self._keeps, self._reward_range))
+        restored._set_arms(snapshot.rebuild_arms(state, self._kept))
         restored._t = snapshot.amount("t", state["t"])
         first, second = (checks.whole("key", word, most=2**64 - 1) for word in state["key"])
-        restored._key = (first, second)
+        restored._key = (first, second) if state["is_seeded"] else (secrets.randbits(64), 0)
+        restored._process = None if state["is_seeded"] else os.getpid()
         restored._position = checks.whole("position", state["position"], most=2**64 - 1)
         restored._adopt_schedule([float(number) for number in state["schedule"]])
-        restored._history, columns = self._new_history(), Columns(state.get("history", {}))
-        if restored._history is not None:
-            restored._history.adopt(columns, restored._arms, restored._t, self._part_format)
-        columns.require_no_more()
+        spelling = PartFormat(self._kept, has_squares=len(state["squares"]) > 0)
+        restored._adopt_history(Columns(state.get("history", {})), spelling)
         vars(self).update(vars(restored))
+
+    def _adopt_history(self, columns: Columns, spelling: PartFormat) -> None:
+        self._reviews.adopt(columns, self._arms)
+        self._history, self._open_arm, self._discounted = self._new_history(), None, None
+        if "drift" in self._options and "open_arm" in columns:
+            self._open_arm = self._arms[columns.take_whole("open_arm", 1, len(self._arms) - 1)[0]]
+        if self._history is not None:
+            self._history.adopt(columns, self._arms, self._t, spelling, self._open_arm)
+        elif arm := self._open_arm:
+            parts = spelling.read(columns, self._arms)
+            fits = [(p.arm, p.count <= arm.count * (1 + 1e-6)) for p in parts] == [(arm, True)]
+            require(fits, "open_arm", "be the arm of the one part, and have its rewards")
+            self._discounted = parts[0]
+        columns.require_no_more()
+
+    def __setstate__(self, state: Any) -> None:
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        for name, value in {**attributes, **slots}.items():
+            object.__setattr__(self, name, value)
+        if "_reviews" not in attributes:  # A pickle of 0.1.0, which kept no squares for a family.
+            self._reviews = Reviews()
+            for rewards in [*self._arms, *(self._history.parts() if self._history else [])]:
+                self._kept.fill_squares(rewards)
+        if self._process is not None:
+            self._key, self._process = (secrets.randbits(64), 0), os.getpid()
 
     def _rekey(self, seed: int, run: int) -> None:
         """Give the generator and the tie shuffle the key of one run of a simulation."""
         words = philox((0, 0, 0, _RUN_STREAM), (seed, run))
+        self._leave_parent()
         self._key, self._position = (words[0], words[1]), 0
+
+    def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
+        """Unlike a pickle, a copy goes on with the draws of the original."""
+        self._leave_parent()
+        twin = memo[id(self)] = object.__new__(type(self))
+        set_attributes(twin, copy.deepcopy(self.__reduce_ex__(2)[2], memo))
+        twin._key = self._key
+        return twin
 
     def __copy__(self: Self) -> Self:
         # A copy shares no statistics with the original, only the settings.

@@ -12,8 +12,18 @@ from typing import Any
 
 from . import checks
 from .arm import LEAST_COUNT, Arm, Part, joined
-from .families import Bernoulli, Exponential, Family, Gamma
-from .history import Columns, PartFormat, Table, by_arm, require, require_same_totals, table
+from .families import Bernoulli, Family
+from .history import (
+    Blocking,
+    Columns,
+    PartFormat,
+    Table,
+    by_arm,
+    require,
+    require_same_totals,
+    table,
+)
+from .misfit import dispersion, has_only_zeros
 
 _MOST_CHANGES = 100
 _NEAR_TIE = 1e-9  # coin flips give exact ties, which rounding must not settle
@@ -53,7 +63,10 @@ class _Scale:
 
     def is_impossible(self, part: Part) -> bool:
         """Waiting times are never 0, but rounded ones are. One would be infinite evidence."""
-        return isinstance(self._family, Gamma | Exponential) and self.mean(part) == 0
+        return has_only_zeros(part, self._family)
+
+    def dispersion(self, part: Part) -> float:
+        return dispersion(part, self._family)
 
     def divergence(self, p: float, q: float) -> float:
         return self._family.divergence(self._turn * p + 0.0, self._turn * q + 0.0)
@@ -90,7 +103,14 @@ def _is_corner(rows: list[tuple[float, float]], split: int) -> bool:
 
 
 class ChangeDetector:
-    """The `History` of a `Restart`."""
+    """The `History` of a `Restart`.
+
+    An alarm on an open block acts at once, but the earlier blocks are kept until it closes, since
+    the rest of the block may take the alarm back.
+    """
+
+    _alarm: tuple[Arm, float, int] | None = None  # its arm and t, and the first block that counts
+    _waited = 0.0  # by the latest block's arm, up to the end of that block
 
     def __init__(
         self, false_alarm: float, reward_range: tuple[float, float], options: Mapping[str, Any]
@@ -102,36 +122,61 @@ class ChangeDetector:
 
     # The test
 
-    def add_block(self, parts: list[Part], arms: list[Arm], t: float) -> tuple[list[Part], float]:
-        parts, kept = by_arm(parts, arms), {}
-        for part in parts:
-            blocks = self._append(part)
-            threshold = 1.5 * math.log(part.arm.count + 100) + math.log(len(arms))
-            evidence, split = self._likeliest_split(blocks)
-            if evidence > (threshold - math.log(self._false_alarm)) * (1 + _NEAR_TIE):
-                kept[part.arm] = joined(part.arm, blocks[split:])
-                blocks[:] = [kept[part.arm]]
-                self.changes = [*self.changes, (part.arm, t)][-_MOST_CHANGES:]
+    def add_block(
+        self, parts: list[Part], blocking: Blocking, arms: list[Arm], t: float
+    ) -> tuple[list[Part], float]:
+        kept, news = {}, []
+        for part in by_arm(parts, arms):
+            arm, watch = part.arm, self._watches[part.arm]
+            if blocking is Blocking.EXTENDS:
+                self._waited += float(part.count)
+                part = watch.blocks[-1] = joined(arm, [watch.blocks[-1], part])
+            else:
+                self._waited = watch.credit + (t - watch.last_seen)
+                self._append(part)
+            split = self._first_block_after_change(joined(arm, watch.blocks), len(arms))
+            if split or self._alarm:
+                kept[arm] = joined(arm, watch.blocks[split:])
+            self._alarm = (arm, t, split) if split else None
+            if blocking is Blocking.WHOLE:
+                self.close_block()
+            news.append((part, 0.0 if split else self._waited))
+
         best = max(self._scale.mean(kept.get(arm, arm)) for arm in arms if arm.count > 0)
-        for part in parts:
-            watch = self._watches[part.arm]
-            odds = 0 if part.arm in kept else self._odds_of_rise(part, best)
-            watch.credit = min((watch.credit + (t - watch.last_seen)) * odds, _MOST_CREDIT)
-            watch.last_seen = t
+        for part, waited in news:
+            odds = self._odds_of_rise(part, self._scale.mean(kept.get(part.arm, part.arm)), best)
+            self._watches[part.arm].credit = min(waited * odds, _MOST_CREDIT)
+            self._watches[part.arm].last_seen = t
         return list(kept.values()), t
 
-    def _append(self, part: Part) -> list[Part]:
-        """The arm's blocks. The likeliest split is always at a corner, so the others are closed."""
+    def close_block(self) -> None:
+        """The latest block's alarm, if it has one, now stands."""
+        if self._alarm:
+            arm, _, split = self._alarm
+            self._watches[arm].blocks = [joined(arm, self._watches[arm].blocks[split:])]
+            self.changes, self._alarm = self.latest_changes(), None
+
+    def latest_changes(self) -> list[tuple[Arm, float]]:
+        return [*self.changes, self._alarm[:2]][-_MOST_CHANGES:] if self._alarm else self.changes
+
+    def _first_block_after_change(self, whole: Part, arms: int) -> int:
+        """0 if there is no change. `whole` is all the blocks of an arm."""
+        threshold = 1.5 * math.log(whole.count + 100) + math.log(arms) - math.log(self._false_alarm)
+        evidence, split = self._likeliest_split(self._watches[whole.arm].blocks)
+        is_change = evidence > self._scale.dispersion(whole) * threshold * (1 + _NEAR_TIE)
+        return split if is_change else 0
+
+    def _append(self, part: Part) -> None:
+        """The likeliest split is always at a corner, so the others are closed."""
         watch = self._watches[part.arm]
         if watch.blocks and self._scale.is_impossible(watch.blocks[-1]):
             watch.blocks[-1] = joined(part.arm, [watch.blocks[-1], part])
-            return watch.blocks
+            return
         rows, blocks = self._rows(watch.blocks), watch.blocks[:1]
         for split, block in enumerate(watch.blocks[1:], start=1):
             is_corner = _is_corner(rows, split)
             blocks.append(block if is_corner else joined(part.arm, [blocks.pop(), block]))
         watch.blocks = [*blocks, part]
-        return watch.blocks
 
     def _rows(self, blocks: list[Part]) -> list[tuple[float, float]]:
         return [(float(block.count), self._scale.mean(block)) for block in blocks]
@@ -151,10 +196,9 @@ class ChangeDetector:
 
     # The retries
 
-    def _odds_of_rise(self, part: Part, best: float) -> float:
+    def _odds_of_rise(self, part: Part, own: float, best: float) -> float:
         """How much likelier a losing arm's rewards are if it has risen above the best."""
-        scale = self._scale
-        own, seen = scale.mean(part.arm), scale.mean(part)
+        scale, seen = self._scale, self._scale.mean(part)
         if own == best or math.isinf(suspected := scale.upper(best, _SUSPECTED_RISE)):
             return 0.0
         log = float(part.count) * (scale.divergence(seen, own) - scale.divergence(seen, suspected))
@@ -192,18 +236,38 @@ class ChangeDetector:
         self._watches.pop(arm, None)
         self.changes = [change for change in self.changes if change[0] is not arm]
 
-    def columns(self, arms: list[Arm], spelling: PartFormat) -> Table:
+    def parts(self) -> list[Part]:
+        return [block for watch in self._watches.values() for block in watch.blocks]
+
+    def columns(self, arms: list[Arm], spelling: PartFormat, open_arm: Arm | None) -> Table:
         watches = [self._watches[arm] for arm in arms]
-        return spelling.write([b for watch in watches for b in watch.blocks], arms) | table(
+        columns = spelling.write([b for watch in watches for b in watch.blocks], arms)
+        if open_arm:
+            first = self._alarm[2] if self._alarm else 0
+            columns |= table(open_first=[first], open_wait=[self._waited])
+        return columns | table(
             last_seen=(watch.last_seen for watch in watches),
             credits=(watch.credit for watch in watches),
             change_arms=(arms.index(arm) for arm, _ in self.changes),
             change_times=(t for _, t in self.changes),
         )
 
-    def adopt(self, columns: Columns, arms: list[Arm], t: float, spelling: PartFormat) -> None:
-        parts = spelling.read(columns, arms)
-        require_same_totals(parts, arms)
+    def adopt(
+        self,
+        columns: Columns,
+        arms: list[Arm],
+        t: float,
+        spelling: PartFormat,
+        open_arm: Arm | None,
+    ) -> None:
+        parts, dropped = spelling.read(columns, arms), []
+        if open_arm:
+            blocks = [part for part in parts if part.arm is open_arm]
+            (first,) = columns.take_whole("open_first", 1, len(blocks) - 1)
+            (self._waited,) = columns.take("open_wait", 1, most=2 * _MOST_CREDIT)
+            self._alarm, dropped = (open_arm, t, first) if first else None, blocks[:first]
+            require(sum(p.count for p in parts) * (1 - 1e-6) <= t, "count_heads", "fit in t")
+        require_same_totals([part for part in parts if part not in dropped], arms)
         last_seen = columns.take("last_seen", len(arms), most=t)
         credit = columns.take("credits", len(arms), most=_MOST_CREDIT)
         for i, arm in enumerate(arms):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -12,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import checks
-from .arm import LEAST_COUNT, Arm
+from .arm import LEAST_COUNT, Arm, Part
+from .families import Family
+from .misfit import assumes_variance
 
 _SLACK = 1e-9  # relative: counts are rounded at each `forget`
 _UNDERFLOW = sys.float_info.min  # absolute: a smaller sum is saved with few digits, or as 0
@@ -45,52 +48,77 @@ def amount(name: str, value: object) -> float:
     return number
 
 
-def centre_of_squares(keeps: str, low: float, high: float) -> float:
-    """What squares are saved around: two floats cannot hold a small variance far from 0."""
-    return low if keeps == "variance" and abs(low) > 1024 * (high - low) else 0.0
+@dataclass(frozen=True)
+class Kept:
+    """What a policy keeps of rewards in this range: their "mean", "variance" or "law"."""
+
+    keeps: str
+    reward_range: tuple[float, float]
+    family: Family | None
+
+    @property
+    def has_squares(self) -> bool:
+        return self.keeps == "variance" or assumes_variance(self.family)
+
+    @property
+    def centre(self) -> float:
+        """What squares are saved around: two floats cannot hold a small variance far from 0."""
+        low, high = self.reward_range
+        return low if self.has_squares and abs(low) > 1024 * (high - low) else 0.0
+
+    def fill_squares(self, rewards: Arm | Part) -> None:
+        """For rewards saved without: what the squares are on average if the family is right."""
+        if self.family is None or not self.has_squares or rewards.count == 0:
+            return
+        low, high = (min(max(end, -1e140), 1e140) for end in self.reward_range)
+        count = Fraction(rewards.count)
+        mean = min(max(float(rewards.total / count), low), high)
+        variance = min(self.family.variance_at(mean), (mean - low) * (high - mean))
+        rewards.squares = rewards.total**2 / count + max(count - 1, 0) * Fraction(variance)
 
 
-def _squares_around(centre: float, arm: Arm) -> Fraction:
-    return arm.squares - Fraction(centre) * (2 * arm.total - Fraction(centre) * Fraction(arm.count))
+def excess_of_squares(centre: float, rewards: Arm | Part) -> Fraction:
+    """How much larger the squares are around 0 than around `centre`."""
+    return Fraction(centre) * (2 * rewards.total - Fraction(centre) * Fraction(rewards.count))
 
 
-def describe_arms(
-    arms: Sequence[Arm], keeps: str, reward_range: tuple[float, float]
-) -> dict[str, Any]:
-    centre = centre_of_squares(keeps, *reward_range)
-    squares = [_squares_around(centre, arm) for arm in arms if keeps == "variance"]
+def describe_arms(arms: Sequence[Arm], kept: Kept) -> dict[str, Any]:
+    keeps, centre = kept.keeps, kept.centre
+    squares = [arm.squares - excess_of_squares(centre, arm) for arm in arms if kept.has_squares]
     laws = [[(value, *split(arm.law[value])) for value in sorted(arm.law)] for arm in arms]
     return {
         "arms": tuple(arm.label for arm in arms),
         "counts": np.array([arm.count for arm in arms]),
         "sums": _table([split(arm.total) for arm in arms], 2),
-        "pending": np.array([arm.pending for arm in arms], dtype=np.int64),
+        "pending": np.array([arm.pending + arm.overdue for arm in arms], dtype=np.int64),
         "squares": _table([split(each) for each in squares], 2),
         "laws": [_table(law, 3) for law in laws if keeps == "law"],
         **({"centre": centre} if centre else {}),
     }
 
 
-def rebuild_arms(state: dict[str, Any], keeps: str, reward_range: tuple[float, float]) -> list[Arm]:
-    arms = [Arm(label) for label in checks.labels(state["arms"])]
-    kept = {"squares": keeps == "variance", "laws": keeps == "law"}
+def rebuild_arms(state: dict[str, Any], kept: Kept) -> list[Arm]:
+    arms, reward_range = [Arm(label) for label in checks.labels(state["arms"])], kept.reward_range
+    has_squares = kept.keeps == "variance" or (kept.has_squares and len(state["squares"]) > 0)
+    present = {"squares": has_squares, "laws": kept.keeps == "law"}
     for name in ("counts", "sums", "pending", "squares", "laws"):
-        expected = len(arms) if kept.get(name, True) else 0
+        expected = len(arms) if present.get(name, True) else 0
         if len(state[name]) != expected:
             raise ValueError(f"{name} must have {expected} entries, not {len(state[name])}")
     centre = state.get("centre", 0.0)
-    if centre not in (0, centre_of_squares(keeps, *reward_range)):
+    if centre not in (0, kept.centre):
         raise ValueError(f"centre must be 0, or the lower of narrow bounds, not {centre}")
     for position, arm in enumerate(arms):
         arm.count = amount("counts", state["counts"][position])
         arm.pending = checks.whole("pending", state["pending"][position])
         arm.total = join("sums", *state["sums"][position])
         check_total(arm, *reward_range)
-        if kept["squares"]:
-            arm.squares = join("squares", *state["squares"][position]) - _squares_around(
-                centre, arm
-            )
-        if kept["laws"]:
+        if has_squares:
+            saved = join("squares", *state["squares"][position])
+            arm.squares = saved + excess_of_squares(centre, arm)
+        else:
+            kept.fill_squares(arm)
+        if present["laws"]:
             fill_law(arm, state["laws"][position], *reward_range)
     rewards = math.fsum(arm.count for arm in arms)
     if amount("t", state["t"]) < rewards * (1 - 1e-6):

@@ -136,6 +136,9 @@ class RoundRobin(_OfFamily):
     def _preference(self, arm: Arm, offer: Offer) -> tuple[float, ...]:
         return (arm.pulls,)
 
+    def _zero_arm_to_retry(self, eligible: list[Arm], offer: Offer) -> None:
+        """Every arm gets its turn anyway."""
+
     def indices(self) -> NoReturn:
         """The rewards play no part in its choice, so it has none."""
         raise NotImplementedError("RoundRobin has no indices: it goes by counts and pending")

@@ -10,6 +10,7 @@ from klbandits._state.verdict import Verdict
 from .arm import Arm
 from .evidence import Rewards, evidence
 from .families import Bernoulli, Family, Gaussian
+from .misfit import dispersion, has_only_zeros
 from .numerics import find_root
 
 
@@ -30,12 +31,13 @@ class Comparisons:
             raise NotImplementedError("a verdict or a difference needs a family, or finite bounds")
 
     def _rewards(self, arm: Arm) -> Rewards:
-        if arm.count == 0 or self._is_blind:
+        if arm.count == 0 or self._is_blind or has_only_zeros(arm, self._family):
             return Rewards(self._family, 0.0, math.nan)
         mean = float(arm.total / Fraction(arm.count) - Fraction(self._origin)) / self._unit
         law = {(x - self._origin) / self._unit: float(weight) for x, weight in arm.law.items()}
         mean = min(max(mean, self._means[0]), self._means[1])
-        return Rewards(self._family, arm.count, mean, law if self._has_laws else None)
+        spread = dispersion(arm, self._family)
+        return Rewards(self._family, arm.count, mean, law if self._has_laws else None, spread)
 
     def evidence(self, high: Arm, low: Arm, tolerance: float) -> float:
         """That the first mean is above the second less `tolerance`, which may be negative."""

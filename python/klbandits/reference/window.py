@@ -10,7 +10,16 @@ from fractions import Fraction
 
 from . import checks
 from .arm import LEAST_COUNT, Arm, Part, joined
-from .history import Columns, PartFormat, Table, by_arm, require, require_same_totals, table
+from .history import (
+    Blocking,
+    Columns,
+    PartFormat,
+    Table,
+    by_arm,
+    require,
+    require_same_totals,
+    table,
+)
 
 
 @dataclass
@@ -47,8 +56,21 @@ class RewardWindow:
             for part in block.parts
         ]
 
-    def add_block(self, parts: list[Part], arms: list[Arm], t: float) -> tuple[list[Part], float]:
-        self._blocks.append(_Block(by_arm(parts, arms), int(sum(part.count for part in parts))))
+    def parts(self) -> list[Part]:
+        return [part for block in self._blocks for part in block.parts]
+
+    def close_block(self) -> None:
+        """Nothing waits for that."""
+
+    def add_block(
+        self, parts: list[Part], blocking: Blocking, arms: list[Arm], t: float
+    ) -> tuple[list[Part], float]:
+        rewards = int(sum(part.count for part in parts))
+        room = checks.LARGEST_COUNT - rewards
+        if blocking is Blocking.EXTENDS and self._blocks[-1].rewards <= room:
+            start = self._blocks.pop()
+            parts, rewards = start.parts + parts, start.rewards + rewards
+        self._blocks.append(_Block(by_arm(parts, arms), rewards))
         self._blocks = [block for block, _ in self._inside()][::-1]
         return self._contents(arms)
 
@@ -61,15 +83,21 @@ class RewardWindow:
         for block in self._blocks:
             block.parts = [part for part in block.parts if part.arm is not arm]
 
-    def columns(self, arms: list[Arm], spelling: PartFormat) -> Table:
-        parts = [part for block in self._blocks for part in block.parts]
-        return spelling.write(parts, arms) | table(
+    def columns(self, arms: list[Arm], spelling: PartFormat, open_arm: Arm | None) -> Table:
+        return spelling.write(self.parts(), arms) | table(
             block_parts=(len(block.parts) for block in self._blocks),
             block_rewards=(block.rewards for block in self._blocks),
             block_weights=(block.weight for block in self._blocks),
         )
 
-    def adopt(self, columns: Columns, arms: list[Arm], t: float, spelling: PartFormat) -> None:
+    def adopt(
+        self,
+        columns: Columns,
+        arms: list[Arm],
+        t: float,
+        spelling: PartFormat,
+        open_arm: Arm | None,
+    ) -> None:
         parts = spelling.read(columns, arms)
         sizes = columns.take_whole("block_parts", None, len(parts))
         require(sum(sizes) == len(parts), "block_parts", "add up to the number of parts")
@@ -80,6 +108,9 @@ class RewardWindow:
         groups = [list(itertools.islice(remaining, size)) for size in sizes]
         weights = columns.take("block_weights", len(sizes), most=1)
         self._blocks = list(map(_Block, groups, rewards, weights))
+        if open_arm:
+            is_last = sizes[-1:] == [1] == weights[-1:] and parts[-1].arm is open_arm
+            require(is_last, "open_arm", "be the arm of the last block")
         require_same_totals(self._weighted_parts(), arms)
         require(
             math.isclose(self._contents([])[1], t, rel_tol=1e-6), "block_rewards", "add up to t"

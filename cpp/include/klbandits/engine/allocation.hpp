@@ -24,7 +24,7 @@ template <IndexRule Rule>
 class Allocation {
  public:
   Allocation(Rule& rule, const Policy& policy, const Offer& offer, const Poll& poll)
-      : rule_(&rule), policy_(&policy), offer_(&offer), poll_(&poll), pending_(offer.pending()) {}
+      : rule_(&rule), policy_(&policy), offer_(&offer), poll_(&poll), pending_(offer.awaited()) {}
 
   /// Pulls for each arm on offer after the first of `count` reserves: nearly all of them, or none
   /// (an empty vector) where making them is cheaper or no proof is found.

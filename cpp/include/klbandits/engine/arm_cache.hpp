@@ -82,7 +82,7 @@ class ArmCache {
     const ArmStatistics& statistics = policy.statistics();
     while (
         suspended_.first() != no_arm &&
-        !is_passed_over(statistics, suspended_.first(), statistics.pending(), statistics.size())) {
+        !is_passed_over(statistics, suspended_.first(), statistics.awaited(), statistics.size())) {
       refresh_arm(suspended_.first(), policy);
     }
   }

@@ -62,7 +62,7 @@ class IndexPolicy : public Policy {
     if (!holds_leads_ || !offer.is_everything() || has_tree()) {
       return contest(offer, comparator_for(offer)).standing.arm;
     }
-    if (statistics().pending() > 0) {
+    if (statistics().awaited() > 0) {
       return keeps_pending_lead() ? pending_leader_ : contest_while_pending();
     }
     if (held_.arm == no_arm) held_ = contest_and_certify(longest_hold);
@@ -73,7 +73,7 @@ class IndexPolicy : public Policy {
 
   Turn choose_and_certify(double wanted) override {
     if (statistics().size() == 1) return {0, {infinity, 0, wanted}};
-    if (!has_certificates || statistics().pending() > 0) return {select(), {}};
+    if (!has_certificates || statistics().awaited() > 0) return {select(), {}};
     return contest_and_certify(wanted);
   }
 
@@ -264,7 +264,7 @@ class IndexPolicy : public Policy {
     return arm != no_arm &&
            pending_lead_.covers(statistics().count(arm), statistics().pulls(arm),
                                 statistics().clock()) &&
-           !is_passed_over(statistics(), arm, statistics().pending(), statistics().size());
+           !is_passed_over(statistics(), arm, statistics().awaited(), statistics().size());
   }
 
   KLBANDITS_OUTLINE std::size_t contest_while_pending() {

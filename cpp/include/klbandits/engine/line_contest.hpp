@@ -35,7 +35,7 @@ class LineContest {
     const ArmStatistics& statistics = policy.statistics();
     const double drive = comparator.now().drive;
     const auto is_eligible = [&](std::size_t arm) {
-      return !is_passed_over(statistics, arm, statistics.pending(), statistics.size());
+      return !is_passed_over(statistics, arm, statistics.awaited(), statistics.size());
     };
     if (offer.is_everything() && drive <= expiry_ && renew(policy, leader_, comparator)) {
       if (voided_ == no_arm && keeps_lead(drive) && is_eligible(leader_)) {

@@ -106,7 +106,7 @@ class RandomisedPolicy : public Policy {
 
   /// Whether every arm draws a score, as it did in the last decision.
   bool lists_every_arm(const Offer& offer) {
-    return statistics().pending() == 0 && candidates_.size() == statistics().size() &&
+    return statistics().awaited() == 0 && candidates_.size() == statistics().size() &&
            offer.is_everything() && candidates_.back() + 1 == statistics().size() &&
            is_past_first_pass();
   }

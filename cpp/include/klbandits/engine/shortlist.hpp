@@ -38,7 +38,7 @@ class Shortlist {
     const auto may_be_passed_over = [&](std::size_t arm) {
       return is_passed_over(statistics, arm, 0, 1);
     };
-    if (statistics.pending() > 0 && std::ranges::any_of(arms_, may_be_passed_over)) arms_.clear();
+    if (statistics.awaited() > 0 && std::ranges::any_of(arms_, may_be_passed_over)) arms_.clear();
     return arms_;
   }
 

@@ -66,13 +66,13 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
     is_sweeping_ = false;
   }
 
-  [[nodiscard]] bool is_ready() const { return is_sweeping_ && statistics().pending() == 0; }
+  [[nodiscard]] bool is_ready() const { return is_sweeping_ && statistics().awaited() == 0; }
 
   /// Keeps count of what sweeps have lately saved, or would have, and switches at either end.
   void note(std::size_t winner) {
     const double saved =
         (winner != last_winner_ ? sweeps_per_change : 0) - (statistics().t() - last_t_);
-    savings_ = statistics().pending() > 0 ? 0 : std::clamp(savings_ + saved, 0.0, most_savings);
+    savings_ = statistics().awaited() > 0 ? 0 : std::clamp(savings_ + saved, 0.0, most_savings);
     last_winner_ = winner;
     last_t_ = statistics().t();
     if (savings_ == 0) is_sweeping_ = false;

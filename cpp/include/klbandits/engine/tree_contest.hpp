@@ -99,7 +99,7 @@ class TreeContest {
 
   static bool is_busy(const Policy& policy, std::size_t arm) {
     const ArmStatistics& statistics = policy.statistics();
-    return is_passed_over(statistics, arm, statistics.pending(), statistics.size());
+    return is_passed_over(statistics, arm, statistics.awaited(), statistics.size());
   }
 
   KLBANDITS_OUTLINE void build(const Policy& policy, const Comparator& comparator) {

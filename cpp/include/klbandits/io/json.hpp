@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "klbandits/io/json_text.hpp"
 #include "klbandits/io/json_values.hpp"
 #include "klbandits/policies/make_policy.hpp"
 
@@ -19,7 +20,7 @@ namespace klbandits {
 
 struct LabelledPolicy {
   std::unique_ptr<Policy> policy;
-  /// The label of the arm at each position.
+  /// The label of the arm at each position when it was loaded. `policy->labels()` keeps up.
   std::vector<ArmLabel> arms;
 };
 
@@ -35,9 +36,14 @@ inline void check_state_size(std::size_t bytes) {
   refuse("the size of a state", "at most 2^28 bytes", static_cast<double>(bytes));
 }
 
-inline void check_labels(std::span<const ArmLabel> labels, std::size_t arms) {
-  require_json(labels.size() == arms && std::set(labels.begin(), labels.end()).size() == arms,
-               "arms", "a distinct label for each arm");
+/// Whether `given` is from before some arm was added or removed.
+inline bool is_out_of_date(std::span<const ArmLabel> given, std::span<const ArmLabel> own) {
+  if (given.size() != own.size()) return true;
+  const std::set known(own.begin(), own.end());
+  for (std::size_t arm = 0; arm < own.size(); ++arm) {
+    if (given[arm] != own[arm] && known.contains(given[arm])) return true;
+  }
+  return false;
 }
 
 template <class Item, class Part>
@@ -87,9 +93,11 @@ inline Json write_state(const State& state) {
        write_column(state.tallies, [](const Tally& tally) { return write_number(tally.pending); })},
       {"squares", write_sums(state.squares, [](DoubleDouble sum) { return sum; })},
       {"laws", write_column(state.laws, write_law)},
-      {"key", Json::array({std::to_string(state.key[0]), std::to_string(state.key[1])})},
-      {"position", std::to_string(state.position)},
       {"schedule", state.schedule}};
+  if (state.is_seeded) {
+    document["key"] = Json::array({std::to_string(state.key[0]), std::to_string(state.key[1])});
+    document["position"] = std::to_string(state.position);
+  }
   if (state.centre != 0) document["centre"] = state.centre;
   if (!state.history.empty()) document["history"] = state.history;
   return document;
@@ -98,17 +106,19 @@ inline Json write_state(const State& state) {
 inline State read_state(const Json& document) {
   check_fields("the document", document,
                {"type", "format", "options", "arms", "t", "counts", "sums", "pending", "squares",
-                "laws", "key", "position", "schedule"},
-               {"centre", "history"});
+                "laws", "schedule"},
+               {"key", "position", "centre", "history"});
+  require_json(document.contains("key") == document.contains("position"), "key and position",
+               "both there, or neither");
   for (const char* name : {"sums", "squares"})
     check_fields(name, document[name], {"heads", "tails"});
   const std::vector<double> counts = read_numbers("counts", document["counts"]);
   const std::vector<DoubleDouble> sums = read_sums("sums", document["sums"]);
   const std::vector<double> pending = read_numbers("pending", document["pending"]);
+  require_json(std::ranges::all_of(document["pending"], &Json::is_number_integer), "pending",
+               "whole numbers");
   require_consistent(sums.size() == counts.size() && pending.size() == counts.size(),
                      "counts, sums and pending must have an entry per arm");
-  const Json& key = document["key"];
-  require_json(key.is_array() && key.size() == 2, "key", "two words");
   require_json(document["laws"].is_array(), "laws", "a list");
 
   State state;
@@ -118,8 +128,13 @@ inline State read_state(const Json& document) {
   }
   state.squares = read_sums("squares", document["squares"]);
   for (const Json& law : document["laws"]) state.laws.push_back(read_law(law));
-  state.key = {read_word("key", key[0]), read_word("key", key[1])};
-  state.position = read_word("position", document["position"]);
+  state.is_seeded = document.contains("key");
+  if (state.is_seeded) {
+    const Json& key = document["key"];
+    require_json(key.is_array() && key.size() == 2, "key", "two words");
+    state.key = {read_word("key", key[0]), read_word("key", key[1])};
+    state.position = read_word("position", document["position"]);
+  }
   state.schedule = read_numbers("schedule", document["schedule"]);
   if (document.contains("centre")) state.centre = read_number("centre", document["centre"]);
   if (document.contains("history")) {
@@ -135,7 +150,7 @@ inline PolicySpec read_spec(const Json& document) {
   const auto has = [&](const char* field, Json::value_t type) {
     return document.contains(field) && document[field].type() == type;
   };
-  const std::string tag = has("type", Json::value_t::string) ? document["type"] : "";
+  const auto tag = has("type", Json::value_t::string) ? document["type"].get<std::string>() : "";
   require_json(tag.starts_with(tag_prefix), "type", "a tag such as 'klbandits.KLUCB'");
   require_json(has("format", Json::value_t::number_unsigned) && document["format"] >= 1, "format",
                "a whole number from 1");
@@ -153,7 +168,8 @@ inline PolicySpec read_spec(const Json& document) {
 
 }  // namespace detail
 
-/// The whole state, as ASCII. With no `arms`, they are labelled 0, 1, ...
+/// The whole state, as ASCII. A policy's own labels stand in for `arms` if those are missing, or do
+/// not follow a change of its arms. With neither, they are labelled 0, 1, ...
 /// Throws std::invalid_argument for a rule of your own, or an option that is a function.
 inline std::string to_json(const Policy& policy, std::vector<ArmLabel> arms = {}) {
   using detail::Json;
@@ -161,9 +177,10 @@ inline std::string to_json(const Policy& policy, std::vector<ArmLabel> arms = {}
   if (!detail::policy_makers().contains(spec.kind)) {
     throw std::invalid_argument("only the library's own policies can be saved, not " + spec.kind);
   }
-  if (arms.empty()) {
-    for (std::size_t arm = 0; arm < policy.statistics().size(); ++arm) arms.emplace_back(arm);
+  if (!policy.labels().empty() && detail::is_out_of_date(arms, policy.labels())) {
+    arms = policy.labels();
   }
+  if (arms.empty()) arms = detail::numbered_labels(policy.statistics().size());
   detail::check_labels(arms, policy.statistics().size());
   const State state = policy.state();
   std::size_t atoms = 0;
@@ -179,7 +196,7 @@ inline std::string to_json(const Policy& policy, std::vector<ArmLabel> arms = {}
         std::visit([](const auto& value) { return detail::write_option(value); }, option.value());
   }
   try {
-    std::string text = document.dump(-1, ' ', /*ensure_ascii=*/true);
+    std::string text = detail::dump_json(document);
     detail::check_state_size(text.size());
     return text;
   } catch (const Json::type_error&) {
@@ -192,14 +209,13 @@ inline std::string to_json(const Policy& policy, std::vector<ArmLabel> arms = {}
 inline LabelledPolicy from_json(std::string_view text) {
   using detail::Json;
   detail::check_state_size(text.size());
-  const Json document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  detail::require_json(document.is_object(), "the text", "a whole JSON object");
+  const Json document = detail::parse_json(text);
   // One arm will do: restore replaces the arms.
   LabelledPolicy loaded{make_policy(detail::read_spec(document), 1), {}};
   loaded.policy->restore(detail::read_state(document));
   detail::require_json(document["arms"].is_array(), "arms", "a list");
   for (const Json& label : document["arms"]) loaded.arms.push_back(detail::read_label(label));
-  detail::check_labels(loaded.arms, loaded.policy->statistics().size());
+  loaded.policy->set_labels(loaded.arms);
   return loaded;
 }
 

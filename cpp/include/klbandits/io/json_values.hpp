@@ -13,33 +13,13 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/io/json_text.hpp"
+#include "klbandits/policy/labels.hpp"
 #include "klbandits/policy/spec.hpp"
 
 namespace klbandits {
 
-/// What Python calls an arm: text or an integer. 7 and "7" are different arms.
-struct ArmLabel {
-  /// For an integer, its digits: Python's can be of any size.
-  std::string text;
-  bool is_integer = false;
-
-  // NOLINTBEGIN(misc-explicit-constructor)
-  ArmLabel(std::string name, bool integer = false) : text(std::move(name)), is_integer(integer) {}
-  ArmLabel(const char* name) : text(name) {}
-  template <std::integral Number>
-  ArmLabel(Number number) : text(std::to_string(number)), is_integer(true) {}
-  // NOLINTEND(misc-explicit-constructor)
-
-  friend auto operator<=>(const ArmLabel&, const ArmLabel&) = default;
-};
-
 namespace detail {
-
-using Json = nlohmann::json;
-
-inline void require_json(bool holds, const std::string& name, const std::string& allowed) {
-  if (!holds) throw std::invalid_argument(name + " must be " + allowed);
-}
 
 /// `object` has every one of `required`, and nothing else but `optional`.
 inline void check_fields(const std::string& name, const Json& object,
@@ -94,7 +74,7 @@ inline Json write_number(double number) {
 // Many JSON tools read every number as a double, so an integer past 2^53 is {"integer": digits}.
 
 inline Json write_label(const ArmLabel& label) {
-  if (!label.is_integer) return label.text;
+  if (!label.is_integer) return with_surrogates_spelled(label.text);
   constexpr auto most = static_cast<std::int64_t>(most_rounds);
   std::int64_t number = 0;
   if (parse_integer(label.text, number) && number >= -most && number <= most) return number;
@@ -102,15 +82,17 @@ inline Json write_label(const ArmLabel& label) {
 }
 
 inline ArmLabel read_label(const Json& value) {
-  if (value.is_string()) return value.get<std::string>();
+  if (value.is_string()) return with_surrogates_encoded(value.get<std::string>());
   if (value.is_number_integer()) return {value.dump(), true};
   check_fields("each of arms", value, {"integer"});
-  const std::string digits = value["integer"].is_string() ? value["integer"] : "";
+  const auto digits = value["integer"].is_string() ? value["integer"].get<std::string>() : "";
   const std::size_t first = digits.starts_with('-') ? 1 : 0;
-  require_json(
-      digits.size() > first && digits.find_first_not_of("0123456789", first) == std::string::npos,
-      "arms", "text or whole numbers");
-  return {digits, true};
+  require_json(digits.size() > first && digits.size() - first <= 4300 &&
+                   digits.find_first_not_of("0123456789", first) == std::string::npos,
+               "arms", "text or whole numbers");
+  const std::size_t leading = digits.find_first_not_of('0', first);
+  if (leading == std::string::npos) return 0;
+  return {digits.substr(0, first) + digits.substr(leading), true};
 }
 
 inline Json write_option(const Bernoulli& /*family*/) { return {{"name", "Bernoulli"}}; }
@@ -165,7 +147,13 @@ inline Family read_family(const Json& value) {
     return number;
   };
   const Json& name = value["name"];
-  if (name == "Binomial") return Binomial{positive("trials")};
+  if (name == "Binomial") {
+    const double trials = positive("trials");
+    if (trials != std::floor(trials) || trials > most_rounds) {
+      refuse("trials", "a whole number from 1 to 2^53", trials);
+    }
+    return Binomial{trials};
+  }
   if (name == "Gamma") return Gamma{positive("shape")};
   if (name == "Gaussian") return Gaussian{positive("variance")};
   if (name == "NegativeBinomial") return NegativeBinomial{positive("successes")};
@@ -184,7 +172,7 @@ inline Family read_family(const Json& value) {
 inline Drift read_drift(const Json& value) {
   require_json(value.contains("name") && value["name"].is_string(), "drift",
                "an object with a name");
-  return make_drift(value["name"], [&](const char* parameter) {
+  return make_drift(value["name"].get<std::string>(), [&](const char* parameter) {
     return read_parameter("drift", value, parameter);
   });
 }

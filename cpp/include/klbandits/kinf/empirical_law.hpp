@@ -48,10 +48,10 @@ class EmpiricalLaw {
     anchor_.add_all(values.size(), [&](std::size_t i) { return Atom{values[i], {1}}; });
   }
 
-  /// Multiplies every weight, and drops the atoms that fall below `least`.
-  void scale(DoubleDouble factor, double least) {
+  /// See Sample::scale.
+  void scale(DoubleDouble factor, double least, double zero) {
     ++revision_;
-    sample_.scale(factor, least);
+    sample_.scale(factor, least, zero);
     anchor_ = {};
   }
 

@@ -40,9 +40,19 @@ class Sample {
     if (has_doubled && waiting >= values_.size() && shows_repeats()) settle();
   }
 
-  /// Multiplies every weight, and drops the atoms that fall below `least`.
-  void scale(DoubleDouble factor, double least) {
+  /// Multiplies every weight. Drops the atoms that fall below `least`, and those that add less than
+  /// 1e-30 both to the total weight and to the total distance from `zero`: no double can see them.
+  void scale(DoubleDouble factor, double least, double zero) {
     settle();
+    const auto distance = [&](std::size_t i) { return weights_[i] * std::abs(values_[i] - zero); };
+    double all_weight = 0, all_distance = 0;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      all_weight += weights_[i];
+      all_distance += distance(i);
+    }
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      if (weights_[i] < 1e-30 * all_weight && distance(i) < 1e-30 * all_distance) put(i, {});
+    }
     scale_sorted(factor, least);
   }
 

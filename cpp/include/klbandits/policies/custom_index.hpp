@@ -60,7 +60,7 @@ class CustomIndex final : public Policy {
       if (const std::size_t untried = first_untried(offer); untried != no_arm) return untried;
     }
     evaluate();
-    const double pending = offer.pending();
+    const double pending = offer.awaited();
     std::size_t best = no_arm;
     for (std::size_t i = 0; i < tried_.size(); ++i) {
       if (pending > 0 && is_passed_over(statistics(), tried_[i], pending, offer.size())) continue;

@@ -31,6 +31,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
 
   /// A list is drawn up after whichever reward empties the last one.
   [[nodiscard]] bool ignores_order() const override { return false; }
+  [[nodiscard]] bool reviews_arms() const override { return true; }
 
  protected:
   [[nodiscard]] PolicySpec describe() const override { return this->rule().spec("DMED"); }
@@ -52,7 +53,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     const ArmStatistics& statistics = this->statistics();
     const std::size_t arm = this->select();
     const std::vector<double>& listed = this->schedule();
-    if (arm != alone_ || statistics.pending() > 0 || listed[arm] == 0) return {arm, {}};
+    if (arm != alone_ || statistics.awaited() > 0 || listed[arm] == 0) return {arm, {}};
     const auto comparator = this->comparator_for(Offer(statistics));
     const Candidate leader{{arm, statistics.count(arm)}};
     const Rivals rivals = this->exact_rivals(leader, listing_bar(), comparator);
@@ -119,13 +120,16 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   void renew_empty_list() {
     const ArmStatistics& statistics = this->statistics();
     alone_ = no_arm;
-    for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
-      if (is_listed(arm) || !statistics.has_reward(arm)) return;
+    // From where the last search ended, so that a list's rewards cost one pass in all.
+    for (std::size_t left = statistics.size(); left > 0; --left, ++searched_) {
+      if (searched_ >= statistics.size()) searched_ = 0;
+      if (is_listed(searched_) || !statistics.has_reward(searched_)) return;
     }
+    note_pass(statistics.size());
     const auto comparator = this->comparator_for(Offer(statistics));
     const double bar = listing_bar();
     const auto qualifies = [&](std::size_t arm) {
-      if (statistics.pending(arm) == 0) return this->lines().reaches(*this, arm, bar, comparator);
+      if (statistics.awaited(arm) == 0) return this->lines().reaches(*this, arm, bar, comparator);
       Candidate recorded = comparator.candidate({arm, statistics.count(arm)});
       return comparator.reaches(recorded, bar);
     };
@@ -133,7 +137,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
       if (!qualifies(arm)) continue;
       this->schedule()[arm] = 1;
-      alone_ = ++listed == 1 && statistics.pending() == 0 ? arm : no_arm;
+      alone_ = ++listed == 1 && statistics.awaited() == 0 ? arm : no_arm;
     }
     if (listed > 0) return;
     Candidate best = comparator.candidate({0, statistics.count(0)});
@@ -147,6 +151,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   // The one arm of a list that has just been drawn up, and the arm of the last certificate.
   std::size_t alone_ = no_arm;
   std::size_t certified_ = no_arm;
+  std::size_t searched_ = 0;
 };
 
 using Dmed = DmedPolicy<FamilyDistance>;

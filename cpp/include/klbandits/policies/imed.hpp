@@ -64,7 +64,7 @@ class ImedRule {
   [[nodiscard]] std::size_t choose_among_hopeless(const Policy& policy) const {
     const ArmStatistics& statistics = policy.statistics();
     const double top = Distance::top(statistics);
-    if (statistics.pending() == 0 || means_.root().ceiling < top) return no_arm;
+    if (statistics.awaited() == 0 || means_.root().ceiling < top) return no_arm;
     std::size_t best = no_arm;
     double best_mean = -infinity;
     // Where rescaling cannot round two means together, a later arm loses a tie of those in the
@@ -77,7 +77,7 @@ class ImedRule {
       return !is_in_order || entry.expiry < static_cast<double>(best);
     };
     means_.search(is_promising, [&](std::size_t arm) {
-      if (is_passed_over(statistics, arm, statistics.pending(), statistics.size())) return;
+      if (is_passed_over(statistics, arm, statistics.awaited(), statistics.size())) return;
       if (best != no_arm && !policy.wins_tie(arm, best)) return;
       best = arm;
       best_mean = statistics.rescaled_mean(arm);

@@ -31,10 +31,12 @@ class ImprovedUcb final : public Policy {
 
   std::vector<double> indices() override { refuse_method("indices"); }
 
+  [[nodiscard]] bool reviews_arms() const override { return true; }
+
  protected:
   /// The last active arm is pulled for good.
   Turn choose_and_certify(double wanted) override {
-    const bool is_settled = active_arms() == 1 && statistics().pending() == 0 &&
+    const bool is_settled = active_arms() == 1 && statistics().awaited() == 0 &&
                             first_untried(Offer(statistics())) == no_arm;
     return {select(), is_settled ? LeadCertificate{infinity, 0, wanted} : LeadCertificate{}};
   }
@@ -116,6 +118,7 @@ class ImprovedUcb final : public Policy {
   }
 
   void review() {
+    note_pass(statistics().size());
     while (active_arms() > 1 && is_in_phase()) {
       const double pulls = target();
       double best = -infinity;

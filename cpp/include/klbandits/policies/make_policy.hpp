@@ -117,7 +117,7 @@ inline PolicyMakers policy_makers() {
 /// A policy with no reward. Options that the spec leaves out have their defaults. An unknown kind,
 /// an option that the kind does not take and a bad value throw std::invalid_argument.
 inline std::unique_ptr<Policy> make_policy(const PolicySpec& spec, std::size_t arms,
-                                           std::uint64_t seed = 0) {
+                                           std::optional<std::uint64_t> seed = std::nullopt) {
   static const detail::PolicyMakers makers = detail::policy_makers();
   const auto maker = makers.find(spec.kind);
   if (maker == makers.end()) {

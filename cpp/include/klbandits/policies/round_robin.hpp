@@ -32,6 +32,8 @@ class RoundRobin final : public Policy {
   /// It gives no certificate, but reads only its statistics: a batch may be recorded as a total.
   [[nodiscard]] bool can_certify() const override { return true; }
 
+  [[nodiscard]] bool needs_retries_of_zeros() const override { return false; }
+
   [[nodiscard]] PolicySpec describe() const override {
     return spec_with_family("RoundRobin", statistics().model());
   }
@@ -52,7 +54,7 @@ class RoundRobin final : public Policy {
 
   /// The arms that `choose` would take first, second and so on, from one state.
   [[nodiscard]] std::vector<std::size_t> next_in_turn(std::size_t count, const Offer& offer) const {
-    const auto waits = [&, pending = offer.pending()](std::size_t arm) {
+    const auto waits = [&, pending = offer.awaited()](std::size_t arm) {
       return is_passed_over(statistics(), arm, pending, offer.size());
     };
     std::vector<std::size_t> arms(offer.size());

@@ -98,7 +98,9 @@ class Thompson final : public RandomisedPolicy {
     });
   }
 
-  [[nodiscard]] bool takes_totals() const override { return !is_bernoulli(); }
+  [[nodiscard]] bool takes_totals() const override {
+    return !is_bernoulli() && Policy::takes_totals();
+  }
   [[nodiscard]] bool has_likely_leads() const override { return true; }
 
   /// While the leader's mean stays above `least`, its draw falls below `bar` with a chance of at
@@ -186,6 +188,7 @@ class Thompson final : public RandomisedPolicy {
   void on_reward(std::size_t arm, double reward, double count) override {
     if (!is_bernoulli()) return;
     const double chance = statistics().model().rescale(reward);
+    leave_parent();
     latest_successes_ = draw_binomial(generator(), count, chance);
     set_successes(arm, schedule()[arm] + latest_successes_);
   }
@@ -194,6 +197,10 @@ class Thompson final : public RandomisedPolicy {
 
   void on_replaced(std::size_t arm, double successes) override {
     if (is_bernoulli()) set_successes(arm, successes);
+  }
+
+  void on_regained(std::size_t arm, double successes) override {
+    if (is_bernoulli()) set_successes(arm, schedule()[arm] + successes);
   }
 
   void on_arm_added() override {

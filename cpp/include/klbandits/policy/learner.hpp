@@ -9,7 +9,9 @@
 #include <stdexcept>
 #include <vector>
 
+#include "klbandits/interruption.hpp"
 #include "klbandits/policy/checks.hpp"
+#include "klbandits/policy/labels.hpp"
 #include "klbandits/policy/listener.hpp"
 #include "klbandits/policy/options.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
@@ -28,6 +30,14 @@ class Learner : public StatisticsListener {
 
   /// The latest 100 alarms of a Restart, oldest first.
   [[nodiscard]] std::vector<Change> changes() const { return history_.changes(); }
+
+  /// None, unless the policy was loaded or has been given some. They move with their arms.
+  [[nodiscard]] const std::vector<ArmLabel>& labels() const { return labels_; }
+
+  void set_labels(std::vector<ArmLabel> labels) {
+    detail::check_labels(labels, statistics_.size());
+    labels_ = std::move(labels);
+  }
 
   /// The released name.
   [[nodiscard]] const ArmStatistics& ledger() const { return statistics_; }
@@ -55,25 +65,43 @@ class Learner : public StatisticsListener {
     return statistics_;
   }
 
-  /// One call is one block, as is one of update_many.
-  void update(std::size_t arm, double reward, double count = 1) {
-    const EqualRewards rewards{arm, reward, count};
-    detail::check_rewards(statistics_, rewards);
-    detail::check_room(count, statistics_.t());
-    if (drifts()) return record_block({&rewards, 1}, count);
-    record(rewards);
+  /// For a drift, one call is one block, as is one of update_many.
+  void update(std::size_t arm, double reward) { take({arm, reward, 1}, Blocking::whole); }
+
+  /// Calls of this one on the same arm, with no decision between, are one block: see docs/drift.md.
+  void update(std::size_t arm, double reward, double count) {
+    const Blocking first = count > 1 ? Blocking::opens : Blocking::whole;
+    take({arm, reward, count}, history_.open_arm() == arm ? Blocking::extends : first);
   }
 
   /// All of them, or on an error none. With no `counts`, each reward comes once.
   void update_many(std::span<const std::size_t> arms, std::span<const double> rewards,
                    std::span<const double> counts = {}) {
     const auto [block, total] = detail::checked_block(statistics_, arms, rewards, counts);
-    record_block(block, total);
+    record_block(block, total, Blocking::whole);
+  }
+
+  /// Whether one reward can take a pass over the arms.
+  [[nodiscard]] virtual bool reviews_arms() const { return false; }
+
+  /// About how many arms, atoms and parts a copy has to make.
+  [[nodiscard]] std::size_t items_held() const {
+    std::size_t items = statistics_.size() + history_.parts_in_window();
+    if (statistics_.model().keeps != Keeps::law) return items;
+    for (std::size_t arm = 0; arm < statistics_.size(); ++arm) {
+      items += statistics_.law(arm).sample().size();
+    }
+    return items;
+  }
+
+  /// For a run that asks for no verdict and no interval: stops keeping what only those need.
+  void keep_only_for_decisions() {
+    if (!drifts()) statistics_.drop_squares();
   }
 
   /// Whether update_certified may be given a total in place of the rewards.
   [[nodiscard]] virtual bool takes_totals() const {
-    return statistics_.model().keeps == Keeps::mean;
+    return statistics_.model().keeps == Keeps::mean && !statistics_.has_squares();
   }
 
   /// Whether the policy is left in the same state, in law, however rewards are ordered and grouped.
@@ -104,27 +132,48 @@ class Learner : public StatisticsListener {
       refuse("count", "at most the arm's " + to_text(statistics_.pending(arm)) + " pending pulls",
              count);
     }
-    hold(arm, -count);
+    statistics_.cancel(arm, count);
+    on_change(arm);
   }
 
   void cancel_all() {
     for (std::size_t arm = 0; arm < statistics_.size(); ++arm) {
-      if (statistics_.pending(arm) > 0) hold(arm, -statistics_.pending(arm));
+      if (statistics_.pending(arm) > 0) cancel(arm, statistics_.pending(arm));
     }
   }
 
-  /// Appends an arm with no reward.
+  /// Appends an arm with no reward. Among labels, it gets the first free number from its position.
   void add_arm() {
     options_.check_arms(statistics_.size() + 1);
+    if (!labels_.empty()) {
+      std::size_t number = labels_.size();
+      while (detail::has_label(labels_, number)) ++number;
+      labels_.emplace_back(number);
+    }
+    history_.close_block();
     statistics_.resize(statistics_.size() + 1);
     history_.add_arm();
     on_arm_added();
+  }
+
+  /// The same with a label. If the others have none, they get their positions.
+  void add_arm(ArmLabel label) {
+    std::vector<ArmLabel> labels =
+        labels_.empty() ? detail::numbered_labels(statistics_.size()) : labels_;
+    if (detail::has_label(labels, label)) {
+      throw std::invalid_argument("label must be new, but " + label.text + " is already an arm");
+    }
+    labels.push_back(std::move(label));
+    add_arm();
+    labels_ = std::move(labels);
   }
 
   /// Later arms move up by one position. t stays.
   void remove_arm(std::size_t arm) {
     check_arm(statistics_, arm);
     if (statistics_.size() == 1) throw std::invalid_argument("the last arm cannot be removed");
+    if (!labels_.empty()) labels_.erase(labels_.begin() + static_cast<std::ptrdiff_t>(arm));
+    history_.close_block();
     statistics_.remove(arm);
     history_.remove_arm(arm);
     on_arm_removed(arm);
@@ -134,6 +183,7 @@ class Learner : public StatisticsListener {
   void forget(double factor) {
     check_supported("forget");
     if (!(factor > 0 && factor <= 1)) refuse("factor", "in (0, 1]", factor);
+    history_.close_block();
     statistics_.forget(factor);
     on_forget(factor);
     announce(history_.forget(factor, statistics_));
@@ -146,13 +196,14 @@ class Learner : public StatisticsListener {
   virtual void check_supported(const char* /*method*/) const {}
 
   std::size_t hold(std::size_t arm, double pulls) {
-    statistics_.add_pending(arm, pulls);
+    statistics_.reserve(arm, pulls);
     on_change(arm);
     return arm;
   }
 
  private:
   friend class Policy;
+  using Blocking = detail::Blocking;
 
   static constexpr double not_one_reward = std::numeric_limits<double>::quiet_NaN();
 
@@ -161,16 +212,38 @@ class Learner : public StatisticsListener {
         options_(options),
         history_(options.drift, statistics_.model(), arms) {}
 
-  KLBANDITS_OUTLINE void record_block(std::span<const EqualRewards> block, double total) {
-    if (const auto* discount = options_.drift_as<Discount>()) fade(discount->factor(total));
-    for (const EqualRewards& rewards : block) {
-      record(rewards);
-      if (!keeps_history() || rewards.count == 0) continue;
-      history_.note(rewards, latest_successes(), statistics_);
+  KLBANDITS_INLINE void take(const EqualRewards& rewards, Blocking blocking) {
+    detail::check_rewards(statistics_, rewards);
+    detail::check_room(rewards.count, statistics_.t());
+    if (drifts()) return record_block({&rewards, 1}, rewards.count, blocking);
+    record(rewards);
+  }
+
+  KLBANDITS_OUTLINE void record_block(std::span<const EqualRewards> block, double total,
+                                      Blocking blocking) {
+    if (total == 0) return;
+    if (blocking != Blocking::extends) history_.close_block();
+    if (const auto* discount = options_.drift_as<Discount>()) {
+      const double factor = discount->factor(total);
+      fade(factor);
+      if (blocking == Blocking::extends && factor < 1) regain(block.front().arm, 1 - factor);
     }
-    if (!keeps_history() || total == 0) return;
-    announce(history_.end_block(statistics_));
-    on_block_end();
+    const bool is_noted = keeps_history() || blocking != Blocking::whole;
+    std::size_t rows = 0;
+    for (const EqualRewards& rewards : block) {
+      if (++rows % 1024 == 0) note_work(1024);
+      record(rewards);
+      if (is_noted && rewards.count > 0) history_.note(rewards, latest_successes(), statistics_);
+    }
+    if (is_noted) announce(history_.end_block(blocking, statistics_));
+    if (keeps_history()) on_block_end();
+  }
+
+  /// A block does not discount itself, so the open one gets back the share that it has just lost.
+  void regain(std::size_t arm, double share) {
+    const auto& [totals, law] = history_.discounted_block();
+    statistics_.add_share(arm, share, totals.count, totals.sum, totals.squares, law);
+    on_regained(arm, share * totals.successes.head);
   }
 
   void announce(std::span<const detail::Replacement> replaced) {
@@ -182,6 +255,7 @@ class Learner : public StatisticsListener {
     if (rewards.count == 0) return;
     statistics_.record(rewards.arm, rewards.value, rewards.count);
     on_reward(rewards.arm, rewards.value, rewards.count);
+    statistics_.age_pulls(rewards.count, [this](std::size_t arm) { on_change(arm); });
   }
 
   void fade(double factor) {
@@ -194,6 +268,7 @@ class Learner : public StatisticsListener {
   ArmStatistics statistics_;
   PolicyOptions options_;
   detail::History history_;
+  std::vector<ArmLabel> labels_;
 };
 
 }  // namespace klbandits

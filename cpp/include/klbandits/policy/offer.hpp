@@ -2,12 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "klbandits/statistics/arm_statistics.hpp"
@@ -21,9 +24,14 @@ using Positions = std::span<const std::size_t>;
 /// The arms to choose among, in any order and with repeats ignored. The default is every arm, which
 /// an empty list is not.
 struct Among : Positions {
-  using Positions::Positions;
   Among() : is_every_arm(true) {}
-  Among(Positions arms) : Positions(arms) {}  // NOLINT(misc-explicit-constructor)
+
+  /// From whatever makes a span.
+  template <class First, class... Rest>
+    requires(!std::same_as<std::remove_cvref_t<First>, Among> &&
+             std::constructible_from<Positions, First, Rest...>)
+  Among(First&& first, Rest&&... rest)  // NOLINT(misc-explicit-constructor)
+      : Positions(std::forward<First>(first), std::forward<Rest>(rest)...) {}
 
   bool is_every_arm = false;
 };
@@ -45,7 +53,7 @@ inline bool is_passed_over(const Tally& tally, double pending_on_offer, std::siz
 
 KLBANDITS_INLINE bool is_passed_over(const ArmStatistics& statistics, std::size_t arm,
                                      double pending_on_offer, std::size_t arms_on_offer) {
-  const double pending = statistics.pending(arm);
+  const double pending = statistics.awaited(arm);
   return pending > 0 &&
          is_passed_over({statistics.count(arm), {}, pending}, pending_on_offer, arms_on_offer);
 }
@@ -78,17 +86,17 @@ class Offer {
   /// Empty if every arm is on offer.
   [[nodiscard]] Positions among() const { return some_; }
 
-  [[nodiscard]] double pending() const {
-    if (some_.empty() || statistics_->pending() == 0) return statistics_->pending();
+  [[nodiscard]] double awaited() const {
+    if (some_.empty() || statistics_->awaited() == 0) return statistics_->awaited();
     double total = 0;
-    for (const std::size_t arm : some_) total += statistics_->pending(arm);
+    for (const std::size_t arm : some_) total += statistics_->awaited(arm);
     return total;
   }
 
   /// Calls visit(arm) on each arm that is not passed over; there is always one.
   template <class Visit>
   KLBANDITS_INLINE void for_each_eligible(Visit&& visit) const {
-    const double total = pending();
+    const double total = awaited();
     const Positions some = some_;  // Copies, which no visit can be suspected of changing.
     const std::size_t count = size();
     for (std::size_t i = 0; i < count; ++i) {

@@ -17,15 +17,16 @@ namespace klbandits {
 
 struct PolicyOptions {
   Ties ties = Ties::first;
-  /// It starts the policy's state, and is no part of its spec.
-  std::uint64_t seed = 0;
+  /// It starts the policy's state, and is no part of its spec. Without one, a policy draws its own
+  /// numbers, also once it has been loaded or forked.
+  std::optional<std::uint64_t> seed = std::nullopt;
   Direction direction = Direction::maximize;
   /// With this chance for each arm on offer, a decision is uniform among them.
   double min_share = 0;
   std::optional<Drift> drift = std::nullopt;
 
   /// Throws std::invalid_argument for a value that is not allowed.
-  static PolicyOptions of(const PolicySpec& spec, std::uint64_t seed) {
+  static PolicyOptions of(const PolicySpec& spec, std::optional<std::uint64_t> seed) {
     return {
         .ties = word_of<Ties>(spec, "ties", tie_words),
         .seed = seed,

@@ -28,6 +28,7 @@
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/random/continuous.hpp"
 #include "klbandits/random/philox.hpp"
+#include "klbandits/random/process_key.hpp"
 #include "klbandits/statistics/state.hpp"
 
 namespace klbandits {
@@ -41,11 +42,11 @@ class Policy : public Learner {
   [[nodiscard]] PolicySpec spec() const { return options_.added_to(describe()); }
 
   /// The arm to pull. Changes no statistics.
-  std::size_t select(Among among = {}) { return decide(offer(among)); }
+  std::size_t select(Among among = {}) { return decide(begin_decision(among)); }
 
   /// select, with the probability that it had of choosing that arm.
   Choice select_with_probability(Among among = {}) {
-    const Offer arms = offer(among);
+    const Offer arms = begin_decision(among);
     const std::size_t drawn = draw_for_floor(arms);
     const std::size_t retried = retry(arms);
     const std::size_t arm = drawn != no_arm ? drawn : retried != no_arm ? retried : choose(arms);
@@ -71,10 +72,10 @@ class Policy : public Learner {
   std::vector<double> reserve_many(double count, Among among = {}, const Poll& poll = [] {}) {
     detail::check_count("n", count);
     detail::check_room(count, statistics_.pending(), "n");
-    const Offer arms = offer(among);
+    const Offer arms = begin_decision(among);
     std::vector<double> pulls(statistics_.size());
-    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_.pending(arm);
-    const double steps = count - (rule_decides_alone() ? reserve_ahead(count, arms, poll) : 0);
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_.awaited(arm);
+    const double steps = count - (rule_decides(count) ? reserve_ahead(count, arms, poll) : 0);
     if (const double most = most_steps(arms); steps > most) {
       refuse("n", "at most " + to_text(most) + " where each pull must be chosen in turn", count);
     }
@@ -82,7 +83,7 @@ class Policy : public Learner {
       if (left % 16 == 0) poll();
       hold(decide(arms), 1);
     }
-    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] += statistics_.pending(arm);
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] += statistics_.awaited(arm);
     return pulls;
   }
 
@@ -94,10 +95,10 @@ class Policy : public Learner {
   /// `count` selects, each among the arms that are not yet taken; fewer if there are fewer arms.
   std::vector<std::size_t> top(std::size_t count, Among among = {}) {
     check_supported("top");
-    const Offer arms = offer(among);
+    const Offer arms = begin_decision(among);
     count = std::min(count, arms.size());
     std::vector<std::size_t> slate;
-    if (rule_decides_alone()) slate = rank(count, arms);
+    if (rule_decides(1)) slate = rank(count, arms);
     if (slate.size() == count) return slate;
 
     std::vector<std::size_t> left(arms.size());
@@ -112,6 +113,7 @@ class Policy : public Learner {
 
   /// Per arm, the probability that select chooses it.
   std::vector<double> probabilities(Among among = {}) {
+    leave_parent();
     const Offer arms = offer(among);
     const std::size_t retried = retry(arms);
     std::vector<double> law = retried != no_arm ? certainty_of(retried) : choice_law(arms);
@@ -126,7 +128,18 @@ class Policy : public Learner {
 
   /// select, with a certificate for at most `wanted` more rounds.
   Turn lead(double wanted) {
-    return options_.allow_certificates() ? choose_and_certify(wanted) : Turn{select(), {}};
+    const double rounds = rounds_without_retry();
+    if (!options_.allow_certificates() || rounds < 1) return {select(), {}};
+    leave_parent();
+    return choose_and_certify(std::min(wanted, rounds - 1));
+  }
+
+  /// So many decisions from now on, each with its reward or its pending pull, retry no arm that has
+  /// paid only 0 so far: their t stays below exp(its count / zeros_per_log).
+  [[nodiscard]] double rounds_without_retry() const {
+    if (!may_retry_zeros()) return infinity;
+    const double last = std::exp(statistics_.fewest_zeros() / detail::zeros_per_log);
+    return std::max(std::floor(last * (1 - margin) - statistics_.clock()), 0.0);
   }
 
   /// Lets a certificate outlast the lead by a near-tie. After 10^13 rewards, the rounds in which
@@ -172,7 +185,8 @@ class Policy : public Learner {
   [[nodiscard]] State state() const {
     State state;
     statistics_.copy_to(state);
-    state.key = order_.key();
+    state.is_seeded = process_ == 0;
+    state.key = has_forked() ? detail::in_this_process(order_.key()) : order_.key();
     state.position = generator_.position();
     state.schedule = schedule_;
     history_.copy_to(state, statistics_.model());
@@ -184,17 +198,23 @@ class Policy : public Learner {
     check_state(state, statistics_.model());
     options_.check_arms(state.tallies.size());
     check_schedule(state);
-    history_ = detail::History(options_.drift, statistics_.model(), state);
-    statistics_ = ArmStatistics(state, statistics_.model());
+    detail::ColumnReader columns(state.history);
+    detail::History history(options_.drift, statistics_.model(), state, columns);
+    ArmStatistics statistics(state, statistics_.model(), columns);
+    columns.require_no_more();
+
+    history_ = std::move(history);
+    statistics_ = std::move(statistics);
+    if (labels_.size() != statistics_.size()) labels_.clear();
     schedule_ = state.schedule;
+    process_ = state.is_seeded ? 0 : detail::process_word();
+    if (!state.is_seeded) return rekey(detail::fresh_key());
     rekey(state.key, state.position);
   }
 
   /// Gives the generator and the shuffle of ties a new key.
   void rekey(Key key, std::uint64_t position = 0) {
-    order_ = TieOrder(order_.ties(), key);
-    generator_ = Generator(key);
-    generator_.seek(position);
+    set_key(key, position);
     on_reset();
   }
 
@@ -206,7 +226,7 @@ class Policy : public Learner {
 
   /// Fewer pulls pending, then the order of ties.
   [[nodiscard]] bool is_less_busy(std::size_t a, std::size_t b) const {
-    const double difference = statistics_.pending(a) - statistics_.pending(b);
+    const double difference = statistics_.awaited(a) - statistics_.awaited(b);
     return difference != 0 ? difference < 0 : order_.precedes(a, b);
   }
 
@@ -221,7 +241,8 @@ class Policy : public Learner {
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
       : Learner(arms, model, options),
-        order_(options.ties, {options.seed, 0}),
+        process_(options.seed ? 0 : detail::process_word()),
+        order_(options.ties, options.seed ? Key{*options.seed, 0} : detail::fresh_key()),
         generator_(order_.key()) {}
   Policy(const Policy&) = default;
   Policy(Policy&&) = default;
@@ -251,6 +272,9 @@ class Policy : public Learner {
     return 0;
   }
 
+  /// False for a rule that would pull an arm of zeros as often as any other.
+  [[nodiscard]] virtual bool needs_retries_of_zeros() const { return true; }
+
   /// The most reserves that one call makes in turn.
   [[nodiscard]] virtual double most_steps(const Offer& /*offer*/) const { return 1e9; }
 
@@ -260,6 +284,13 @@ class Policy : public Learner {
 
   [[nodiscard]] bool passes_near_ties() const { return passes_near_ties_; }
   Generator& generator() { return generator_; }
+
+  /// Without a seed, the child of a fork takes a key of its own. Comes before any draw.
+  KLBANDITS_INLINE void leave_parent() {
+    if (has_forked()) [[unlikely]] {
+      take_own_key();
+    }
+  }
   /// Saved and restored with the state.
   std::vector<double>& schedule() { return schedule_; }
   [[nodiscard]] const std::vector<double>& schedule() const { return schedule_; }
@@ -289,9 +320,17 @@ class Policy : public Learner {
     return arm != no_arm ? arm : choose(offer);
   }
 
-  /// Whether nothing goes ahead of `choose`, so that its shortcuts hold for `decide`.
-  [[nodiscard]] bool rule_decides_alone() const {
-    return options_.min_share == 0 && history_.detector() == nullptr;
+  /// Whether nothing goes ahead of `choose` in so many decisions, so that its shortcuts hold.
+  bool rule_decides(double decisions) {
+    if (may_retry_zeros()) statistics_.recount_zeros();
+    return options_.min_share == 0 && history_.detector() == nullptr &&
+           decisions <= rounds_without_retry();
+  }
+
+  /// When minimising, 0 is the best of means, and the rule pulls such an arm by itself.
+  [[nodiscard]] bool may_retry_zeros() const {
+    return statistics_.may_have_zeros() && options_.direction == Direction::maximize &&
+           needs_retries_of_zeros();
   }
 
   /// Each arm on offer with chance min_share, and otherwise no_arm.
@@ -302,9 +341,17 @@ class Policy : public Learner {
                                                      : no_arm;
   }
 
-  [[nodiscard]] std::size_t retry(const Offer& offer) const {
+  KLBANDITS_INLINE std::size_t retry(const Offer& offer) {
+    const bool may_retry = statistics_.may_have_zeros() || history_.detector() != nullptr;
+    return may_retry ? arm_to_retry(offer) : no_arm;
+  }
+
+  KLBANDITS_OUTLINE std::size_t arm_to_retry(const Offer& offer) {
+    const std::size_t arm =
+        may_retry_zeros() ? detail::zero_arm_to_retry(offer, statistics_, order_) : no_arm;
     const detail::ChangeDetector* detector = history_.detector();
-    return detector != nullptr ? detail::arm_to_retry(offer, statistics_, *detector) : no_arm;
+    if (arm != no_arm || detector == nullptr) return arm;
+    return detail::losing_arm_to_retry(offer, statistics_, *detector);
   }
 
   [[nodiscard]] std::vector<double> certainty_of(std::size_t arm) const {
@@ -317,6 +364,30 @@ class Policy : public Learner {
     return among.is_every_arm ? Offer(statistics_) : Offer(statistics_, among, room_for_offer_);
   }
 
+  KLBANDITS_INLINE Offer begin_decision(Among among) {
+    const Offer arms = offer(among);
+    history_.close_block();
+    leave_parent();
+    return arms;
+  }
+
+  [[nodiscard]] bool has_forked() const {
+    return process_ != 0 && process_ != detail::known_process_word.load(std::memory_order_relaxed);
+  }
+
+  KLBANDITS_OUTLINE void take_own_key() {
+    set_key(detail::in_this_process(order_.key()), generator_.position());
+    if (order_.ties() == Ties::random) on_reset();
+  }
+
+  void set_key(Key key, std::uint64_t position) {
+    if (process_ != 0) process_ = detail::process_word();
+    order_ = TieOrder(order_.ties(), key);
+    generator_ = Generator(key);
+    generator_.seek(position);
+  }
+
+  std::uint64_t process_;  // whose key it has; 0 with a seed
   TieOrder order_;
   Generator generator_;
   std::vector<double> schedule_;

@@ -70,6 +70,7 @@ inline constexpr std::uint64_t further_reward_words = 4;
 inline constexpr std::uint64_t leap_totals = 5;
 inline constexpr std::uint64_t propensity_estimates = 6;
 inline constexpr std::uint64_t reward_delays = 7;
+inline constexpr std::uint64_t process_keys = 8;
 }  // namespace purpose
 
 /// A sequence of words: number i is philox({i / 4, stream...}, key)[i % 4]. They are made `ahead`

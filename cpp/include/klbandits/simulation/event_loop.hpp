@@ -90,6 +90,12 @@ class EventLoop {
   /// thrown away.
   template <class Note>
   KLBANDITS_OUTLINE std::int64_t play_likely_lead(std::int64_t rounds, Note& note) {
+    const double calm = policy_->rounds_without_retry();
+    if (calm < 1) {
+      note(play_one(), 1);
+      return 1;
+    }
+    if (calm < static_cast<double>(rounds)) rounds = static_cast<std::int64_t>(calm);
     LikelyLead lead = thinnable_->likely_lead();
     if (!(lead.challenge_chance <= highest_challenge_chance)) {
       const auto t = static_cast<std::int64_t>(policy_->statistics().t());

@@ -63,7 +63,7 @@ inline Identification identify(const Policy& policy, std::span<const Bandit> ban
     found.regret[row] = run.regret();
     std::ranges::copy(run.pulls(), found.pulls.data() + row * arms);
   };
-  detail::for_each_run(policy, bandits, experiment, watch, fill_row);
+  detail::for_each_run(policy, bandits, experiment, /*seeks_verdict=*/true, watch, fill_row);
   return found;
 }
 

@@ -171,11 +171,13 @@ class Run {
 /// r has bandit r, in rotation. report(part) tells `watch` what part of the run is done.
 template <class Play>
 void for_each_run(const Policy& policy, std::span<const Bandit> bandits,
-                  const Experiment& experiment, const Watch& watch, const Play& play) {
+                  const Experiment& experiment, bool seeks_verdict, const Watch& watch,
+                  const Play& play) {
   const std::unique_ptr<Policy> start = policy.clone();
   // Caches shape the leaps, and so the aggregate draws. A saved policy has none, so drop them.
   start->restore(policy.state());
   start->cancel_all();
+  if (!seeks_verdict) start->keep_only_for_decisions();
   std::atomic<std::size_t> next_row = 0;
   const auto work = [&](Worker& worker) {
     double runs_done = 0;

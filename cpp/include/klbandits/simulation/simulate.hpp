@@ -31,6 +31,7 @@ inline void play(const Policy& policy, std::span<const std::span<const double>> 
   detail::check_horizon(policy, static_cast<double>(path.size()));
   const auto work = [&](Worker& worker) {
     const std::unique_ptr<Policy> copy = policy.clone();
+    copy->keep_only_for_decisions();
     std::int64_t* next = path.data();
     EventLoop(*copy, rewards, Generator({}), worker)
         .play(static_cast<std::int64_t>(path.size()), [&](std::size_t arm, std::int64_t pulls) {
@@ -58,7 +59,7 @@ inline Outcome simulate(const Policy& policy, std::span<const Bandit> bandits,
     }
     std::ranges::copy(run.pulls(), outcome.pulls.data() + row * arms);
   };
-  detail::for_each_run(policy, bandits, experiment, watch, fill_row);
+  detail::for_each_run(policy, bandits, experiment, /*seeks_verdict=*/false, watch, fill_row);
   return outcome;
 }
 

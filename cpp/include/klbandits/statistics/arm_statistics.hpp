@@ -13,6 +13,8 @@
 
 #include "klbandits/double_double.hpp"
 #include "klbandits/kinf/empirical_law.hpp"
+#include "klbandits/statistics/column_reader.hpp"
+#include "klbandits/statistics/overdue_pulls.hpp"
 #include "klbandits/statistics/reward_model.hpp"
 #include "klbandits/statistics/state.hpp"
 
@@ -26,18 +28,29 @@ class ArmStatistics {
         rescaled_(Bounds::between(model.rescale(accepted_.low), model.rescale(accepted_.high))),
         law_bounds_(model.law_bounds()),
         centre_(model.centre_of_squares()),
-        moves_sums_(model.sign() < 0 || model.is_far_from_zero()) {
+        moves_sums_(model.sign() < 0 || model.is_far_from_zero()),
+        excludes_zero_(model.excludes_zero()) {
     resize(arms);
   }
 
-  ArmStatistics(const State& state, const RewardModel& model)
+  /// Of a checked state. Throws std::invalid_argument if its overdue pulls, in `columns`, do not
+  /// fit.
+  ArmStatistics(const State& state, const RewardModel& model, detail::ColumnReader& columns)
       : ArmStatistics(state.tallies.size(), model) {
     t_ = state.t;
     tallies_ = state.tallies;
-    squares_ = state.squares;
-    for (const Tally& tally : tallies_) pending_ += tally.pending;
-    for (std::size_t arm = 0; arm < squares_.size() && state.centre != centre_; ++arm) {
-      squares_[arm] = moved_squares(squares_[arm], tallies_[arm].sum, tallies_[arm].count, centre_);
+    overdue_.read(columns, tallies_);
+    for (const Tally& tally : tallies_) awaited_ += tally.pending;
+    recount_zeros();
+    for (std::size_t arm = 0; arm < squares_.size(); ++arm) {
+      const Tally& tally = tallies_[arm];
+      if (state.squares.empty()) {
+        squares_[arm] = detail::expected_squares(tally, model);
+      } else if (state.centre != centre_) {
+        squares_[arm] = moved_squares(state.squares[arm], tally.sum, tally.count, centre_);
+      } else {
+        squares_[arm] = state.squares[arm];
+      }
     }
     for (std::size_t arm = 0; arm < laws_.size(); ++arm) {
       for (const Atom& atom : state.laws[arm]) {
@@ -54,6 +67,7 @@ class ArmStatistics {
     }
     state.t = t_;
     state.tallies = tallies_;
+    overdue_.write(state, awaited_);
     state.squares = squares_;
     state.centre = centre_;
     for (const EmpiricalLaw& law : laws_) {
@@ -70,13 +84,16 @@ class ArmStatistics {
   [[nodiscard]] Bounds law_bounds() const { return law_bounds_; }
   [[nodiscard]] std::size_t size() const { return tallies_.size(); }
   [[nodiscard]] double t() const { return t_; }
-  [[nodiscard]] double pending() const { return pending_; }
-  /// What an index takes for the time: rewards recorded plus pulls pending.
-  [[nodiscard]] double clock() const { return t_ + pending_; }
+  [[nodiscard]] double pending() const { return awaited_ + overdue_.total(); }
+  /// The pending pulls that are not overdue. Decisions know of no others.
+  [[nodiscard]] double awaited() const { return awaited_; }
+  /// What an index takes for the time: rewards recorded plus pulls awaited.
+  [[nodiscard]] double clock() const { return t_ + awaited_; }
 
   /// How many times a stored count exceeds the true one: 1, except after `fade`.
   [[nodiscard]] double growth() const { return growth_; }
 
+  /// Its `pending` is the awaited pulls.
   [[nodiscard]] const Tally& operator[](std::size_t arm) const {
     return growth_ == 1 ? tallies_[arm] : faded_tally(arm);
   }
@@ -84,8 +101,9 @@ class ArmStatistics {
   [[nodiscard]] double count(std::size_t arm) const {
     return growth_ == 1 ? tallies_[arm].count : tallies_[arm].count / growth_;
   }
-  [[nodiscard]] double pending(std::size_t arm) const { return tallies_[arm].pending; }
-  [[nodiscard]] double pulls(std::size_t arm) const { return count(arm) + pending(arm); }
+  [[nodiscard]] double pending(std::size_t arm) const { return awaited(arm) + overdue_.of(arm); }
+  [[nodiscard]] double awaited(std::size_t arm) const { return tallies_[arm].pending; }
+  [[nodiscard]] double pulls(std::size_t arm) const { return count(arm) + awaited(arm); }
 
   /// In law units, and with weights `growth` times too large. Needs Keeps::law.
   [[nodiscard]] const EmpiricalLaw& law(std::size_t arm) const { return laws_[arm]; }
@@ -110,7 +128,9 @@ class ArmStatistics {
     return within(law_bounds_, model_.sign() * mean_less(model_.law_origin, arm) + 0.0);
   }
 
-  /// Of the rescaled rewards, divided by their count. Needs Keeps::variance.
+  [[nodiscard]] bool has_squares() const { return !squares_.empty(); }
+
+  /// Of the rescaled rewards, divided by their count. Needs squares.
   [[nodiscard]] double rescaled_variance(std::size_t arm) const {
     const double count = tallies_[arm].count;
     const DoubleDouble sum = tallies_[arm].sum_around(centre_);
@@ -124,8 +144,32 @@ class ArmStatistics {
     return std::max(0.0, around / count - shift * shift) / unit_squared;
   }
 
+  /// The arm's variance over the one that its family gives it, and at least 1.
+  [[nodiscard]] double dispersion(std::size_t arm) const {
+    if (!has_squares() || !model_.assumes_variance() || !has_reward(arm)) return 1;
+    const double mean = rescaled_mean(arm);
+    const double variance = rescaled_variance(arm);
+    if (variance <= 0x1p-80 * mean * mean) return 1;  // It may be the rounding of the squares.
+    return std::clamp(variance / model_.rescaled_family().variance_at(mean), 1.0, 1e300);
+  }
+
+  /// Whether its rewards are all 0 in a family that never pays 0. They say nothing of its scale.
+  [[nodiscard]] bool has_only_zeros(std::size_t arm) const {
+    return excludes_zero_ && has_reward(arm) && tallies_[arm].sum.head == 0;
+  }
+  /// Infinite if there is no such arm, and at most the count of each. `recount_zeros` makes it
+  /// exact.
+  [[nodiscard]] double fewest_zeros() const { return fewest_zeros_ / growth_; }
+  [[nodiscard]] bool may_have_zeros() const { return fewest_zeros_ < infinity; }
+  void recount_zeros() {
+    fewest_zeros_ = infinity;
+    for (std::size_t arm = 0; arm < size(); ++arm) note_zeros(arm);
+  }
+
+  /// In all that a decision reads.
   [[nodiscard]] bool same_statistics(std::size_t a, std::size_t b) const {
-    return tallies_[a] == tallies_[b] && (squares_.empty() || squares_[a] == squares_[b]) &&
+    return tallies_[a] == tallies_[b] &&
+           (model_.keeps != Keeps::variance || squares_[a] == squares_[b]) &&
            (laws_.empty() || laws_[a].sample() == laws_[b].sample());
   }
 
@@ -162,9 +206,20 @@ class ArmStatistics {
     record_total(arm, static_cast<double>(rewards.size()), sum_of(rewards));
   }
 
-  /// All there is to record with Keeps::mean.
+  /// All there is to record without squares or laws.
   void record_total(std::size_t arm, double count, DoubleDouble sum) {
     add_to_tally(arm, count, growth_ == 1 ? sum : sum * growth_);
+  }
+
+  /// Adds a share of the weight of some rewards, with these sums and this law. It settles no pull.
+  void add_share(std::size_t arm, double share, DoubleDouble count, DoubleDouble sum,
+                 DoubleDouble squares, std::span<const Atom> law) {
+    const DoubleDouble weight = exact_product(share, growth_);
+    tallies_[arm].sum = tallies_[arm].sum + sum * weight;
+    if (!squares_.empty()) squares_[arm] = squares_[arm] + squares * weight;
+    for (const Atom& atom : law) laws_[arm].add(atom.value, atom.weight * weight);
+    set_count(arm, count * weight + tallies_[arm].count);
+    t_ += share * count.head;
   }
 
   /// Adds the rewards of arm i of `other`, which is another object, to arm places[i]. Neither has
@@ -216,7 +271,7 @@ class ArmStatistics {
     if (tally.count * factor.head < detail::least_count) return reset(arm);
     tally.sum = tally.sum * factor;
     if (!squares_.empty()) squares_[arm] = squares_[arm] * factor;
-    if (!laws_.empty()) laws_[arm].scale(factor, detail::least_weight);
+    if (!laws_.empty()) laws_[arm].scale(factor, detail::least_weight, model_.to_law_units(0));
     set_count(arm, factor * tally.count);
   }
 
@@ -239,22 +294,45 @@ class ArmStatistics {
   EmpiricalLaw& law(std::size_t arm) { return laws_[arm]; }
   void set_t(double t) { t_ = t; }
 
+  /// Those that only `dispersion` needs.
+  void drop_squares() {
+    if (model_.keeps != Keeps::variance) squares_.clear();
+  }
+
   // Pulls and arms
 
-  void add_pending(std::size_t arm, double change) {
-    tallies_[arm].pending += change;
-    pending_ += change;
+  void reserve(std::size_t arm, double pulls) {
+    if (awaited_ == 0) overdue_.restart_reviews();
+    add_awaited(arm, pulls);
+  }
+
+  /// The oldest go first.
+  void cancel(std::size_t arm, double pulls) {
+    const double awaited = std::max(pulls - overdue_.of(arm), 0.0);
+    overdue_.settle(arm, awaited, pulls);
+    add_awaited(arm, -awaited);
+  }
+
+  /// Comes after `rewards` were recorded. Calls changed(arm) where pulls have now become overdue.
+  template <class Changed>
+  KLBANDITS_INLINE void age_pulls(double rewards, const Changed& changed) {
+    if (awaited_ == 0) return;
+    overdue_.count(rewards, tallies_, awaited_, [&](std::size_t arm, double pulls) {
+      add_awaited(arm, -pulls);
+      changed(arm);
+    });
   }
 
   void resize(std::size_t arms) {
     tallies_.resize(arms);
-    if (model_.keeps == Keeps::variance) squares_.resize(arms);
+    if (model_.keeps_squares()) squares_.resize(arms);
     if (model_.keeps == Keeps::law) laws_.resize(arms);
   }
 
   void remove(std::size_t arm) {
     const auto offset = static_cast<std::ptrdiff_t>(arm);
-    pending_ -= tallies_[arm].pending;
+    awaited_ -= tallies_[arm].pending;
+    overdue_.remove_arm(arm);
     tallies_.erase(tallies_.begin() + offset);
     if (!squares_.empty()) squares_.erase(squares_.begin() + offset);
     if (!laws_.empty()) laws_.erase(laws_.begin() + offset);
@@ -290,7 +368,16 @@ class ArmStatistics {
   const Tally& faded_tally(std::size_t arm) const {
     faded_tallies_.resize(size());
     const DoubleDouble sum = tallies_[arm].sum * reciprocal(growth_);
-    return faded_tallies_[arm] = {count(arm), sum, pending(arm)};
+    return faded_tallies_[arm] = {count(arm), sum, awaited(arm)};
+  }
+
+  void add_awaited(std::size_t arm, double change) {
+    tallies_[arm].pending += change;
+    awaited_ += change;
+  }
+
+  void note_zeros(std::size_t arm) {
+    if (has_only_zeros(arm)) fewest_zeros_ = std::min(fewest_zeros_, tallies_[arm].count);
   }
 
   /// `sum` is in stored units.
@@ -299,13 +386,16 @@ class ArmStatistics {
     tally.sum = tally.sum + sum;
     set_count(arm, exact_sum(tally.count, count * growth_));
     t_ += count;
-    if (tally.pending > 0) add_pending(arm, -std::min(count, tally.pending));
+    const double awaited = std::min(count, tally.pending);
+    if (awaited > 0) add_awaited(arm, -awaited);
+    overdue_.settle(arm, awaited, count - awaited);
   }
 
   /// Rounds the count to a double and moves the sums with it, so that means stay as they are.
   KLBANDITS_INLINE void set_count(std::size_t arm, DoubleDouble count) {
     Tally& tally = tallies_[arm];
     tally.count = count.head;
+    note_zeros(arm);
     if (count.tail == 0) return;
     const double excess = count.tail / count.head;
     tally.sum = tally.sum + -excess * tally.sum.head;
@@ -343,8 +433,12 @@ class ArmStatistics {
   double centre_;
   bool moves_sums_;  // takes the origin off a sum, not off its mean, which would lose digits
 
+  bool excludes_zero_;
+
   double t_ = 0;
-  double pending_ = 0;
+  double awaited_ = 0;
+  double fewest_zeros_ = infinity;  // a stored count
+  detail::OverduePulls overdue_;
   std::vector<Tally> tallies_;
   std::vector<DoubleDouble> squares_;
   std::vector<EmpiricalLaw> laws_;

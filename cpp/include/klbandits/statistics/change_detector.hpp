@@ -25,6 +25,9 @@ struct Waiting {
 };
 
 /// Methods that take `replaced` append the arms whose statistics they have made anew.
+///
+/// An alarm on an open block acts on the statistics at once, but the earlier blocks are kept until
+/// it closes, since the rest of the block may take the alarm back.
 class ChangeDetector {
  public:
   /// The latest changes that are listed.
@@ -34,33 +37,56 @@ class ChangeDetector {
       : false_alarm_(restart.parameter()), scale_(model), arms_(arms), waiting_(arms) {}
 
   [[nodiscard]] const WatchedScale& scale() const { return scale_; }
-  [[nodiscard]] const std::vector<Change>& changes() const { return changes_; }
+  [[nodiscard]] std::vector<Change> changes() const {
+    std::vector<Change> all = changes_;
+    if (first_kept_ > 0) list(latest_, all);
+    return all;
+  }
   [[nodiscard]] const Waiting& waiting(std::size_t arm) const { return waiting_[arm]; }
 
   /// Takes over the parts of a block that `statistics` has just recorded.
-  void add_block(std::span<Part> parts, ArmStatistics& statistics,
+  void add_block(std::span<Part> parts, Blocking blocking, ArmStatistics& statistics,
                  std::vector<Replacement>& replaced) {
     news_.clear();
     for (auto& [arm, summary] : parts) {
       Watch& watch = arms_[arm];
-      const double count = summary.totals.count.head;
-      const double mean = scale_.mean(summary.totals.sum, summary.totals.count);
-      const double earlier = std::max(statistics.count(arm) - count, 0.0);
-      watch.test.add(std::move(summary), mean, earlier, scale_, room_);
-      if (watch.slack > 0) watch.slack -= count * cost(watch, mean);
-      const bool needs_test = !(watch.slack > 0) && !watch.test.is_open(scale_);
-      const bool is_change = needs_test && restart_if_changed(arm, statistics, replaced);
-      news_.push_back({arm, count, mean, is_change});
+      News news{arm, summary.totals.count.head,
+                scale_.mean(summary.totals.sum, summary.totals.count),
+                waiting_[arm].credit + (statistics.t() - waiting_[arm].last_seen)};
+      const double earlier = std::max(statistics.count(arm) - news.count, 0.0);
+      watch.test.add(std::move(summary), blocking, news.mean, earlier, scale_, room_);
+      if (watch.slack > 0) watch.slack -= news.count * cost(watch, news.mean);
+      if (blocking == Blocking::extends) {
+        const ChangeTest::Block& block = watch.test.blocks().back();
+        news = {arm, block.count(), block.mean, latest_wait_ + news.count};
+        if (first_kept_ > 0) count_from(0, arm, statistics, replaced);
+      }
+
+      latest_ = {arm, statistics.t()};
+      latest_wait_ = news.waited;
+      first_kept_ = first_block_after_change(arm, statistics);
+      news.is_change = first_kept_ > 0;
+      if (news.is_change) count_from(first_kept_, arm, statistics, replaced);
+      if (blocking == Blocking::whole) close_block();
+      news_.push_back(news);
       waiting_[arm].mean = mean_of(statistics[arm]);
     }
+
     const double best = std::ranges::max(waiting_, {}, &Waiting::mean).mean;
     for (const News& news : news_) {
       Waiting& waiting = waiting_[news.arm];
       const bool is_losing = waiting.mean < best && !news.is_change;
-      const double waited = waiting.credit + (statistics.t() - waiting.last_seen);
-      waiting.credit = is_losing ? std::min(waited * odds_of_rise(news, best), most_rounds) : 0;
+      waiting.credit =
+          is_losing ? std::min(news.waited * odds_of_rise(news, best), most_rounds) : 0;
       waiting.last_seen = statistics.t();
     }
+  }
+
+  /// The latest block's alarm, if it has one, now stands.
+  void close_block() {
+    if (first_kept_ == 0) return;
+    arms_[latest_.arm].test.keep_from(std::exchange(first_kept_, 0), scale_);
+    list(latest_, changes_);
   }
 
   void forget(double factor, ArmStatistics& statistics, std::vector<Replacement>& /*replaced*/) {
@@ -86,13 +112,17 @@ class ChangeDetector {
   }
 
   void write(const RewardModel& model, Columns& columns) const {
+    if (columns.contains("open_arm")) {
+      columns["open_first"] = {static_cast<double>(first_kept_)};
+      columns["open_wait"] = {latest_wait_};
+    }
     std::vector<Part> parts;
     for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
       for (const auto& block : arms_[arm].test.blocks()) parts.push_back({arm, block.summary});
       columns["last_seen"].push_back(waiting_[arm].last_seen);
       columns["credits"].push_back(waiting_[arm].credit);
     }
-    write_parts(std::move(parts), model, columns);
+    write_parts(parts, model, columns);
     std::vector<double>& arms = columns["change_arms"];
     std::vector<double>& times = columns["change_times"];
     for (const Change& change : changes_) {
@@ -102,18 +132,32 @@ class ChangeDetector {
   }
 
   /// Fills a new detector. Throws std::invalid_argument unless it then adds up to `state`.
-  void read(ColumnReader& columns, const RewardModel& model, const State& state) {
-    std::vector<Totals> totals(arms_.size());
-    std::vector<double> magnitudes(arms_.size());
-    for (auto& [arm, summary] : read_parts(columns, model, arms_.size())) {
-      totals[arm] += summary.totals;
-      magnitudes[arm] += std::abs(summary.totals.sum.head);
+  void read(ColumnReader& columns, const RewardModel& model, const State& state,
+            std::optional<std::size_t> open_arm) {
+    for (auto& [arm, summary] : read_parts(columns, model, state)) {
       arms_[arm].test.restore(std::move(summary), scale_);
+    }
+    if (open_arm) {
+      latest_ = {*open_arm, state.t};
+      first_kept_ = ColumnReader::below(arms_[*open_arm].test.blocks().size(),
+                                        columns.take("open_first", 1).front(), "open_first");
+      const Totals all = arms_[*open_arm].test.summary_from(0).totals;
+      check_fits_in_t(all.count.head - state.tallies[*open_arm].count, state);
+      latest_wait_ = columns.take("open_wait", 1).front();
+      ColumnReader::require(latest_wait_ >= 0 && latest_wait_ <= 2 * most_rounds, "open_wait",
+                            "lie in [0, 2^54]");
     }
     const std::vector<double> last_seen = columns.take("last_seen", arms_.size());
     const std::vector<double> credits = columns.take("credits", arms_.size());
     for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
-      check_parts_add_up(totals[arm], magnitudes[arm], state.tallies[arm]);
+      Totals counted;
+      double magnitude = 0;
+      for (const auto& [summary, mean] :
+           std::span(arms_[arm].test.blocks()).subspan(arm == open_arm ? first_kept_ : 0)) {
+        counted += summary.totals;
+        magnitude += std::abs(summary.totals.sum.head);
+      }
+      check_parts_add_up(counted, magnitude, state.tallies[arm]);
       require_consistent(last_seen[arm] >= 0 && last_seen[arm] <= state.t,
                          "history.last_seen must lie between 0 and t");
       require_consistent(credits[arm] >= 0 && credits[arm] <= most_rounds,
@@ -134,8 +178,10 @@ class ChangeDetector {
   struct Watch {
     ChangeTest test;
     // Cache, from the last test: how far the evidence was below the threshold, less the cost of the
-    // blocks since; the mean; and the costs of a 0 and of a 1, once they are known.
+    // blocks since; the least dispersion for which that holds; the mean; and the costs of a 0 and
+    // of a 1, once they are known.
     double slack = 0;
+    double dispersion = 1;
     double anchor = 0;
     std::optional<double> cost_of_zero;
     std::optional<double> cost_of_one;
@@ -146,6 +192,7 @@ class ChangeDetector {
     std::size_t arm = 0;
     double count = 0;
     double mean = 0;
+    double waited = 0;
     bool is_change = false;
   };
 
@@ -184,24 +231,44 @@ class ChangeDetector {
     return std::isfinite(log_odds) ? std::min(std::exp(log_odds), most_rounds) : 0;
   }
 
-  bool restart_if_changed(std::size_t arm, ArmStatistics& statistics,
-                          std::vector<Replacement>& replaced) {
+  /// 0 if there is no change.
+  std::size_t first_block_after_change(std::size_t arm, const ArmStatistics& statistics) {
     Watch& watch = arms_[arm];
+    const bool is_calm = watch.slack > 0 &&
+                         (watch.dispersion == 1 || statistics.dispersion(arm) >= watch.dispersion);
+    if (is_calm || watch.test.ends_in_zeros(scale_)) return 0;
+
     const Split split = watch.test.likeliest_split(scale_, room_);
     const double limit = threshold(statistics.count(arm));
-    watch.slack = limit * (1 - 1e-3) - split.evidence;  // A thousandth is for rounding.
+    const double dispersion = statistics.dispersion(arm);
+    watch.dispersion = std::max(1.0, 0.8 * dispersion);
+    // A thousandth is for rounding.
+    watch.slack = watch.dispersion * limit * (1 - 1e-3) - split.evidence;
     watch.anchor = split.mean_of_all;
     watch.cost_of_zero = watch.cost_of_one = std::nullopt;
-    if (!(split.evidence > limit * (1 + near_tie))) return false;
+    return split.evidence > dispersion * limit * (1 + near_tie) ? split.block : 0;
+  }
 
-    const Summary& kept = watch.test.keep_from(split.block, scale_);
+  /// Leaves the arm with the rewards of its blocks from `first` on.
+  void count_from(std::size_t first, std::size_t arm, ArmStatistics& statistics,
+                  std::vector<Replacement>& replaced) const {
+    const Summary kept = arms_[arm].test.summary_from(first);
     statistics.reset(arm);
     for (const Atom& atom : kept.law) statistics.law(arm).add(atom.value, atom.weight);
     assign_totals(statistics, arm, kept.totals);
     replaced.push_back({arm, kept.totals.successes.head});
-    if (changes_.size() == most_changes) changes_.erase(changes_.begin());
-    changes_.push_back({arm, statistics.t()});
-    return true;
+  }
+
+  /// Taking an alarm back must not leave more rewards than t.
+  static void check_fits_in_t(double rewards, const State& state) {
+    for (const Tally& tally : state.tallies) rewards += tally.count;
+    require_consistent(rewards * (1 - state_tolerance) <= state.t,
+                       "the counts of history must add up to at most t");
+  }
+
+  static void list(Change change, std::vector<Change>& changes) {
+    if (changes.size() == most_changes) changes.erase(changes.begin());
+    changes.push_back(change);
   }
 
   double false_alarm_;
@@ -209,6 +276,11 @@ class ChangeDetector {
   std::vector<Watch> arms_;
   std::vector<Waiting> waiting_;
   std::vector<Change> changes_;
+  // Of the latest block: its arm and t, how long the arm had waited by its end, and while it is
+  // open with an alarm, the first of the arm's blocks that counts.
+  Change latest_;
+  double latest_wait_ = 0;
+  std::size_t first_kept_ = 0;
   // Room for one block, kept so that the next allocates nothing.
   std::vector<News> news_;
   ChangeTest::Room room_;

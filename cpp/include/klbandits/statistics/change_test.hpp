@@ -41,7 +41,7 @@ class WatchedScale {
     constexpr double tiny = std::numeric_limits<double>::min();
     inside_ = {std::nextafter(range_.low + tiny, infinity),
                std::nextafter(range_.high - tiny, -infinity)};
-    excludes_zero_ = model.family && (model.family->as<Gamma>() || model.family->as<Exponential>());
+    excludes_zero_ = model.excludes_zero();
   }
 
   [[nodiscard]] OrientedFamily family() const { return model_.rescaled_family(); }
@@ -101,18 +101,21 @@ class ChangeTest {
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
   /// Whether the last block waits for a reward that makes its mean possible.
-  [[nodiscard]] bool is_open(const WatchedScale& scale) const {
+  [[nodiscard]] bool ends_in_zeros(const WatchedScale& scale) const {
     return !blocks_.empty() && scale.is_impossible(blocks_.back().mean);
   }
 
-  /// Adds a block to the `earlier` rewards.
-  void add(Summary&& summary, double mean, double earlier, const WatchedScale& scale, Room& room) {
-    if (is_open(scale)) return join(blocks_.back(), std::move(summary), scale);
+  /// Adds some rewards to the `earlier` ones.
+  void add(Summary&& summary, Blocking blocking, double mean, double earlier,
+           const WatchedScale& scale, Room& room) {
+    if (blocking == Blocking::extends || ends_in_zeros(scale)) {
+      return join(blocks_.back(), std::move(summary), scale);
+    }
     // When blocks are joined depends on the saved state alone, so a loaded policy rounds alike.
     const std::uint64_t period = std::max<std::uint64_t>(16, std::bit_floor(blocks_.size()));
     const auto phase = static_cast<double>(static_cast<std::uint64_t>(earlier) & (period - 1));
     if (phase < summary.totals.count.head) join_inside_hull(scale, room);
-    if (!blocks_.empty() && blocks_.back().mean == mean) {
+    if (blocking == Blocking::whole && !blocks_.empty() && blocks_.back().mean == mean) {
       join(blocks_.back(), std::move(summary), scale);
     } else {
       blocks_.push_back({std::move(summary), mean});
@@ -157,14 +160,19 @@ class ChangeTest {
     return likeliest;
   }
 
+  /// Of the blocks from `first` on.
+  [[nodiscard]] Summary summary_from(std::size_t first) const {
+    Summary all = blocks_[first].summary;
+    for (std::size_t i = first + 1; i < blocks_.size(); ++i)
+      all.absorb(Summary(blocks_[i].summary));
+    return all;
+  }
+
   /// Drops the blocks before `first`, and makes one of the rest.
-  const Summary& keep_from(std::size_t first, const WatchedScale& scale) {
-    Block kept = std::move(blocks_[first]);
-    for (std::size_t i = first + 1; i < blocks_.size(); ++i) {
-      join(kept, std::move(blocks_[i].summary), scale);
-    }
+  void keep_from(std::size_t first, const WatchedScale& scale) {
+    Summary kept = summary_from(first);
     blocks_.clear();
-    return blocks_.emplace_back(std::move(kept)).summary;
+    restore(std::move(kept), scale);
   }
 
   void forget(double factor, const WatchedScale& scale) {

@@ -1,12 +1,14 @@
-// What a policy remembers of the order of its rewards: nothing, unless its drift is a Window or a
-// Restart.
+// What a policy with drift remembers of the order of its rewards: a Window or a Restart their
+// blocks, and a Discount only the one that is open.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -35,18 +37,47 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   }
 
   /// Throws std::invalid_argument unless the state's history adds up to its statistics.
-  History(const std::optional<Drift>& drift, const RewardModel& model, const State& state)
+  History(const std::optional<Drift>& drift, const RewardModel& model, const State& state,
+          ColumnReader& columns)
       : History(drift, model, state.tallies.size()) {
-    ColumnReader columns(state.history);
-    with(keeper_, [&](auto& keeper) { keeper.read(columns, model, state); });
-    columns.require_no_more();
+    if (drift && columns.has("open_arm")) {
+      open_arm_ = ColumnReader::below(state.tallies.size(), columns.take("open_arm", 1).front(),
+                                      "open_arm");
+    }
+    with(keeper_, [&](auto& keeper) { keeper.read(columns, model, state, open_arm_); });
+    if (is_kept() || !open_arm_) return;
+    const std::vector<Part> parts = read_parts(columns, model, state);
+    const double most = state.tallies[*open_arm_].count * (1 + state_tolerance);
+    ColumnReader::require(parts.size() == 1 && parts[0].arm == *open_arm_ &&
+                              parts[0].summary.totals.count.head <= most,
+                          "open_arm", "be the arm of the one part, and have its rewards");
+    discounted_ = parts[0].summary;
   }
 
   void copy_to(State& state, const RewardModel& model) const {
+    if (open_arm_) state.history["open_arm"] = {static_cast<double>(*open_arm_)};
     with(keeper_, [&](const auto& keeper) { keeper.write(model, state.history); });
+    if (open_arm_ && !is_kept()) {
+      write_parts(std::array{Part{*open_arm_, discounted_}}, model, state.history);
+    }
   }
 
+  /// Whether it has a Window or a Restart.
   [[nodiscard]] bool is_kept() const { return keeper_.index() != 0; }
+
+  [[nodiscard]] std::size_t parts_in_window() const {
+    const auto* window = std::get_if<RewardWindow>(&keeper_);
+    return window != nullptr ? window->parts() : 0;
+  }
+
+  /// The arm whose block is open, if any.
+  [[nodiscard]] std::optional<std::size_t> open_arm() const { return open_arm_; }
+  /// Under a Discount, the rewards of that block.
+  [[nodiscard]] const Summary& discounted_block() const { return discounted_; }
+
+  KLBANDITS_INLINE void close_block() {
+    if (open_arm_) close_open_block();
+  }
   /// Null without a Restart.
   [[nodiscard]] const ChangeDetector* detector() const {
     return std::get_if<ChangeDetector>(&keeper_);
@@ -67,11 +98,14 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
     block_[place].summary.add(statistics.model(), rewards, successes);
   }
 
-  /// Takes out of `statistics` the rewards that no longer count.
-  std::span<const Replacement> end_block(ArmStatistics& statistics) {
+  /// Takes out of `statistics` the rewards that no longer count. Only a whole block has several
+  /// arms.
+  std::span<const Replacement> end_block(Blocking blocking, ArmStatistics& statistics) {
     replaced_.clear();
+    if (blocking != Blocking::whole) open_arm_ = block_.front().arm;
     if (block_.size() > 1) std::ranges::sort(block_, {}, &Part::arm);
-    with(keeper_, [&](auto& keeper) { keeper.add_block(block_, statistics, replaced_); });
+    if (!is_kept()) discounted_.absorb(std::move(block_.front().summary));
+    with(keeper_, [&](auto& keeper) { keeper.add_block(block_, blocking, statistics, replaced_); });
     block_.clear();
     return replaced_;
   }
@@ -92,7 +126,15 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   }
 
  private:
+  KLBANDITS_OUTLINE void close_open_block() {
+    open_arm_.reset();
+    discounted_ = {};
+    if (auto* detector = std::get_if<ChangeDetector>(&keeper_)) detector->close_block();
+  }
+
+  std::optional<std::size_t> open_arm_;
   std::variant<std::monostate, RewardWindow, ChangeDetector> keeper_;
+  Summary discounted_;
   std::vector<Part> block_;
   std::vector<std::size_t> places_;  // of each arm in block_. Only a hint: it is checked.
   std::vector<Replacement> replaced_;

@@ -105,7 +105,9 @@ inline Interval interval_of(const ArmStatistics& statistics, std::size_t arm, do
                                      : interval_from_moments(statistics, arm, level);
   }
   if (!model.family) throw Unsupported("intervals need finite bounds or a family");
-  const double level = family_threshold(*model.family, count, risk) / count;
+  if (statistics.has_only_zeros(arm)) return {-infinity, infinity};
+  const double level =
+      statistics.dispersion(arm) * family_threshold(*model.family, count, risk) / count;
   return {model.family->lower(statistics.mean(arm), level),
           model.family->upper(statistics.mean(arm), level)};
 }

@@ -68,8 +68,8 @@ struct RewardModel {
   static RewardModel bounded(Bounds bounds, Keeps keeps = Keeps::mean) {
     require(bounds, bounds.low >= -largest_reward && bounds.high <= largest_reward,
             "finite, within 1e140 of 0");
-    require(bounds, keeps != Keeps::variance || bounds.high - bounds.low >= 1 / largest_reward,
-            "at least 1e-140 apart, or the variance would underflow");
+    require(bounds, keeps != Keeps::variance || bounds.high - bounds.low >= 1e-150,
+            "at least 1e-150 apart, or the variance would underflow");
     return {bounds, keeps, bounds.low, bounds.high - bounds.low, 0, Bernoulli{}, bounds};
   }
 
@@ -137,6 +137,19 @@ struct RewardModel {
     return family && family->as<Bernoulli>() != nullptr;
   }
 
+  /// Whether the family fixes the variance, which real rewards may exceed. Bernoulli's is the
+  /// largest that the bounds allow.
+  [[nodiscard]] bool assumes_variance() const { return family && !spans_unit_interval(); }
+
+  [[nodiscard]] bool keeps_squares() const {
+    return keeps == Keeps::variance || assumes_variance();
+  }
+
+  /// Whether the family never pays 0, as real durations do when they are rounded.
+  [[nodiscard]] bool excludes_zero() const {
+    return family && (family->as<Gamma>() != nullptr || family->as<Exponential>() != nullptr);
+  }
+
   /// The family of the rescaled rewards, for a model that has one. It refers to this model.
   [[nodiscard]] OrientedFamily rescaled_family() const {
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
@@ -170,7 +183,7 @@ struct RewardModel {
   /// The reward that squares are taken around. Around 0, their 106 bits would leave too few for
   /// the variance of rewards in a narrow range far from it.
   [[nodiscard]] double centre_of_squares() const {
-    return keeps == Keeps::variance && is_far_from_zero() ? bounds.low : 0;
+    return keeps_squares() && is_far_from_zero() ? bounds.low : 0;
   }
 
   [[nodiscard]] double grid_point(std::size_t j) const {

@@ -6,12 +6,13 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "klbandits/statistics/column_reader.hpp"
 #include "klbandits/statistics/state.hpp"
 #include "klbandits/statistics/summary.hpp"
 
@@ -24,111 +25,67 @@ inline constexpr std::array<std::pair<const char*, DoubleDouble Totals::*>, 4> c
     {"success", &Totals::successes},
 }};
 
-/// Columns of heads and of tails are left out where they hold nothing but zeros.
-inline void write_parts(std::vector<Part> parts, const RewardModel& model, Columns& columns) {
-  const auto write_sums = [&](const std::string& name, const auto& items, auto&& sum_of) {
-    for (const auto& [suffix, half] :
-         {std::pair("_heads", &DoubleDouble::head), std::pair("_tails", &DoubleDouble::tail)}) {
-      std::vector<double> column;
-      column.reserve(items.size());
-      for (const auto& item : items) column.push_back(sum_of(item).*half);
-      if (std::ranges::count(column, 0.0) < std::ssize(column)) {
-        columns[name + suffix] = std::move(column);
-      }
-    }
-  };
+/// A column of heads or of tails is left out where it holds nothing but zeros.
+template <class Items, class SumOf>
+void write_sums(const std::string& name, const Items& items, SumOf&& sum_of, Columns& columns) {
+  for (const auto& half :
+       {std::pair("_heads", &DoubleDouble::head), std::pair("_tails", &DoubleDouble::tail)}) {
+    const auto number = [&](const auto& item) { return sum_of(item).*half.second; };
+    if (std::ranges::all_of(items, [&](const auto& item) { return number(item) == 0; })) continue;
+    std::vector<double>& column = columns[name + half.first];
+    column.resize(items.size());
+    std::ranges::transform(items, column.begin(), number);
+  }
+}
+
+template <class Parts>
+void write_parts(const Parts& parts, const RewardModel& model, Columns& columns) {
   std::vector<double>& arms = columns["arms"];
   for (const Part& part : parts) arms.push_back(static_cast<double>(part.arm));
   for (const auto& column : columns_of_totals) {
-    write_sums(column.first, parts,
-               [&](const Part& part) { return part.summary.totals.*column.second; });
+    const auto sum_of = [&](const Part& part) { return part.summary.totals.*column.second; };
+    write_sums(column.first, parts, sum_of, columns);
   }
   if (model.keeps != Keeps::law) return;
+
   std::vector<double>& sizes = columns["atoms"];
   std::vector<double>& values = columns["values"];
   std::vector<DoubleDouble> weights;
-  for (Part& part : parts) {
-    part.summary.join_equal_values();
-    if (model.sign() < 0) std::ranges::reverse(part.summary.law);
-    sizes.push_back(static_cast<double>(part.summary.law.size()));
-    for (const Atom& atom : part.summary.law) {
+  for (const Part& part : parts) {
+    Summary summary = part.summary;
+    summary.join_equal_values();
+    if (model.sign() < 0) std::ranges::reverse(summary.law);
+    sizes.push_back(static_cast<double>(summary.law.size()));
+    for (const Atom& atom : summary.law) {
       values.push_back(model.from_law_units(atom.value));
       weights.push_back(atom.weight);
     }
   }
-  write_sums("weight", weights, [](DoubleDouble weight) { return weight; });
+  write_sums("weight", weights, std::identity(), columns);
 }
 
-/// Hands out each column once, so that those that do not belong are left over.
-class ColumnReader {
- public:
-  explicit ColumnReader(Columns columns) : columns_(std::move(columns)) {}
-
-  std::vector<double> take(const std::string& name) {
-    auto column = columns_.extract(name);
-    require(!column.empty(), name, "be there");
-    return std::move(column.mapped());
-  }
-
-  std::vector<double> take(const std::string& name, std::size_t size) {
-    std::vector<double> column = take(name);
-    require(column.size() == size, name, "have " + std::to_string(size) + " entries");
-    return column;
-  }
-
-  std::vector<DoubleDouble> take_sums(const std::string& name, std::size_t size) {
-    const auto or_zeros = [&](const std::string& half) {
-      return columns_.contains(half) ? take(half, size) : std::vector<double>(size);
-    };
-    const std::vector<double> heads = or_zeros(name + "_heads");
-    const std::vector<double> tails = or_zeros(name + "_tails");
-    std::vector<DoubleDouble> sums(size);
-    for (std::size_t i = 0; i < size; ++i) sums[i] = {heads[i], tails[i]};
-    require(std::ranges::all_of(sums, is_normalised), name + "_tails", "be rounding errors");
-    return sums;
-  }
-
-  void require_no_more() const {
-    if (!columns_.empty()) require(false, columns_.begin()->first, "not be there");
-  }
-
-  /// `number` as a position or a size, which is below `end`.
-  static std::size_t below(std::size_t end, double number, const char* name) {
-    if (!(number >= 0 && number < static_cast<double>(end) && number == std::floor(number))) {
-      require(false, name, "hold whole numbers below " + std::to_string(end));
-    }
-    return static_cast<std::size_t>(number);
-  }
-
-  static void require(bool holds, const std::string& name, const std::string& what) {
-    if (!holds) require_consistent(false, ("history." + name + " must " + what).c_str());
-  }
-
- private:
-  Columns columns_;
-};
-
-/// Its law is still in reward units.
-inline void check_summary(const Summary& summary, const RewardModel& model) {
-  const auto& [count, sum, squares, successes] = summary.totals;
+/// Its law is still in reward units. Fills in the squares of a state that was saved without.
+inline void check_summary(Summary& summary, const RewardModel& model, bool has_squares) {
+  auto& [count, sum, squares, successes] = summary.totals;
   require_consistent(count.head > 0, "history must have positive counts");
   require_consistent(successes.head >= 0 && successes.head <= count.head * (1 + state_tolerance),
                      "history must have successes between 0 and counts");
   const Tally tally{count.head, sum + -count.tail / count.head * sum.head};
   check_tally(tally, model.accepted());
   if (model.keeps == Keeps::law) check_law(tally, summary.law, model);
-  if (model.keeps == Keeps::variance) {
+  if (has_squares) {
     check_squares(tally, squares, model.centre_of_squares(), model.accepted());
   } else {
     require_consistent(squares.head == 0, "history must have no squares for this policy");
+    if (model.keeps_squares()) squares = expected_squares(tally, model);
   }
 }
 
 inline std::vector<Part> read_parts(ColumnReader& columns, const RewardModel& model,
-                                    std::size_t arms) {
+                                    const State& state) {
   std::vector<Part> parts;
   for (const double arm : columns.take("arms")) {
-    parts.push_back({ColumnReader::below(arms, arm, "arms"), {}});
+    parts.push_back({ColumnReader::below(state.tallies.size(), arm, "arms"), {}});
   }
   for (const auto& [name, total] : columns_of_totals) {
     const std::vector<DoubleDouble> sums = columns.take_sums(name, parts.size());
@@ -147,7 +104,7 @@ inline std::vector<Part> read_parts(ColumnReader& columns, const RewardModel& mo
     ColumnReader::require(next == values.size(), "atoms", "add up to the number of values");
   }
   for (Part& part : parts) {
-    check_summary(part.summary, model);
+    check_summary(part.summary, model, !state.squares.empty());
     for (Atom& atom : part.summary.law) atom.value = model.to_law_units(atom.value) + 0.0;
   }
   return parts;

@@ -40,7 +40,7 @@ using Columns = std::map<std::string, std::vector<double>>;
 struct State {
   double t = 0;
   std::vector<Tally> tallies;
-  /// Per arm with Keeps::variance, else empty: the sum of (reward - centre)^2.
+  /// Per arm if the model keeps squares, else empty: the sum of (reward - centre)^2.
   std::vector<DoubleDouble> squares;
   /// Per arm with Keeps::law, else empty: atoms in increasing order.
   std::vector<std::vector<Atom>> laws;
@@ -50,8 +50,10 @@ struct State {
   std::vector<double> schedule;
   /// See `squares`. It is 0 unless the bounds are narrow and far from 0.
   double centre = 0;
-  /// What a Window or a Restart remembers of the order of the rewards; else empty.
+  /// What is remembered of the order of rewards and pulls, if anything.
   Columns history = {};  // NOLINT(readability-redundant-member-init): callers may leave it out
+  /// If not, `key` and `position` are not to be saved, and `restore` draws a new key.
+  bool is_seeded = true;
 };
 
 inline void require_consistent(bool holds, const char* what) {
@@ -107,6 +109,18 @@ inline void check_squares(const Tally& tally, DoubleDouble squares, double centr
       "squares must give a variance that rewards within the bounds can have");
 }
 
+/// For state that was saved without squares: what they are on average, given the sum, if the
+/// rewards have the family's variance.
+inline DoubleDouble expected_squares(const Tally& tally, const RewardModel& model) {
+  if (tally.count == 0) return {};
+  const auto [low, high] = model.accepted();
+  const double mean = std::clamp(quotient(tally.sum, tally.count), low, high);
+  const double variance = std::min(model.rescaled_family().variance_at(model.rescale(mean)),
+                                   (mean - low) * (high - mean));
+  const DoubleDouble sum = tally.sum_around(model.centre_of_squares());
+  return sum * reciprocal(tally.count) * sum + std::max(tally.count - 1, 0.0) * variance;
+}
+
 inline void check_law(const Tally& tally, const std::vector<Atom>& law, const RewardModel& model) {
   double previous = -infinity;
   double weight = 0;
@@ -139,7 +153,8 @@ inline void check_law(const Tally& tally, const std::vector<Atom>& law, const Re
 inline void check_state(const State& state, const RewardModel& model) {
   const std::size_t arms = state.tallies.size();
   require_consistent(arms >= 1 && arms <= most_arms, "there must be 1 to 10000000 arms");
-  require_consistent(state.squares.size() == (model.keeps == Keeps::variance ? arms : 0),
+  require_consistent(state.squares.size() == (model.keeps_squares() ? arms : 0) ||
+                         (state.squares.empty() && model.assumes_variance()),
                      "squares must have a row per arm if the policy keeps them, else none");
   require_consistent(state.laws.size() == (model.keeps == Keeps::law ? arms : 0),
                      "laws must have an entry per arm if the policy keeps them, else none");

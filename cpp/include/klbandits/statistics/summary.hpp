@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -16,7 +17,7 @@ namespace klbandits::detail {
 struct Totals {
   DoubleDouble count;
   DoubleDouble sum;
-  /// Around the model's centre, with Keeps::variance.
+  /// Around the model's centre, if it keeps squares.
   DoubleDouble squares;
   /// Those that Thompson sampling drew for the rewards.
   DoubleDouble successes;
@@ -47,7 +48,7 @@ struct Summary {
       return rewards.count == 1 ? DoubleDouble{x} : exact_product(x, rewards.count);
     };
     Totals more{{rewards.count}, times_count(rewards.value), {}, {successes}};
-    if (model.keeps == Keeps::variance) {
+    if (model.keeps_squares()) {
       const double deviation = rewards.value - model.centre_of_squares();
       more.squares = exact_product(deviation, deviation) * rewards.count;
     }
@@ -96,6 +97,9 @@ struct Summary {
     law.push_back(atom);
   }
 };
+
+/// What one call is to the blocks: a whole one, the start of one that stays open, or more of that.
+enum class Blocking : std::uint8_t { whole, opens, extends };
 
 /// One arm's rewards in one block.
 struct Part {

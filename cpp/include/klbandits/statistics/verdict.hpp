@@ -222,7 +222,7 @@ inline double rewards_to_verdict(const ArmStatistics& statistics, double confide
       return detail::Edge(units, a, b, slack).least(threshold, threshold).value >= threshold;
     };
     if (suffices(0)) continue;
-    if (rival.count == 0) return infinity;
+    if (rival.count == 0 || statistics.has_only_zeros(*best)) return infinity;
     racing += 1;
     each = detail::least_sufficient(each, suffices);
     if (each == infinity) break;

@@ -1,5 +1,6 @@
 // The evidence that one arm beats another less a tolerance: the least log E over the pairs of means
-// for which it does not. E is monotone in each mean, so the least is on the edge of that set.
+// for which it does not. E is monotone in each mean, so the least is on the edge of that set. It is
+// divided by the larger of the two arms' dispersions.
 #pragma once
 
 #include <algorithm>
@@ -46,18 +47,14 @@ class Edge {
   [[nodiscard]] double x_at(double point) const { return point + std::max(-tolerance_, 0.0); }
   [[nodiscard]] double y_at(double point) const { return point + std::max(tolerance_, 0.0); }
 
+  [[nodiscard]] double dispersion() const { return std::max(up_->dispersion, down_->dispersion); }
+
   /// The evidence if it lies between `floor` and `cap`. Otherwise the search stops early, with a
   /// value that is below `floor`, or with `cap`.
   [[nodiscard]] Evidence least(double floor, double cap) const {
-    if (low_ > high_) return {tolerance_ > 0 ? cap : -infinity, low_};
-    if (up_->count + down_->count == 0) return {0, low_};
-    const double start = pooled();
-    // E at any one point is a ceiling on the least, and the largest likelihood ratio is one on E.
-    if (up_->ceiling(x_at(start)) + down_->ceiling(y_at(start)) < floor - 1e-6) {
-      return {-infinity, start};
-    }
-    return up_->is_convex() ? least_if_convex(start, floor, cap)
-                            : least_by_cells(start, floor, cap);
+    const double scale = dispersion();
+    const auto [value, point] = least_log(floor * scale, cap * scale);
+    return {value >= cap * scale ? cap : value / scale, point};
   }
 
   /// Roughly, the standard error of the difference of the empirical means.
@@ -76,6 +73,19 @@ class Edge {
   static constexpr double accuracy = 1e-9;
   /// Where log E is not convex, its least is proved only to within this, which is given up.
   static constexpr double margin_of_proof = 0.02;
+
+  /// The same of log E itself.
+  [[nodiscard]] Evidence least_log(double floor, double cap) const {
+    if (low_ > high_) return {tolerance_ > 0 ? cap : -infinity, low_};
+    if (up_->count + down_->count == 0) return {0, low_};
+    const double start = pooled();
+    // E at any one point is a ceiling on the least, and the largest likelihood ratio is one on E.
+    if (up_->ceiling(x_at(start)) + down_->ceiling(y_at(start)) < floor - 1e-6) {
+      return {-infinity, start};
+    }
+    return up_->is_convex() ? least_if_convex(start, floor, cap)
+                            : least_by_cells(start, floor, cap);
+  }
 
   [[nodiscard]] double pooled() const {
     const double share = down_->count / (up_->count + down_->count);

@@ -48,8 +48,9 @@ class StandardUnits {
   /// Whether the better arm has the smaller mean here.
   bool is_reversed = false;
 
+  /// Of the rewards that say something of the mean.
   [[nodiscard]] double count(const ArmStatistics& statistics, std::size_t arm) const {
-    return statistics.count(arm) * multiplicity_;
+    return statistics.has_only_zeros(arm) ? 0 : statistics.count(arm) * multiplicity_;
   }
 
   /// 0 with no reward.
@@ -92,7 +93,7 @@ class StandardUnits {
   double multiplicity_ = 1;
 };
 
-/// In the exponential family this mean stands for 0, whose rewards are all 0.
+/// The least mean that is searched in the exponential family.
 inline constexpr double least_scale = 1e-300;
 
 /// The part that an arm plays in the claim to be proved.
@@ -107,6 +108,7 @@ class Factors {
   Factors(const StandardUnits& units, const ArmStatistics& statistics, std::size_t arm, Role role)
       : count(units.count(statistics, arm)),
         mean(units.mean(statistics, arm)),
+        dispersion(statistics.dispersion(arm)),
         side((role == Role::better) != units.is_reversed ? 1 : -1),
         family_(&units.family),
         is_mirrored_(is_bounded() && mean > 0.5),
@@ -116,6 +118,7 @@ class Factors {
 
   double count;
   double mean;
+  double dispersion;
   /// 1 if the bets are on a mean above x, so that the factors fall as x rises; else -1.
   double side;
 
@@ -220,7 +223,6 @@ class Factors {
 
   /// In the next two the moved law has the mean x exp(tilt).
   [[nodiscard]] PerTilt exponential_logs(double x) const {
-    if (mean == 0 && x <= least_scale) return {};
     return per_tilt([this, &tilts = Mixture::get().tilts, &c = opposite_bets(),
                      ratio = std::min(mean / x, 1e200)](std::size_t i) {
       return -count * (c[i] * ratio + side * tilts[i]);

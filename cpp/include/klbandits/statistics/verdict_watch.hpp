@@ -17,7 +17,8 @@ namespace klbandits {
 /// If an arm does not beat a rival, log E is below the threshold at some pair of means. Further
 /// rewards raise the logarithm of each factor by at most its stake times their total excess over
 /// its mean of that pair (see Factors::stakes). So until an excess passes its allowance, E is still
-/// below the threshold there, and nothing need be computed.
+/// below the threshold there, and nothing need be computed. A certificate may count on a dispersion
+/// above 1, and then also holds only while the pair's is no smaller.
 class VerdictWatch {
  public:
   explicit VerdictWatch(double confidence = 0.95, double tolerance = 0)
@@ -30,7 +31,7 @@ class VerdictWatch {
     const std::size_t best = catch_up(units, statistics);
     if (!statistics.has_reward(best)) return std::nullopt;
     std::optional<Certificate>& certificate = arms_[best].certificate;
-    if (certificate && holds((*certificate)[0]) && holds((*certificate)[1])) return std::nullopt;
+    if (certificate && holds(*certificate, statistics)) return std::nullopt;
     ++searches_;
     certificate = find_certificate(units, statistics, best);
     if (certificate || !verdict(statistics, confidence_, tolerance_).decided) return std::nullopt;
@@ -46,7 +47,10 @@ class VerdictWatch {
     std::size_t arm;
     double side, mean, most;
   };
-  using Certificate = std::array<Limit, 2>;
+  struct Certificate {
+    Limit up, down;
+    double dispersion;
+  };
 
   /// Far above the rounding of the evidence.
   static constexpr double margin = 1e-3;
@@ -78,6 +82,13 @@ class VerdictWatch {
   [[nodiscard]] bool holds(const Limit& limit) const {
     const Arm& arm = arms_[limit.arm];
     return limit.side * arm.count * (arm.mean - limit.mean) <= limit.most;
+  }
+
+  [[nodiscard]] bool holds(const Certificate& certificate, const ArmStatistics& statistics) const {
+    const auto& [up, down, dispersion] = certificate;
+    return holds(up) && holds(down) &&
+           (dispersion == 1 || statistics.dispersion(up.arm) >= dispersion ||
+            statistics.dispersion(down.arm) >= dispersion);
   }
 
   /// The other arms, in the order in which they are likely to be unbeaten.
@@ -124,7 +135,10 @@ class VerdictWatch {
     std::array logs{factors[0]->logs(means[0]), factors[1]->logs(means[1])};
     const auto value = [&] { return log_mixture(ScaledFactors(logs[0]), ScaledFactors(logs[1])); };
     const double before = value();
-    const double slack = threshold - before;
+    // Of the room that the dispersion leaves, half is for its own fall.
+    const double dispersion =
+        std::max(1.0, (std::max(before / threshold, 0.0) + edge.dispersion()) / 2);
+    const double slack = dispersion * threshold - before;
     if (!(slack > 0)) return std::nullopt;
 
     std::array guesses{infinity, infinity};
@@ -144,7 +158,7 @@ class VerdictWatch {
       const double excess = arm.side * arm.count * (arm.mean - means[k]);
       return Limit{arms[k], arm.side, means[k], excess + share * guesses[k]};
     };
-    return Certificate{limit(0), limit(1)};
+    return Certificate{limit(0), limit(1), dispersion};
   }
 
   double confidence_, tolerance_;

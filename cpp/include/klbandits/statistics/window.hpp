@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstddef>
 #include <deque>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,21 +24,29 @@ class RewardWindow {
  public:
   RewardWindow(const Window& window, std::size_t arms) : size_(window.parameter()), arms_(arms) {}
 
+  [[nodiscard]] std::size_t parts() const { return parts_.size(); }
+
   /// Takes over the parts of a block that `statistics` has just recorded.
-  void add_block(std::span<Part> parts, ArmStatistics& statistics,
+  void add_block(std::span<Part> parts, Blocking blocking, ArmStatistics& statistics,
                  std::vector<Replacement>& replaced) {
     double rewards = 0;
-    for (Part& part : parts) {
+    for (const Part& part : parts) {
       rewards += part.summary.totals.count.head;
-      part.summary.join_equal_values();
       arms_[part.arm].newer += part.summary.totals;
       // Adding to a count that is not whole has rounded it twice.
       const double count = statistics.count(part.arm);
       if (count != std::floor(count)) mark(part.arm, replaced);
-      parts_.push_back(std::move(part));
     }
-    blocks_.push_back({.parts = parts.size(), .rewards = rewards, .kept = rewards});
     t_ = t_ + rewards;
+    if (blocking == Blocking::extends && rewards <= most_rounds - blocks_.back().rewards) {
+      parts_.back().summary.absorb(std::move(parts.front().summary));
+      blocks_.back().rewards += rewards;
+      blocks_.back().kept += rewards;
+      if (older_blocks_ == blocks_.size()) restack(statistics, replaced);
+    } else {
+      for (Part& part : parts) parts_.emplace_back(std::move(part)).summary.join_equal_values();
+      blocks_.push_back({.parts = parts.size(), .rewards = rewards, .kept = rewards});
+    }
     double excess = rewards - (size_ - rewards_);
     rewards_ = std::min(size_, rewards_ + rewards);
     while (excess > 0) excess -= shorten_oldest(excess, statistics, replaced);
@@ -65,7 +74,7 @@ class RewardWindow {
   }
 
   void write(const RewardModel& model, Columns& columns) const {
-    write_parts({parts_.begin(), parts_.end()}, model, columns);
+    write_parts(parts_, model, columns);
     std::vector<double>& parts = columns["block_parts"];
     std::vector<double>& rewards = columns["block_rewards"];
     std::vector<double>& weights = columns["block_weights"];
@@ -77,9 +86,13 @@ class RewardWindow {
   }
 
   /// Fills an empty window. Throws std::invalid_argument unless it then adds up to `state`.
-  void read(ColumnReader& columns, const RewardModel& model, const State& state) {
-    for (Part& part : read_parts(columns, model, arms_.size())) parts_.push_back(std::move(part));
+  void read(ColumnReader& columns, const RewardModel& model, const State& state,
+            std::optional<std::size_t> open_arm) {
+    for (Part& part : read_parts(columns, model, state)) parts_.push_back(std::move(part));
     read_blocks(columns);
+    ColumnReader::require(!open_arm || (!parts_.empty() && parts_.back().arm == *open_arm &&
+                                        blocks_.back().parts == 1 && blocks_.back().weight == 1),
+                          "open_arm", "be the arm of the last block");
     make_all_newer();
     std::vector<double> magnitudes(arms_.size());
     std::vector<const Block*> latest(arms_.size());

@@ -1,0 +1,54 @@
+// The names of a policy's arms, which only saved state needs.
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <concepts>
+#include <cstddef>
+#include <set>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "klbandits/requirements.hpp"
+
+namespace klbandits {
+
+/// What Python calls an arm: text or an integer. 7 and "7" are different arms.
+struct ArmLabel {
+  /// For an integer, its digits: Python's can be of any size.
+  std::string text;
+  bool is_integer = false;
+
+  // NOLINTBEGIN(misc-explicit-constructor)
+  ArmLabel(std::string name, bool integer = false) : text(std::move(name)), is_integer(integer) {}
+  ArmLabel(const char* name) : text(name) {}
+  template <std::integral Number>
+  ArmLabel(Number number) : text(std::to_string(number)), is_integer(true) {}
+  // NOLINTEND(misc-explicit-constructor)
+
+  friend auto operator<=>(const ArmLabel&, const ArmLabel&) = default;
+};
+
+namespace detail {
+
+inline std::vector<ArmLabel> numbered_labels(std::size_t arms) {
+  std::vector<ArmLabel> labels;
+  labels.reserve(arms);
+  for (std::size_t arm = 0; arm < arms; ++arm) labels.emplace_back(arm);
+  return labels;
+}
+
+inline bool has_label(std::span<const ArmLabel> labels, const ArmLabel& label) {
+  return std::ranges::find(labels, label) != labels.end();
+}
+
+inline void check_labels(std::span<const ArmLabel> labels, std::size_t arms) {
+  if (labels.size() == arms && std::set(labels.begin(), labels.end()).size() == arms) return;
+  throw std::invalid_argument("arms must be a distinct label for each arm");
+}
+
+}  // namespace detail
+}  // namespace klbandits
