@@ -26,7 +26,8 @@ def alarms_from_every_split(family, rewards, false_alarm):
         before, mean = sums[splits - 1], sums[-1] / n
         evidence = splits * family.divergence(before / splits, mean)
         evidence += (n - splits) * family.divergence((sums[-1] - before) / (n - splits), mean)
-        if evidence.max() > math.log((n + 100) ** 1.5 / false_alarm):
+        spread = np.var(rewards[start:end]) / family.variance_at(mean) if mean else 1
+        if evidence.max() > max(spread, 1) * math.log((n + 100) ** 1.5 / false_alarm):
             start += splits[np.flatnonzero(evidence > evidence.max() * (1 - 1e-9))[-1]]
             first_split = end - start  # What is kept is one block.
             yield end, end - start
@@ -140,7 +141,7 @@ def test_a_losing_arm_is_retried_after_its_wait(lib):
 @pytest.mark.parametrize("name", ["KLUCB", "Thompson", "KLMS", "DMED"])
 def test_every_way_to_decide_sees_the_retry(lib, name):
     policy = neglecting(name, lib, 2000)
-    assert (policy.select(), policy.top(1), policy.top(2)) == (1, [1], [1, 0])
+    assert (policy.select(), policy.top(1), policy.top(3)) == (1, [1], [1, 2, 0])
     assert policy.select_with_probability() == (1, 1)
     assert policy.probabilities().tolist() == [0, 1, 0]
     floored = neglecting(name, lib, 2000, min_share=0.125)

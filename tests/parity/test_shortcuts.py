@@ -21,12 +21,23 @@ def blank_copy(policy):
     return fresh
 
 
+def has_zeros_to_retry(policy):
+    never_zero = isinstance(policy._options.get("family"), kb.Exponential | kb.Gamma)
+    is_due = (policy.means == 0) & (policy.counts < 4 * np.log(max(policy.t, 1)))
+    return (
+        never_zero and "direction" not in policy._options and policy.counts.all() and is_due.any()
+    )
+
+
 def require_largest_index(policy, chosen):
     """The tie rule on `indices()`, for a policy whose arms are 0..K-1 with nothing pending."""
     if isinstance(policy._options.get("drift"), kb.Restart):
         return  # Its retries come before the index, and the reference checks those.
     if "min_share" in policy._options:
-        chosen = policy.top(1)[0]
+        chosen = policy.probabilities().argmax()
+    if has_zeros_to_retry(policy):
+        assert policy.means[chosen] == 0
+        return
     sign = -1 if policy._options.get("direction") else 1
     indices, means = sign * policy.indices(), sign * policy.means
     if np.isnan(means).any():
@@ -38,7 +49,7 @@ def require_largest_index(policy, chosen):
         return
     # Going back to reward units can round two indices together; then ask a policy with no cache.
     assert indices[chosen] == indices.max()
-    assert chosen == blank_copy(policy).top(1)[0]
+    assert chosen == blank_copy(policy).probabilities().argmax()
 
 
 def short_tapes(policy, rng, horizon, kind=None):
@@ -238,7 +249,7 @@ def test_an_allocation_too_large_to_step_through(name, totals):
 
 
 def test_an_allocation_that_cannot_jump_has_a_limit():
-    with pytest.raises(ValueError, match="n must be at most 1e9"):
+    with pytest.raises(ValueError, match=r"n must be at most 1e\+09"):
         kb.DMED(3).allocate(10**10)
 
 

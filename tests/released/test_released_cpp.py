@@ -6,8 +6,14 @@ from observations import HERE, RELEASES
 from support.tools import compile_cpp
 
 
+def repeatable(text):
+    """Of a policy that draws and has no seed, only the name and t."""
+    unseeded = ("KlMs:", "Npts:", "Med:")
+    return [line.split()[: 2 if line.startswith(unseeded) else None] for line in text.splitlines()]
+
+
 def test_the_program_prints_the_same(tmp_path):
     program = compile_cpp(HERE / "program.cpp", tmp_path / "program")
-    lines = subprocess.check_output(program, text=True).splitlines()
+    lines = repeatable(subprocess.check_output(program, text=True))
     for release in RELEASES:
-        assert lines == (HERE / release / "program.txt").read_text().splitlines()
+        assert lines == repeatable((HERE / release / "program.txt").read_text())

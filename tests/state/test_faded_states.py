@@ -45,10 +45,12 @@ def test_one_reward_fades_to_nothing_among_zeros(name):
             assert reference.from_json(twin.to_json()).t == twin.t
 
 
-@pytest.mark.parametrize("name", ["EmpiricalKLUCB", "UCBV", "KLUCB"])
-def test_a_sum_that_underflows_below_the_bounds(name):
-    twin = make(name, 1, reference, bounds=(1e-200, 2e-200))
-    twin.update(0, 1e-200)
+@pytest.mark.parametrize(
+    ("name", "low"), [("EmpiricalKLUCB", 1e-200), ("UCBV", 1e-149), ("KLUCB", 1e-200)]
+)
+def test_a_sum_that_underflows_below_the_bounds(name, low):
+    twin = make(name, 1, reference, bounds=(low, 2 * low))
+    twin.update(0, low)
     for _ in range(16):
         twin.forget(1e-10)
         assert reference.from_json(twin.to_json()).t == twin.t

@@ -9,19 +9,43 @@ import pytest
 import klbandits as kb
 from klbandits._state.document import FORMAT
 from klbandits._state.kinds import policy_classes
-from support.lives import LABELS, live
+from support.lives import LABELS, live, live_on_time
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FILES = sorted([*FIXTURES.glob("*/*.json"), *FIXTURES.glob("*/*.pickle")])
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.name}")
+each_file = pytest.mark.parametrize("file", FILES, ids=lambda f: f"{f.parent.name}/{f.name}")
+
+
+def recorded(file, record):
+    rows = map(json.loads, file.with_name(record).read_text().splitlines())
+    return next(row["next"] for row in rows if row["case"] == file.stem)
+
+
+def loaded(file):
+    return kb.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+
+
+@each_file
 def test_a_fixture_goes_on_as_recorded(file):
-    rows = map(json.loads, file.with_name("decisions.jsonl").read_text().splitlines())
-    expected = next(row["next"] for row in rows if row["case"] == file.stem)
-    policy = kb.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    policy, expected = loaded(file), recorded(file, "decisions-on-time.jsonl")
     assert policy.arms == (*LABELS, "new")
-    assert "".join(map(str, live(policy, len(expected), seed=2))) == expected
+    assert "".join(map(str, live_on_time(policy, len(expected), seed=2))) == expected
+
+
+@each_file
+def test_with_lost_rewards_it_does_until_a_pull_is_overdue(file):
+    """The releases that recorded these waited for a lost reward for ever."""
+
+    def has_overdue(rounds):
+        live(policy := loaded(file), rounds, seed=2)
+        return "overdue" in json.loads(policy.to_json()).get("history", {})
+
+    expected = recorded(file, "decisions.jsonl")
+    rounds = next(filter(has_overdue, range(len(expected))), len(expected))
+    assert rounds >= 48  # two intervals between reviews
+    assert "".join(map(str, live(loaded(file), rounds, seed=2))) == expected[:rounds]
 
 
 @pytest.mark.parametrize("name", policy_classes())

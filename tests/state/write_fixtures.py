@@ -3,6 +3,7 @@
 A fixture that exists is never written again: it stands for the files that users hold.
 """
 
+import copy
 import json
 import pickle
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 from klbandits._state.document import FORMAT
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from support.lives import CASES, aged, live
+from support.lives import CASES, aged, live, live_on_time
 
 folder = Path(__file__).parent / "fixtures" / f"format-{FORMAT}"
 folder.mkdir(parents=True, exist_ok=True)
@@ -27,6 +28,7 @@ for case in CASES:
             "UCBV-restart",
         ):
             (folder / f"{case}.pickle").write_bytes(pickle.dumps(policy, protocol=4))
-        with open(folder / "decisions.jsonl", "a") as file:
-            path = "".join(map(str, live(policy, 200, seed=2)))
-            print(json.dumps({"case": case, "next": path}), file=file)
+        for record, way in {"decisions": live, "decisions-on-time": live_on_time}.items():
+            path = "".join(map(str, way(copy.copy(policy), 200, seed=2)))
+            with open(folder / f"{record}.jsonl", "a") as file:
+                print(json.dumps({"case": case, "next": path}), file=file)

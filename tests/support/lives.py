@@ -39,15 +39,21 @@ def make(case, library=kb, arms=LABELS, seed=2**64 - 3):
     return kind(arms, seed=seed, **options)
 
 
-def live(policy, rounds, seed):
+def live(policy, rounds, seed, arriving=0.97):
     """The positions chosen in `rounds` rounds. Only `random()` is used: Python keeps its stream."""
     draws, path = random.Random(seed), []
     for _ in range(rounds):
         arm = policy.reserve()
         path.append(policy.arms.index(arm))
-        if draws.random() < 0.97:  # The other rewards never come.
+        if draws.random() < arriving:  # The other rewards never come.
             policy.update(arm, min(1.0, draws.random() * (1 + path[-1] / 10)))
     return path
+
+
+def live_on_time(policy, rounds, seed):
+    """The same with no pull left pending."""
+    policy.cancel_all()
+    return live(policy, rounds, seed, arriving=1)
 
 
 def aged(case, library=kb, rounds=80):
@@ -55,8 +61,8 @@ def aged(case, library=kb, rounds=80):
     policy = make(case, library)
     live(policy, rounds, seed=1)
     if case.endswith("-restart"):  # so that it has an alarm to save
-        policy.update(7, 0.0, count=60)
-        policy.update(7, 0.75, count=60)
+        policy.update_many([7], [0.0], [60])
+        policy.update_many([7], [0.75], [60])
     if not case.startswith("ImprovedUCB"):
         policy.forget(0.9)
     policy.reserve()

@@ -62,6 +62,7 @@ class Lockstep:
         rounding = 1e-13 if "drift" in core._options else 0
         np.testing.assert_allclose(core.counts, twin.counts, rtol=rounding)
         assert core.pending.tolist() == twin.pending.tolist()
+        assert core.changes == twin.changes
         slack = (1e-15 + rounding) * max(map(abs, self.span))
         for found, expected in zip(core.means, twin.means, strict=True):
             assert abs(found - expected) <= slack or (np.isnan(found) and np.isnan(expected))
@@ -86,7 +87,7 @@ class Lockstep:
 
     def follow_choice(self, found, expected, among, reserved):
         if found != expected:
-            self.twin.cancel(expected, reserved)
+            self.twin._find(expected).pending -= reserved
             self.require_same_choice(found, expected, among)
             self.twin._find(found).pending += reserved
 
@@ -106,6 +107,14 @@ class Lockstep:
 
     def update(self):
         self.call("update", self.arm(), self.reward(), pick(self.rng, [0, 1, 1, 1, 2, 5, 40, 1000]))
+
+    def totals(self):
+        arm = self.arm()
+        for _ in range(self.rng.integers(2, 5)):
+            self.call("update", arm, self.reward(), pick(self.rng, [None, 1, 3, 30, 200]))
+            self.require_same_statistics()
+            if self.rng.random() < 0.1:
+                self.reload()
 
     def update_many(self):
         arms = [self.arm() for _ in range(self.rng.integers(6))]
@@ -130,8 +139,12 @@ class Lockstep:
         among = self.among()
         if answers := self.call("top", int(self.rng.integers(len(self.twin.arms) + 2)), among):
             assert len(set(answers[0])) == len(answers[1])
+            left = list(among or self.twin.arms)
             for found, expected in zip(*answers, strict=True):
-                self.require_same_choice(found, expected, among)
+                self.require_same_choice(found, expected, left)
+                if found != expected:  # The later places are then among other arms.
+                    break
+                left = [arm for arm in left if arm != found]
 
     def indices(self):
         if answers := self.call("indices"):
@@ -214,6 +227,7 @@ class Lockstep:
         (select, 6),
         (reserve, 4),
         (update, 6),
+        (totals, 2),
         (update_many, 2),
         (cancel, 3),
         (cancel_all, 2),

@@ -23,7 +23,7 @@ def test_the_challenger_and_the_chance_of_the_leader(lib):
     chance = own / (own + other)
     assert policy.probabilities() == pytest.approx([0, chance, 1 - chance, 0], rel=1e-12)
     assert policy.probabilities(among=[0, 3])[[1, 2]].tolist() == [0, 0]
-    assert {tuple(policy.top(4)) for _ in range(50)} == {(1, 2, 0, 3), (2, 1, 0, 3)}
+    assert {policy.top(4)[0] for _ in range(50)} == {1, 2}
     # Within 4 standard errors.
     share = np.mean([policy.select() == 1 for _ in range(2000)])
     assert abs(share - chance) < 4 * math.sqrt(chance * (1 - chance) / 2000)

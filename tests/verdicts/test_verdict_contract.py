@@ -56,7 +56,10 @@ def test_equal_arms_are_undecided(family, count, mean):
     assert policy.verdict(0.01) == kb.Verdict(0, False, (0, 1), 0)
     estimate, lower, upper = policy.difference(0, 1)
     assert lower == -upper <= estimate == 0
-    assert count < 10**12 or upper < 2e-5
+    if mean == 0 and isinstance(family, kb.Exponential | kb.Gamma):
+        assert upper == math.inf  # Zeros say nothing of the scale.
+    else:
+        assert count < 10**12 or upper < 2e-5
     assert policy.verdict(tolerance=1e-4).decided == (upper < 1e-4)
 
 

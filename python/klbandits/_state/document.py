@@ -71,7 +71,7 @@ def describe(
 def rebuild(document: Any, classes: Kinds, subclass: type | None = None) -> Any:
     """The policy among `classes` (the policies or their twins) that `document` describes."""
     kind = _named_class(document, classes)
-    generator = _GENERATOR_FIELDS if "key" in document else ()
+    generator = _GENERATOR_FIELDS if document.keys() & _GENERATOR_FIELDS else ()
     _check_fields("the document", document, (*_FIELDS, *generator), _OPTIONAL_FIELDS)
     state = _read_state(document)
     options = _object("options", document["options"])

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from klbandits._drift import Discount, Restart, Window
 from klbandits._state import saving
-from klbandits._state.attributes import set_attributes
 from klbandits._state.kinds import TWINS, library_class
 from klbandits._state.options import check_keywords, without_later_defaults
 
@@ -449,7 +448,7 @@ class Record:
         """Unlike a pickle, a copy goes on with the draws of the original."""
         self._leave_parent()
         twin = memo[id(self)] = object.__new__(type(self))
-        set_attributes(twin, copy.deepcopy(self.__reduce_ex__(2)[2], memo))
+        twin.__setstate__(copy.deepcopy(self.__reduce_ex__(2)[2], memo))
         twin._key = self._key
         return twin
 

@@ -87,7 +87,9 @@ class EmpiricalLaw {
     }
     const KinfSolution solution = solve_kinf(sample_.atoms(), target, high);
     anchor_at(target, solution.dual, high);
-    return {solution.value * (1 - 1e-9), solution.value * (1 + 1e-9), solution.dual};
+    // The second term is for the last bit of the law's mean, as in Anchor::expand.
+    const double rounding = solution.value * 1e-9 + solution.dual * std::abs(target) * 0x1p-49;
+    return {std::max(solution.value - rounding, 0.0), solution.value + rounding, solution.dual};
   }
 
   /// Moves the anchor to a solution found elsewhere.

@@ -7,7 +7,8 @@
 
 namespace klbandits {
 
-/// Shortcuts keep this relative distance from an index; the solvers err ten times less.
+/// Shortcuts keep this distance from an index, relative to its scale. Where policies use them, the
+/// solvers err ten times less (test_engine_margin.py); kinf_range adds its own allowance.
 inline constexpr double margin = 1e-12;
 
 /// Indices within 1e-11 of each other are a near-tie, where either arm is right. This much of that,

@@ -118,7 +118,10 @@ inline DoubleDouble expected_squares(const Tally& tally, const RewardModel& mode
   const double variance = std::min(model.rescaled_family().variance_at(model.rescale(mean)),
                                    (mean - low) * (high - mean));
   const DoubleDouble sum = tally.sum_around(model.centre_of_squares());
-  return sum * reciprocal(tally.count) * sum + std::max(tally.count - 1, 0.0) * variance;
+  // sum^2 / count, with the part that rounding the quotient would lose.
+  const double rough = quotient(sum, tally.count);
+  const DoubleDouble rest = sum + -exact_product(rough, tally.count);
+  return (sum + rest) * rough + std::max(tally.count - 1, 0.0) * variance;
 }
 
 inline void check_law(const Tally& tally, const std::vector<Atom>& law, const RewardModel& model) {
