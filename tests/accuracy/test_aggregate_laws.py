@@ -11,6 +11,7 @@ import pytest
 
 import klbandits as kb
 from support.cases import EFFORT
+from support.discovery import POLICIES, make
 
 COSTS = {"direction": "minimize"}
 RATINGS = kb.Bandit.discrete([0, 0.5, 1], [[1, 2, 7], [4, 3, 3], [5, 3, 2]])
@@ -108,3 +109,24 @@ def test_the_longest_horizon_ends_with_logarithmic_regret(policy, bandit):
     assert (result.pulls.sum(axis=1) == 2**53).all()
     bound = kb.theory.lower_bound(bandit, policy._options.get("family")) * math.log(2**53)
     assert 0.6 * bound <= result.regret[:, -1].mean() <= 1.4 * bound + 5
+
+
+def aggregates(name):
+    policy, bandit = make(name, 3), kb.Bandit.bernoulli([0.1, 0.2, 0.3])
+    return kb.simulate(policy, bandit, 1, runs=1, sampling="aggregate").sampling == "aggregate"
+
+
+@pytest.mark.parametrize("name", list(filter(aggregates, POLICIES)))
+@pytest.mark.parametrize("batch", [1, 40, 400])
+@pytest.mark.parametrize("law", ["coins", "ratings"])
+def test_every_policy_that_aggregates_matches_the_stream(name, batch, law):
+    """In the log of each losing arm's pulls."""
+    bandit = kb.Bandit.bernoulli([0.3, 0.2, 0.1]) if law == "coins" else RATINGS
+    runs, samples = 500 * EFFORT, []
+    for seed, sampling in enumerate(["stream", "aggregate"]):
+        options = {"runs": runs, "seed": seed, "batch": batch, "checkpoints": [1600], "threads": 1}
+        result = kb.simulate(make(name, 3), bandit, 1600, sampling=sampling, **options)
+        samples.append(np.log(result.pulls[:, 1:]))
+    error = np.hypot(*np.std(samples, axis=1)) / math.sqrt(runs)
+    assert (abs(np.diff(np.mean(samples, axis=1), axis=0)) <= 4 * error + 1e-12).all()
+    assert (4 * error < 0.25).all()

@@ -83,3 +83,20 @@ def test_bad_counts_change_nothing(lib, counts):
     with pytest.raises(ValueError, match="count"):
         policy.update_many([0, 1], [1, 0], counts)
     assert state_of(policy) == before
+
+
+@both_libraries
+def test_values_that_no_float_can_see_are_dropped(lib):
+    policy = lib.EmpiricalIMED(1, drift=kb.Discount(1))
+    for reward in np.linspace(0.1, 0.9, 200):
+        policy.update(0, reward)
+    assert 95 < len(policy._snapshot()["laws"][0]) < 105  # 2^-100 is 1e-30
+
+
+@both_libraries
+@pytest.mark.parametrize(("old", "new"), [(1.0, 0.0), (-1e100, 0.5)])
+def test_a_faint_value_that_makes_the_mean_is_kept(lib, old, new):
+    policy = lib.EmpiricalIMED(1, bounds=(-np.inf, 1), drift=kb.Discount(1))
+    for reward in [old] + [new] * 150:
+        policy.update(0, reward)
+    assert old in lib.from_json(policy.to_json())._snapshot()["laws"][0][:, 0]

@@ -33,6 +33,13 @@ def tilted_policy():
     return fed(kb.KLUCB(3000, family=large_family()), 1)
 
 
+def dmed_with_a_clear_leader():
+    """Each reward of the leader has it draw up a list."""
+    policy = kb.DMED(100_000)
+    policy.update_many(policy.arms, [0.9] + [0.1] * 99_999, [1000] * 100_000)
+    return policy
+
+
 # Each would take more than a minute.
 POLICY_CALLS = {
     "probabilities": (lambda: fed(kb.NPTS(4), 200_000), ()),
@@ -43,19 +50,25 @@ POLICY_CALLS = {
     "indices": (tilted_policy, ()),
     "intervals": (tilted_policy, ()),
     "top": (tilted_policy, (3,)),
+    "update_many": (dmed_with_a_clear_leader, ([0] * 10**5, [1.0] * 10**5)),
 }
 
 
 def interrupt(call, look=lambda: None):
-    """Stops `call` by a signal, once another thread has had turns during it."""
-    turns, over = [], threading.Event()
+    """Stops `call` by a signal, once another thread has had turns during it.
+
+    Python also runs a handler just after a call that ignored the signal. So the one that stops it
+    must be the third to find the caller at the same instruction, still inside the same call.
+    """
+    turns, over, places = [], threading.Event(), []
 
     def take_turns():
         while not over.wait(0.001):
             turns.append(None)
 
     def handle(number, frame):
-        if len(turns) >= 5:
+        places.append((frame, frame.f_lasti))
+        if len(turns) >= 5 and places[-3:] == [places[-1]] * 3:
             signal.setitimer(signal.ITIMER_REAL, 0)
             look()
             raise StopError
@@ -72,6 +85,12 @@ def interrupt(call, look=lambda: None):
         signal.signal(signal.SIGALRM, previous)
         over.set()
         other.join()
+
+
+def test_a_call_that_ignores_signals_is_not_taken_for_stopped():
+    numbers = np.random.default_rng(0).random(3_000_000)
+    with pytest.raises(pytest.fail.Exception, match="DID NOT RAISE"):
+        interrupt(lambda: np.sort(numbers, kind="stable"))
 
 
 @pytest.mark.parametrize("method", POLICY_CALLS)
@@ -96,6 +115,16 @@ def test_a_stopped_decision_is_made_rightly_afterwards():
     interrupt(policy.select)
     assert state_of(policy) == before
     assert policy.select() == np.argmax(policy.means)
+
+
+@pytest.mark.parametrize("drift", [None, kb.Window(1000)], ids=repr)
+def test_many_rewards_are_all_recorded_or_none(drift):
+    policy = kb.EmpiricalKLUCB(2, bins=10**6, drift=drift)
+    rewards = np.random.default_rng(0).random(3_000_000)
+    interrupt(functools.partial(policy._update_many, [0] * len(rewards), rewards, np.empty(0)))
+    assert policy.t == 0
+    policy.update_many([0] * 200_000, rewards[:200_000])
+    assert policy.t == (1000 if drift else 200_000)
 
 
 def test_other_threads_wait_for_a_long_call():

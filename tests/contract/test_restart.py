@@ -26,7 +26,7 @@ def alarms_from_every_split(family, rewards, false_alarm):
         before, mean = sums[splits - 1], sums[-1] / n
         evidence = splits * family.divergence(before / splits, mean)
         evidence += (n - splits) * family.divergence((sums[-1] - before) / (n - splits), mean)
-        spread = np.var(rewards[start:end]) / family.variance_at(mean) if mean else 1
+        spread = np.var(rewards[start:end]) / (family.variance_at(mean) or 1)
         if evidence.max() > max(spread, 1) * math.log((n + 100) ** 1.5 / false_alarm):
             start += splits[np.flatnonzero(evidence > evidence.max() * (1 - 1e-9))[-1]]
             first_split = end - start  # What is kept is one block.

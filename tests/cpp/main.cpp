@@ -6,6 +6,9 @@
 
 namespace testing {
 
+namespace allocations {
+void run_all();
+}
 namespace certificates {
 void run_all();
 }
@@ -35,6 +38,7 @@ void run_all();
 
 int main(int /*count*/, char** words) {
   const std::map<std::string, void (*)()> topics{
+      {"allocations", testing::allocations::run_all},
       {"certificates", testing::certificates::run_all},
       {"leaps", testing::leaps::run_all},
       {"numerics", testing::numerics::run_all},

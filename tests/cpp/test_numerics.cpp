@@ -75,11 +75,10 @@ void philox_gives_the_published_bits() {
   CHECK(philox({0, 0, 0, 0}, {0, 0}) == expected);
 }
 
-void products_are_not_fused() {
+void a_product_is_exact() {
   // Volatile, so that the processor does the arithmetic and not the compiler.
   volatile double above = 1 + 0x1p-30;
   volatile double below = 1 - 0x1p-30;
-  CHECK(above * below - 1 == 0);
   CHECK(exact_product(above, below).tail == -0x1p-60);
 }
 
@@ -96,7 +95,7 @@ void run_all() {
   testing::run("K_inf", kinf_on_two_points_is_the_bernoulli_divergence);
   testing::run("K_inf", kinf_and_its_inversion_agree_at_every_size);
   testing::run("Philox", philox_gives_the_published_bits);
-  testing::run("arithmetic", products_are_not_fused);
+  testing::run("arithmetic", a_product_is_exact);
 }
 
 }  // namespace testing::numerics

@@ -1,5 +1,6 @@
 // Random sequences of service calls on every policy: no cache may change a decision.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +13,7 @@
 #include "catalogue.hpp"
 #include "check.hpp"
 #include "klbandits/policies/kl_ucb.hpp"
+#include "klbandits/policies/thompson.hpp"
 
 namespace testing::policies {
 namespace {
@@ -26,11 +28,11 @@ class Traffic {
 
   std::size_t below(std::size_t end) { return random_() % end; }
 
-  /// Often every arm; otherwise a few, unsorted and maybe repeated.
-  std::vector<std::size_t> among(const Policy& policy) {
-    std::vector<std::size_t> arms(below(4) == 0 ? 3 : 0);
-    for (std::size_t& arm : arms) arm = below(policy.statistics().size());
-    return arms;
+  /// Often every arm; otherwise a few, unsorted and maybe repeated. It lasts until the next call.
+  Among among(const Policy& policy) {
+    if (below(4) != 0) return {};
+    for (std::size_t& arm : few_) arm = below(policy.statistics().size());
+    return few_;
   }
 
   void step(Policy& policy) {
@@ -50,7 +52,7 @@ class Traffic {
     } else if (roll < 90) {
       reward(policy, arm, static_cast<double>(below(30)));
     } else if (roll < 93) {
-      policy.cancel(arm, policy.statistics()[arm].pending);
+      policy.cancel(arm, policy.statistics().pending(arm));
     } else if (roll < 94) {
       policy.cancel_all();
     } else if (roll < 96) {
@@ -75,6 +77,7 @@ class Traffic {
 
   std::mt19937 random_;
   std::size_t levels_;
+  std::array<std::size_t, 3> few_{};
 };
 
 /// The rule as it is stated, from every index solved.
@@ -90,7 +93,15 @@ std::size_t plain_choice(Policy& policy) {
   };
   std::vector<std::size_t> eligible;
   Offer(statistics).for_each_eligible([&](std::size_t arm) { eligible.push_back(arm); });
-  return std::ranges::min(eligible, precedes);
+  const std::size_t best = std::ranges::min(eligible, precedes);
+  if (statistics[best].count == 0) return best;
+
+  std::erase_if(eligible, [&](std::size_t arm) {
+    return !statistics.has_only_zeros(arm) ||
+           statistics.pulls(arm) >= 4 * std::log(statistics.clock());
+  });
+  const auto pulls = [&](std::size_t arm) { return statistics.pulls(arm); };
+  return eligible.empty() ? best : std::ranges::min(eligible, {}, pulls);
 }
 
 void decisions_depend_on_the_state_alone(const Entry& entry, unsigned seed) {
@@ -99,8 +110,10 @@ void decisions_depend_on_the_state_alone(const Entry& entry, unsigned seed) {
   for (int step = 0; step < 400; ++step) {
     traffic.step(*policy);
     const auto restored = entry.make(1);
-    restored->restore(policy->state());
-    const std::vector<std::size_t> among = traffic.among(*policy);
+    State state = policy->state();
+    state.is_seeded = true;  // which keeps the key
+    restored->restore(state);
+    const Among among = traffic.among(*policy);
     CHECK(policy->select(among) == restored->select(among));
     if (entry.follows_indices) {
       const std::size_t expected = plain_choice(*restored);
@@ -183,12 +196,68 @@ void bad_input_changes_nothing(const Entry& entry) {
   CHECK(testing::throws<std::invalid_argument>([&] { policy->restore(damaged); }));
   CHECK(testing::throws<std::out_of_range>([&] { policy->update_many(arms, rewards); }));
   CHECK(testing::throws<std::out_of_range>([&] { policy->select(arms); }));
+  const std::vector<std::size_t> none;
+  CHECK(testing::throws<std::invalid_argument>([&] { policy->reserve(none); }));
+  CHECK(testing::throws<std::invalid_argument>([&] { policy->probabilities(none); }));
+  CHECK(testing::throws<std::invalid_argument>([&] { return policy->allocate(1, none); }));
   CHECK(policy->state().tallies == before.tallies);
+}
+
+/// Its index is NaN for an arm with three pulls.
+struct FaultyRule {
+  static RewardModel model() { return RewardModel::bounded({}); }
+  static double drive(const ArmStatistics& /*statistics*/, const Offer& /*offer*/, double t) {
+    return t;
+  }
+  static double index(const ArmStatistics& /*statistics*/, Standing standing, Moment /*now*/) {
+    return standing.pulls == 3 ? std::nan("") : -standing.pulls;
+  }
+};
+
+struct FaultyBounds : FaultyRule {
+  static IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
+                             bool /*sharp*/) {
+    return around(index(statistics, standing, now), 1);
+  }
+};
+
+template <class Rule>
+void a_nan_index_is_refused_and_harms_nothing(std::size_t arms) {
+  IndexPolicy<Rule> policy(arms);
+  for (std::size_t arm = 0; arm < arms; ++arm) policy.update(arm, 1, arm == 2 ? 1 : 2);
+  CHECK(policy.select() == 2);
+  policy.update(2, 1, 2);
+  CHECK(testing::throws<std::invalid_argument>([&] { policy.select(); }));
+  CHECK(testing::throws<std::invalid_argument>([&] { policy.select(); }));
+  CHECK(testing::throws<std::invalid_argument>([&] { policy.indices(); }));
+  policy.update(2, 1);
+  for (std::size_t arm = 0; arm < arms; ++arm) {
+    if (arm == 2) continue;
+    CHECK(policy.select() == arm);
+    policy.update(arm, 1, 3);
+  }
+}
+
+void only_a_seed_repeats_the_draws() {
+  const auto draws = [](Policy& policy) { return policy.top(30); };
+  for (const bool is_seeded : {false, true}) {
+    const PolicyOptions options = is_seeded ? PolicyOptions{.seed = 0} : PolicyOptions{};
+    Thompson first(30, {}, {}, options), second(30, {}, {}, options), loaded(1);
+    loaded.restore(first.state());
+    const std::vector<std::size_t> own = draws(first);
+    CHECK((own == draws(second)) == is_seeded);
+    CHECK((own == draws(loaded)) == is_seeded);
+  }
 }
 
 }  // namespace
 
 void run_all() {
+  testing::run("seeds", only_a_seed_repeats_the_draws);
+  for (const std::size_t arms : {3U, 40U}) {
+    testing::run("NaN", [&] { a_nan_index_is_refused_and_harms_nothing<FaultyRule>(arms); });
+    testing::run("NaN", [&] { a_nan_index_is_refused_and_harms_nothing<FaultyBounds>(arms); });
+  }
   testing::run("PendingLead", [] {
     for (unsigned seed = 0; seed < 300; ++seed) a_pending_lead_ends_in_time(seed);
   });

@@ -16,7 +16,8 @@ using testing::throws;
 
 void is_remade_from_its_spec(const testing::Entry& entry) {
   const auto policy = entry.make(3);
-  const auto remade = make_from(policy->spec(), 3, policy->options().seed);
+  const auto remade = make_from(policy->spec(), 3, 0);
+  remade->rekey(policy->state().key);
   CHECK(remade->spec() == policy->spec());
   for (int round = 0; round < 100; ++round) {
     const std::size_t arm = policy->select();

@@ -90,10 +90,11 @@ void evidence_is_the_least(const RewardModel& model) {
     const double tolerance = (trial % 3 - 1) * 0.1 / units.unit;
     const Edge edge(units, better, worse, tolerance);
     const auto [least, point] = edge.least(-30, 1000);
-    CHECK(log_e(edge, point) < least + (better.is_convex() ? 1e-8 : 0.0201));
+    const double least_log = least * edge.dispersion();
+    CHECK(log_e(edge, point) < least_log + (better.is_convex() ? 1e-8 : 0.0201));
     const double span = std::min(units.range.high - std::abs(tolerance), 4.0) - 1e-9;
     for (double share = 0.002; share < 1; share += 0.004) {
-      CHECK(log_e(edge, share * span) >= least - 1e-9);
+      CHECK(log_e(edge, share * span) >= least_log - 1e-9);
     }
     CHECK(edge.least(least + 0.01, 1000).value < least + 0.01);
     CHECK(edge.least(-30, least - 0.01).value == least - 0.01);
@@ -124,6 +125,28 @@ void watch_is_exact(const RewardModel& model) {
   CHECK(searches - decided < 0.6 * looks);
 }
 
+/// One wild reward lifts the dispersion, and the calm ones that follow let it fall.
+void watch_follows_the_dispersion() {
+  Generator source({3, 0});
+  double searches = 0, looks = 0;
+  for (int run = 0; run < 6; ++run) {
+    ArmStatistics statistics(2, RewardModel::of_family(Gaussian{1}, {}));
+    statistics.record(1, 40, 1);
+    statistics.record(1, -40, 1);
+    // The calm rewards lie at the pair's common mean, where they add no evidence of their own.
+    statistics.record(0, -1, 50);
+    statistics.record(1, 1, 50);
+    VerdictWatch watch;
+    for (bool is_decided = false; !is_decided && looks < 1e4; ++looks) {
+      statistics.record(1, 0.1 * draw_uniform(source), 1);
+      is_decided = verdict(statistics).decided;
+      CHECK(watch.winner(statistics).has_value() == is_decided);
+    }
+    searches += static_cast<double>(watch.searches());
+  }
+  CHECK(looks > 600 && looks < 1e4 && searches < looks / 4);
+}
+
 void bad_arguments_are_refused() {
   const ArmStatistics statistics(2, RewardModel::bounded({}));
   CHECK(testing::throws<std::invalid_argument>([&] { verdict(statistics, 1); }));
@@ -136,6 +159,7 @@ void bad_arguments_are_refused() {
 
 void run_all() {
   testing::run("fair factors", factors_are_fair);
+  testing::run("dispersion", watch_follows_the_dispersion);
   testing::run("refusals", bad_arguments_are_refused);
   int number = 0;
   for (const RewardModel& model : models()) {

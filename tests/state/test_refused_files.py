@@ -4,6 +4,7 @@ import json
 import pickle
 import tracemalloc
 
+import numpy as np
 import pytest
 
 import klbandits as kb
@@ -131,6 +132,36 @@ def test_what_is_too_large_to_load_is_not_saved(tmp_path, monkeypatch):
         policy.save(path)
     assert kb.load(path).t == 0
     assert pickle.loads(pickle.dumps(policy)).t == 1
+
+
+def with_a_long_state(drift):
+    policy, generator = kb.EmpiricalKLUCB(2, drift=drift), np.random.default_rng(0)
+    for turn, reward in enumerate(generator.random(100_000).tolist()):
+        policy.update(turn % 2, reward if turn % 4 else 0.0)
+    return policy
+
+
+@pytest.mark.parametrize("drift", [None, kb.Window(10**5)], ids=repr)
+def test_a_state_just_past_the_limit_is_refused_before_it_is_spelled_out(drift, monkeypatch):
+    policy = with_a_long_state(drift)
+    size = len(policy.to_json())
+    monkeypatch.setattr(saving, "LARGEST_STATE_BYTES", size)
+    assert len(policy.to_json()) == size
+    monkeypatch.setattr(saving, "LARGEST_STATE_BYTES", int(size / 1.02))
+    with pytest.raises(ValueError, match="too large: about"):
+        policy.to_json()
+
+
+def test_saving_holds_one_column_as_a_list_at_a_time():
+    policy = with_a_long_state(kb.Window(10**5))
+    numbers = sum(map(len, policy._snapshot()["history"].values()))
+    tracemalloc.start()
+    try:
+        size = len(policy.to_json())
+        # As lists, the numbers alone would take 32 bytes each.
+        assert tracemalloc.get_traced_memory()[1] < 2 * size + 28 * numbers
+    finally:
+        tracemalloc.stop()
 
 
 def test_arguments_of_the_wrong_kind(tmp_path):

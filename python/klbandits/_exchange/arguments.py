@@ -48,9 +48,11 @@ def check_name(argument: str, name: Any) -> None:
 
 
 def seconds(argument: str, value: Any) -> float:
-    given = real_number(f"{argument}, in seconds,", value)
+    given = real_number(argument, value)
     if not 0 < given <= threading.TIMEOUT_MAX:
-        raise ValueError(f"{argument} must be positive and finite, not {reprlib.repr(value)}")
+        raise ValueError(
+            f"{argument} must be positive and finite, in seconds, not {reprlib.repr(value)}"
+        )
     return given
 
 

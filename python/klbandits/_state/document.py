@@ -58,7 +58,7 @@ def describe(
         "t": float(state["t"]),
         "counts": column(state["counts"]),
         "sums": table(state["sums"], _SUM_COLUMNS),
-        "pending": [_spell(pulls) for pulls in state["pending"].tolist()],
+        "pending": state["pending"].tolist(),
         "squares": table(state["squares"], _SUM_COLUMNS),
         "laws": [table(law, _LAW_COLUMNS) for law in state["laws"]],
         **(generator if state["is_seeded"] else {}),
@@ -127,15 +127,12 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
     key = _list("key", document.get("key", ["0", "0"]))
     if len(key) != 2:
         raise _wrong("key", "two words", key)
-    pending = [_integer("pending", pulls) for pulls in _list("pending", document["pending"])]
-    if not all(0 <= pulls < 2**63 for pulls in pending):
-        raise _wrong("pending", "counts from 0 to 2^63 - 1", pending)
+    pending = _list("pending", document["pending"])
+    if not all(type(pulls) is int and 0 <= pulls < 2**63 for pulls in pending):
+        raise _wrong("pending", "whole numbers from 0 to 2^63 - 1", pending)
     state = {
-        "arms": tuple(
-            arm if type(arm) is str else _integer("arms", arm, "text or whole numbers")
-            for arm in arms
-        ),
-        "t": float(_numbers("t", [document["t"]])[0]),
+        "arms": tuple(map(_label, arms)),
+        "t": _number("t", document["t"]),
         "counts": _numbers("counts", document["counts"]),
         "sums": _from_columns("sums", document["sums"], _SUM_COLUMNS),
         "pending": np.array(pending, dtype=np.int64),
@@ -147,7 +144,7 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
         "schedule": _numbers("schedule", document["schedule"]),
     }
     if "centre" in document:
-        state["centre"] = float(_numbers("centre", [document["centre"]])[0])
+        state["centre"] = _number("centre", document["centre"])
     if "history" in document:
         columns = _object("history", document["history"])
         state["history"] = {name: _numbers(f"history.{name}", columns[name]) for name in columns}
@@ -156,20 +153,25 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
 
 def _read_option(name: str, value: Any) -> Any:
     if name == "family":
-        return _read_family(value)
+        return _read_described(name, value, from_description)
     if name == "drift" and value is not None:
-        return drift_from_description(value)
+        return _read_described(name, value, drift_from_description)
     if name == "bounds" and isinstance(value, list):
-        return tuple(float(end) if end in ("inf", "-inf") else end for end in value)
-    return _integer(name, value) if isinstance(value, dict) else value
+        return tuple(float(end) if end in ("inf", "-inf") else _number(name, end) for end in value)
+    return value
 
 
-def _read_family(value: Any) -> Any:
-    description = {
-        name: _integer(name, each) if isinstance(each, dict) else each
-        for name, each in _object("family", value).items()
-    }
-    return from_description(description)
+def _read_described(name: str, value: Any, make: Callable[[Any], Any]) -> Any:
+    """Stricter than the constructors, which have defaults and take a bool for a number."""
+    made = make(_object(name, value))
+    _check_fields(name, value, made._describe())
+    for field in value.keys() - {"name"}:
+        _numbers(field, value[field] if isinstance(value[field], list) else [value[field]])
+    return made
+
+
+def _number(name: str, value: Any) -> float:
+    return float(_numbers(name, [value])[0])
 
 
 def _object(name: str, value: Any) -> dict[str, Any]:
@@ -195,13 +197,13 @@ def _check_fields(
             raise ValueError(f"the field {reprlib.repr(field)} does not belong in {name}")
 
 
-def _integer(name: str, value: Any, allowed: str = "whole numbers") -> int:
-    if type(value) is int:
+def _label(value: Any) -> str | int:
+    if type(value) is str or type(value) is int:
         return value
     digits = value.get("integer") if isinstance(value, dict) and len(value) == 1 else None
     # 4,300 digits is Python's own limit, past which the conversion takes too long.
     if not isinstance(digits, str) or not re.fullmatch("-?[0-9]{1,4300}", digits):
-        raise _wrong(name, allowed, value)
+        raise _wrong("arms", "text or whole numbers", value)
     return int(digits)
 
 

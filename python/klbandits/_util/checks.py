@@ -114,8 +114,8 @@ def _floats(name: str, values: Any) -> NDArray[np.float64]:
         return array.astype(np.float64, copy=False)
     if array.dtype.kind == "m":
         raise _duration(name, array)
-    if array.dtype.kind == "O":
-        return np.array([real(f"each of {name}", x) for x in array.flat]).reshape(array.shape)
+    if array.dtype.kind == "O" and not any(isinstance(x, str) or x is None for x in array.flat):
+        return np.array([real(name, x) for x in array.flat]).reshape(array.shape)
     raise TypeError(f"{name} must be numbers, got {reprlib.repr(values)}")
 
 

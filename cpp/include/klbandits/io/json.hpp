@@ -211,7 +211,14 @@ inline LabelledPolicy from_json(std::string_view text) {
   detail::check_state_size(text.size());
   const Json document = detail::parse_json(text);
   // One arm will do: restore replaces the arms.
-  LabelledPolicy loaded{make_policy(detail::read_spec(document), 1), {}};
+  const PolicySpec spec = detail::read_spec(document);
+  LabelledPolicy loaded{make_policy(spec, 1), {}};
+  // make_policy takes None for an option's default. In Python it is a value, which few may have.
+  for (const auto& [name, option] : spec.options) {
+    const bool may_be_null = name == "drift" || name == "horizon" || name == "bins" ||
+                             (name == "bounds" && !loaded.policy->spec()["family"].is_none());
+    detail::require_json(may_be_null || !option.is_none(), name, "a value, not null");
+  }
   loaded.policy->restore(detail::read_state(document));
   detail::require_json(document["arms"].is_array(), "arms", "a list");
   for (const Json& label : document["arms"]) loaded.arms.push_back(detail::read_label(label));

@@ -59,7 +59,8 @@ inline std::vector<double> read_numbers(const std::string& name, const Json& lis
 
 inline std::uint64_t read_word(const std::string& name, const Json& value) {
   std::uint64_t word = 0;
-  require_json(value.is_string() && parse_integer(value.get<std::string>(), word), name,
+  const auto digits = value.is_string() ? value.get<std::string>() : "";
+  require_json(digits.size() <= 20 && parse_integer(digits, word), name,
                "the digits, as text, of a number below 2^64");
   return word;
 }

@@ -52,6 +52,8 @@ class FamilyDistance {
                              bool /*sharp*/) {
     const double mean = statistics.rescaled_mean(arm);
     if (mean >= best) return {};
+    // It is infinitely far from every positive mean.
+    if (mean == 0 && statistics.has_only_zeros(arm)) return {infinity, infinity, 0, best / 2};
     const OrientedFamily family = statistics.model().rescaled_family();
     const double distance = family.divergence(mean, best);
     const double variance = family.variance_at(best);

@@ -81,7 +81,10 @@ class FamilyBrackets {
     const double bonus = value - mean;
     const double scale = std::abs(mean) + bonus;
     tangent = {};
-    if (value == highest_) return around(value, scale, 0, infinity);
+    // A mean of 0 that is infinitely far from all others is its own index at every level.
+    const bool is_stuck =
+        value == 0 && mean == 0 && highest_ == infinity && family.divergence(0, 1) == infinity;
+    if (value == highest_ || is_stuck) return around(value, scale, 0, infinity);
     // So near the mean, rounding leaves the slope unknown.
     if (!(bonus > 1e-9 * scale)) return around(value, scale);
     if (!has_quadratic_variance_) {

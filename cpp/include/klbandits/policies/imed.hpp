@@ -51,7 +51,8 @@ class ImedRule {
   [[nodiscard]] IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
                                     bool sharp) const {
     const DistanceRange range = Distance::range(statistics, standing.arm, -now.drive, sharp);
-    if (range.lower == infinity) return {-infinity, -infinity, 0, 0};
+    if (range.lower == infinity) return {-infinity, -infinity, 0, range.reach};
+    if (standing.pulls * range.lower == infinity) return {-infinity, -infinity, 0, 0};
     const double log = std::log(standing.pulls);
     const double rounding = margin * (standing.pulls * range.upper + std::abs(log));
     return {-(standing.pulls * range.upper + log) - rounding,

@@ -1,0 +1,64 @@
+// A warm policy that keeps means allocates nothing to decide or to learn, as docs/cpp.md says.
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+#include <string>
+
+#include "catalogue.hpp"
+#include "check.hpp"
+
+namespace testing::allocations {
+std::atomic<std::size_t> so_far = 0;
+}
+
+// Not inlined, or GCC takes `free` for a mismatch.
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  ++testing::allocations::so_far;
+  if (void* memory = std::malloc(size + 1)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
+  std::free(memory);
+}
+
+namespace testing::allocations {
+namespace {
+
+using namespace klbandits;
+
+void none_once_warm(const PolicySpec& spec, std::size_t arms) {
+  const auto policy = make_from(spec, arms, 1);
+  const std::array<std::size_t, 3> some{2, 0, 1};
+  const auto serve = [&] {
+    for (std::size_t round = 0; round < 1500; ++round) {
+      const std::size_t arm = round % 7 == 0   ? policy->reserve(some)
+                              : round % 2 == 0 ? policy->reserve_with_probability().arm
+                                               : policy->select();
+      if (round % 50 != 0) policy->update(arm, round % (3 + arm % 4) == 0 ? 1 : 0.25);
+    }
+  };
+  const std::size_t cold = so_far;
+  serve();
+  const std::size_t warm = so_far;
+  serve();
+  CHECK(cold < warm && so_far == warm);
+}
+
+}  // namespace
+
+void run_all() {
+  for (const std::string kind : {"KLUCB", "IMED", "UCB", "UCBV"}) {
+    for (const std::size_t arms : {5U, 40U}) {
+      const PolicySpec spec{kind};
+      testing::run(kind, [&] { none_once_warm(spec, arms); });
+      testing::run(kind + ", floor", [&] { none_once_warm(spec.with("min_share", 0.01), arms); });
+      testing::run(kind + ", discount",
+                   [&] { none_once_warm(spec.with("drift", Drift(Discount(200))), arms); });
+    }
+  }
+}
+
+}  // namespace testing::allocations
