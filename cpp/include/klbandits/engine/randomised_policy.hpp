@@ -74,6 +74,7 @@ class RandomisedPolicy : public Policy {
 
  private:
   std::size_t choose(const Offer& offer) final {
+    leave_parent();
     const std::size_t untried = lists_every_arm(offer) ? no_arm : gather_candidates(offer);
     return untried != no_arm ? untried : draw_winner(candidates_, offer);
   }

@@ -189,7 +189,8 @@ class Thompson final : public RandomisedPolicy {
     if (!is_bernoulli()) return;
     const double chance = statistics().model().rescale(reward);
     leave_parent();
-    latest_successes_ = draw_binomial(generator(), count, chance);
+    const bool is_certain = chance == 0 || chance == 1;
+    latest_successes_ = is_certain ? chance * count : draw_binomial(generator(), count, chance);
     set_successes(arm, schedule()[arm] + latest_successes_);
   }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -215,12 +216,13 @@ class Learner : public StatisticsListener {
   KLBANDITS_INLINE void take(const EqualRewards& rewards, Blocking blocking) {
     detail::check_rewards(statistics_, rewards);
     detail::check_room(rewards.count, statistics_.t());
-    if (drifts()) return record_block({&rewards, 1}, rewards.count, blocking);
+    if (drifts()) return record_block(std::array{rewards}, rewards.count, blocking);
     record(rewards);
   }
 
-  KLBANDITS_OUTLINE void record_block(std::span<const EqualRewards> block, double total,
-                                      Blocking blocking) {
+  /// A template, so that a block of one row needs no loop.
+  template <class Rows>
+  KLBANDITS_OUTLINE void record_block(const Rows& block, double total, Blocking blocking) {
     if (total == 0) return;
     if (blocking != Blocking::extends) history_.close_block();
     if (const auto* discount = options_.drift_as<Discount>()) {
@@ -229,18 +231,18 @@ class Learner : public StatisticsListener {
       if (blocking == Blocking::extends && factor < 1) regain(block.front().arm, 1 - factor);
     }
     const bool is_noted = keeps_history() || blocking != Blocking::whole;
-    std::size_t rows = 0;
     for (const EqualRewards& rewards : block) {
-      if (++rows % 1024 == 0) note_work(1024);
+      if (block.size() > 64) note_work(1);
       record(rewards);
       if (is_noted && rewards.count > 0) history_.note(rewards, latest_successes(), statistics_);
     }
-    if (is_noted) announce(history_.end_block(blocking, statistics_));
+    if (!is_noted) return;
+    announce(history_.end_block(blocking, statistics_));
     if (keeps_history()) on_block_end();
   }
 
   /// A block does not discount itself, so the open one gets back the share that it has just lost.
-  void regain(std::size_t arm, double share) {
+  KLBANDITS_OUTLINE void regain(std::size_t arm, double share) {
     const auto& [totals, law] = history_.discounted_block();
     statistics_.add_share(arm, share, totals.count, totals.sum, totals.squares, law);
     on_regained(arm, share * totals.successes.head);
@@ -255,7 +257,11 @@ class Learner : public StatisticsListener {
     if (rewards.count == 0) return;
     statistics_.record(rewards.arm, rewards.value, rewards.count);
     on_reward(rewards.arm, rewards.value, rewards.count);
-    statistics_.age_pulls(rewards.count, [this](std::size_t arm) { on_change(arm); });
+    if (statistics_.age_pulls(rewards.count)) review_pulls(rewards.count);
+  }
+
+  KLBANDITS_OUTLINE void review_pulls(double rewards) {
+    statistics_.review_pulls(rewards, [this](std::size_t arm) { on_change(arm); });
   }
 
   void fade(double factor) {

@@ -42,11 +42,12 @@ class Policy : public Learner {
   [[nodiscard]] PolicySpec spec() const { return options_.added_to(describe()); }
 
   /// The arm to pull. Changes no statistics.
-  std::size_t select(Among among = {}) { return decide(begin_decision(among)); }
+  std::size_t select(const Among& among = {}) { return decide(offer(among)); }
 
   /// select, with the probability that it had of choosing that arm.
   Choice select_with_probability(Among among = {}) {
-    const Offer arms = begin_decision(among);
+    const Offer arms = offer(among);
+    begin_decision();
     const std::size_t drawn = draw_for_floor(arms);
     const std::size_t retried = retry(arms);
     const std::size_t arm = drawn != no_arm ? drawn : retried != no_arm ? retried : choose(arms);
@@ -56,7 +57,7 @@ class Policy : public Learner {
   }
 
   /// select, and count the pull as pending until update or cancel settles it.
-  std::size_t reserve(Among among = {}) {
+  std::size_t reserve(const Among& among = {}) {
     detail::check_room(1, statistics_.pending());
     return hold(select(among), 1);
   }
@@ -72,7 +73,8 @@ class Policy : public Learner {
   std::vector<double> reserve_many(double count, Among among = {}, const Poll& poll = [] {}) {
     detail::check_count("n", count);
     detail::check_room(count, statistics_.pending(), "n");
-    const Offer arms = begin_decision(among);
+    const Offer arms = offer(among);
+    begin_decision();
     std::vector<double> pulls(statistics_.size());
     for (std::size_t arm = 0; arm < pulls.size(); ++arm) pulls[arm] = -statistics_.awaited(arm);
     const double steps = count - (rule_decides(count) ? reserve_ahead(count, arms, poll) : 0);
@@ -95,7 +97,8 @@ class Policy : public Learner {
   /// `count` selects, each among the arms that are not yet taken; fewer if there are fewer arms.
   std::vector<std::size_t> top(std::size_t count, Among among = {}) {
     check_supported("top");
-    const Offer arms = begin_decision(among);
+    const Offer arms = offer(among);
+    begin_decision();
     count = std::min(count, arms.size());
     std::vector<std::size_t> slate;
     if (rule_decides(1)) slate = rank(count, arms);
@@ -128,8 +131,9 @@ class Policy : public Learner {
 
   /// select, with a certificate for at most `wanted` more rounds.
   Turn lead(double wanted) {
-    const double rounds = rounds_without_retry();
-    if (!options_.allow_certificates() || rounds < 1) return {select(), {}};
+    if (is_plain_) return choose_and_certify(wanted);
+    const double rounds = options_.allow_certificates() ? rounds_without_retry() : 0;
+    if (rounds < 1) return {select(), {}};
     leave_parent();
     return choose_and_certify(std::min(wanted, rounds - 1));
   }
@@ -241,6 +245,8 @@ class Policy : public Learner {
  protected:
   Policy(std::size_t arms, const RewardModel& model, PolicyOptions options)
       : Learner(arms, model, options),
+        is_plain_(options.allow_certificates() && options.ties == Ties::first &&
+                  !model.excludes_zero()),
         process_(options.seed ? 0 : detail::process_word()),
         order_(options.ties, options.seed ? Key{*options.seed, 0} : detail::fresh_key()),
         generator_(order_.key()) {}
@@ -314,7 +320,9 @@ class Policy : public Learner {
   }
 
   /// The one way out for a decision.
-  std::size_t decide(const Offer& offer) {
+  KLBANDITS_INLINE std::size_t decide(const Offer& offer) {
+    if (is_plain_) return choose(offer);
+    begin_decision();
     std::size_t arm = draw_for_floor(offer);
     if (arm == no_arm) arm = retry(offer);
     return arm != no_arm ? arm : choose(offer);
@@ -342,11 +350,6 @@ class Policy : public Learner {
   }
 
   KLBANDITS_INLINE std::size_t retry(const Offer& offer) {
-    const bool may_retry = statistics_.may_have_zeros() || history_.detector() != nullptr;
-    return may_retry ? arm_to_retry(offer) : no_arm;
-  }
-
-  KLBANDITS_OUTLINE std::size_t arm_to_retry(const Offer& offer) {
     const std::size_t arm =
         may_retry_zeros() ? detail::zero_arm_to_retry(offer, statistics_, order_) : no_arm;
     const detail::ChangeDetector* detector = history_.detector();
@@ -360,15 +363,13 @@ class Policy : public Learner {
     return law;
   }
 
-  Offer offer(Among among) {
+  Offer offer(const Among& among) {
     return among.is_every_arm ? Offer(statistics_) : Offer(statistics_, among, room_for_offer_);
   }
 
-  KLBANDITS_INLINE Offer begin_decision(Among among) {
-    const Offer arms = offer(among);
+  KLBANDITS_INLINE void begin_decision() {
     history_.close_block();
     leave_parent();
-    return arms;
   }
 
   [[nodiscard]] bool has_forked() const {
@@ -387,6 +388,7 @@ class Policy : public Learner {
     generator_.seek(position);
   }
 
+  bool is_plain_;          // No option has anything to do before `choose`.
   std::uint64_t process_;  // whose key it has; 0 with a seed
   TieOrder order_;
   Generator generator_;

@@ -20,8 +20,9 @@ inline double zeros_allowed(const ArmStatistics& statistics) {
 }
 
 /// The eligible one that is due and has the fewest pulls, or no_arm. Untried arms go first.
-inline std::size_t zero_arm_to_retry(const Offer& offer, ArmStatistics& statistics,
-                                     const TieOrder& order) {
+KLBANDITS_OUTLINE inline std::size_t zero_arm_to_retry(const Offer& offer,
+                                                       ArmStatistics& statistics,
+                                                       const TieOrder& order) {
   double fewest = zeros_allowed(statistics);
   if (statistics.fewest_zeros() >= fewest) return no_arm;
   const double awaited = offer.awaited();
@@ -56,10 +57,12 @@ inline std::size_t losing_arm_to_retry(const Offer& offer, const ArmStatistics& 
   constexpr double least_gap = 0.1;
 
   double best = -infinity;
+  double longest = 0;
   for (std::size_t i = 0; i < offer.size(); ++i) {
-    const double mean = detector.waiting(offer[i]).mean;
+    const auto& [mean, last_seen, credit] = detector.waiting(offer[i]);
     if (mean == -infinity && statistics.awaited(offer[i]) == 0) return no_arm;  // It goes first.
     best = std::max(best, mean);
+    longest = std::max(longest, credit + (statistics.clock() - last_seen));
   }
   const auto arms = static_cast<double>(offer.size());
   const double wait_per_gap = patience * std::sqrt((arms - 1) * statistics.t());
@@ -67,6 +70,7 @@ inline std::size_t losing_arm_to_retry(const Offer& offer, const ArmStatistics& 
 
   std::size_t chosen = no_arm;
   double bar = least_wait * (1 - near_tie);
+  if (longest <= bar) return no_arm;
   offer.for_each_eligible([&](std::size_t arm) {
     const auto& [mean, last_seen, credit] = detector.waiting(arm);
     double waited = credit + (statistics.clock() - last_seen);

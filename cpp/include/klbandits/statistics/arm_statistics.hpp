@@ -309,15 +309,18 @@ class ArmStatistics {
   /// The oldest go first.
   void cancel(std::size_t arm, double pulls) {
     const double awaited = std::max(pulls - overdue_.of(arm), 0.0);
-    overdue_.settle(arm, awaited, pulls);
+    overdue_.settle(arm, pulls);
+    overdue_.settle_awaited(arm, awaited);
     add_awaited(arm, -awaited);
   }
 
-  /// Comes after `rewards` were recorded. Calls changed(arm) where pulls have now become overdue.
+  /// Comes after `rewards` were recorded. Returns whether `review_pulls` must follow.
+  bool age_pulls(double rewards) { return awaited_ > 0 && overdue_.count(rewards); }
+
+  /// Calls changed(arm) where pulls become overdue.
   template <class Changed>
-  KLBANDITS_INLINE void age_pulls(double rewards, const Changed& changed) {
-    if (awaited_ == 0) return;
-    overdue_.count(rewards, tallies_, awaited_, [&](std::size_t arm, double pulls) {
+  void review_pulls(double rewards, const Changed& changed) {
+    overdue_.catch_up(rewards, tallies_, awaited_, [&](std::size_t arm, double pulls) {
       add_awaited(arm, -pulls);
       changed(arm);
     });
@@ -376,7 +379,7 @@ class ArmStatistics {
     awaited_ += change;
   }
 
-  void note_zeros(std::size_t arm) {
+  KLBANDITS_OUTLINE void note_zeros(std::size_t arm) {
     if (has_only_zeros(arm)) fewest_zeros_ = std::min(fewest_zeros_, tallies_[arm].count);
   }
 
@@ -386,16 +389,19 @@ class ArmStatistics {
     tally.sum = tally.sum + sum;
     set_count(arm, exact_sum(tally.count, count * growth_));
     t_ += count;
-    const double awaited = std::min(count, tally.pending);
-    if (awaited > 0) add_awaited(arm, -awaited);
-    overdue_.settle(arm, awaited, count - awaited);
+    if (overdue_.total() > 0 && count > tally.pending) overdue_.settle(arm, count - tally.pending);
+    if (tally.pending > 0) {
+      const double awaited = std::min(count, tally.pending);
+      add_awaited(arm, -awaited);
+      overdue_.settle_awaited(arm, awaited);
+    }
   }
 
   /// Rounds the count to a double and moves the sums with it, so that means stay as they are.
   KLBANDITS_INLINE void set_count(std::size_t arm, DoubleDouble count) {
     Tally& tally = tallies_[arm];
     tally.count = count.head;
-    note_zeros(arm);
+    if (excludes_zero_) note_zeros(arm);
     if (count.tail == 0) return;
     const double excess = count.tail / count.head;
     tally.sum = tally.sum + -excess * tally.sum.head;
@@ -403,7 +409,7 @@ class ArmStatistics {
   }
 
   KLBANDITS_OUTLINE void add_to_squares(std::size_t arm, double reward, double count) {
-    squares_[arm] = squares_[arm] + square(reward) * count;
+    squares_[arm] = squares_[arm] + (count == 1 ? square(reward) : square(reward) * count);
   }
 
   KLBANDITS_OUTLINE void add_to_law(std::size_t arm, double reward, double count) {

@@ -50,25 +50,24 @@ class ChangeDetector {
     news_.clear();
     for (auto& [arm, summary] : parts) {
       Watch& watch = arms_[arm];
-      News news{arm, summary.totals.count.head,
-                scale_.mean(summary.totals.sum, summary.totals.count),
-                waiting_[arm].credit + (statistics.t() - waiting_[arm].last_seen)};
+      News& news = news_.emplace_back();  // In place: a copy would wait for its stores.
+      news.arm = arm;
+      news.count = summary.totals.count.head;
+      news.mean = scale_.mean(summary.totals.sum, summary.totals.count);
+      news.waited = waiting_[arm].credit + (statistics.t() - waiting_[arm].last_seen);
       const double earlier = std::max(statistics.count(arm) - news.count, 0.0);
       watch.test.add(std::move(summary), blocking, news.mean, earlier, scale_, room_);
       if (watch.slack > 0) watch.slack -= news.count * cost(watch, news.mean);
-      if (blocking == Blocking::extends) {
-        const ChangeTest::Block& block = watch.test.blocks().back();
-        news = {arm, block.count(), block.mean, latest_wait_ + news.count};
-        if (first_kept_ > 0) count_from(0, arm, statistics, replaced);
-      }
+      if (blocking == Blocking::extends) news = reconsider(news, statistics, replaced);
 
-      latest_ = {arm, statistics.t()};
       latest_wait_ = news.waited;
-      first_kept_ = first_block_after_change(arm, statistics);
-      news.is_change = first_kept_ > 0;
-      if (news.is_change) count_from(first_kept_, arm, statistics, replaced);
-      if (blocking == Blocking::whole) close_block();
-      news_.push_back(news);
+      first_kept_ = is_calm(arm, statistics) ? 0 : first_block_after_change(arm, statistics);
+      if (first_kept_ > 0) {
+        news.is_change = true;
+        latest_ = {arm, statistics.t()};
+        count_from(first_kept_, arm, statistics, replaced);
+        if (blocking == Blocking::whole) close_block();
+      }
       waiting_[arm].mean = mean_of(statistics[arm]);
     }
 
@@ -83,7 +82,7 @@ class ChangeDetector {
   }
 
   /// The latest block's alarm, if it has one, now stands.
-  void close_block() {
+  KLBANDITS_OUTLINE void close_block() {
     if (first_kept_ == 0) return;
     arms_[latest_.arm].test.keep_from(std::exchange(first_kept_, 0), scale_);
     list(latest_, changes_);
@@ -231,12 +230,26 @@ class ChangeDetector {
     return std::isfinite(log_odds) ? std::min(std::exp(log_odds), most_rounds) : 0;
   }
 
+  /// Takes back the open block's alarm, if it has one. Returns the news of all of that block.
+  KLBANDITS_OUTLINE News reconsider(News more, ArmStatistics& statistics,
+                                    std::vector<Replacement>& replaced) const {
+    if (first_kept_ > 0) count_from(0, more.arm, statistics, replaced);
+    const ChangeTest::Block& block = arms_[more.arm].test.blocks().back();
+    return {more.arm, block.count(), block.mean, latest_wait_ + more.count};
+  }
+
+  /// Whether the last test still shows that there is no change.
+  [[nodiscard]] bool is_calm(std::size_t arm, const ArmStatistics& statistics) const {
+    const Watch& watch = arms_[arm];
+    return watch.slack > 0 &&
+           (watch.dispersion == 1 || statistics.dispersion(arm) >= watch.dispersion);
+  }
+
   /// 0 if there is no change.
-  std::size_t first_block_after_change(std::size_t arm, const ArmStatistics& statistics) {
+  KLBANDITS_OUTLINE std::size_t first_block_after_change(std::size_t arm,
+                                                         const ArmStatistics& statistics) {
     Watch& watch = arms_[arm];
-    const bool is_calm = watch.slack > 0 &&
-                         (watch.dispersion == 1 || statistics.dispersion(arm) >= watch.dispersion);
-    if (is_calm || watch.test.ends_in_zeros(scale_)) return 0;
+    if (watch.test.ends_in_zeros(scale_)) return 0;
 
     const Split split = watch.test.likeliest_split(scale_, room_);
     const double limit = threshold(statistics.count(arm));
@@ -250,8 +263,8 @@ class ChangeDetector {
   }
 
   /// Leaves the arm with the rewards of its blocks from `first` on.
-  void count_from(std::size_t first, std::size_t arm, ArmStatistics& statistics,
-                  std::vector<Replacement>& replaced) const {
+  KLBANDITS_OUTLINE void count_from(std::size_t first, std::size_t arm, ArmStatistics& statistics,
+                                    std::vector<Replacement>& replaced) const {
     const Summary kept = arms_[arm].test.summary_from(first);
     statistics.reset(arm);
     for (const Atom& atom : kept.law) statistics.law(arm).add(atom.value, atom.weight);
@@ -276,8 +289,8 @@ class ChangeDetector {
   std::vector<Watch> arms_;
   std::vector<Waiting> waiting_;
   std::vector<Change> changes_;
-  // Of the latest block: its arm and t, how long the arm had waited by its end, and while it is
-  // open with an alarm, the first of the arm's blocks that counts.
+  // The latest alarm; how long the latest block's arm had waited by its end; and while that block
+  // is open with an alarm, the first of the arm's blocks that counts.
   Change latest_;
   double latest_wait_ = 0;
   std::size_t first_kept_ = 0;

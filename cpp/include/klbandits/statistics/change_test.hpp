@@ -46,7 +46,7 @@ class WatchedScale {
 
   [[nodiscard]] OrientedFamily family() const { return model_.rescaled_family(); }
 
-  [[nodiscard]] double mean(DoubleDouble sum, DoubleDouble count) const {
+  [[nodiscard]] KLBANDITS_INLINE double mean(DoubleDouble sum, DoubleDouble count) const {
     if (model_.origin != 0) sum = sum + -(count * model_.origin);
     return within(range_, quotient(sum, count.head) / model_.unit);
   }
@@ -106,8 +106,8 @@ class ChangeTest {
   }
 
   /// Adds some rewards to the `earlier` ones.
-  void add(Summary&& summary, Blocking blocking, double mean, double earlier,
-           const WatchedScale& scale, Room& room) {
+  KLBANDITS_INLINE void add(Summary&& summary, Blocking blocking, double mean, double earlier,
+                            const WatchedScale& scale, Room& room) {
     if (blocking == Blocking::extends || ends_in_zeros(scale)) {
       return join(blocks_.back(), std::move(summary), scale);
     }
@@ -207,7 +207,7 @@ class ChangeTest {
     }
   }
 
-  void join_inside_hull(const WatchedScale& scale, Room& room) {
+  KLBANDITS_OUTLINE void join_inside_hull(const WatchedScale& scale, Room& room) {
     if (blocks_.size() < 3) return;
     find_vertices(room);
     std::size_t last = 0;

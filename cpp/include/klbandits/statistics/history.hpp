@@ -104,7 +104,7 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
     replaced_.clear();
     if (blocking != Blocking::whole) open_arm_ = block_.front().arm;
     if (block_.size() > 1) std::ranges::sort(block_, {}, &Part::arm);
-    if (!is_kept()) discounted_.absorb(std::move(block_.front().summary));
+    if (!is_kept()) keep_discounted();
     with(keeper_, [&](auto& keeper) { keeper.add_block(block_, blocking, statistics, replaced_); });
     block_.clear();
     return replaced_;
@@ -126,6 +126,10 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   }
 
  private:
+  KLBANDITS_OUTLINE void keep_discounted() {
+    discounted_.absorb(std::move(block_.front().summary));
+  }
+
   KLBANDITS_OUTLINE void close_open_block() {
     open_arm_.reset();
     discounted_ = {};

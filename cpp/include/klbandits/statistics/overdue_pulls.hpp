@@ -25,27 +25,34 @@ class OverduePulls {
     return arm < arms_.size() ? arms_[arm].overdue : 0;
   }
 
-  /// So many of the arm's awaited pulls, oldest first, and at most so many overdue ones.
-  KLBANDITS_INLINE void settle(std::size_t arm, double awaited, double overdue) {
-    if (arm >= arms_.size()) return;
-    Arm& own = arms_[arm];
-    if (own.reviewed > 0) own.reviewed = std::max(own.reviewed - awaited, 0.0);
-    if (overdue == 0) return;
-    overdue = std::min(overdue, own.overdue);
-    own.overdue -= overdue;
-    total_ -= overdue;
+  /// So many of the arm's awaited pulls, oldest first.
+  KLBANDITS_INLINE void settle_awaited(std::size_t arm, double pulls) {
+    if (arm < arms_.size() && arms_[arm].reviewed > 0) {
+      arms_[arm].reviewed = std::max(arms_[arm].reviewed - pulls, 0.0);
+    }
+  }
+
+  /// At most so many of its overdue ones.
+  KLBANDITS_OUTLINE void settle(std::size_t arm, double pulls) {
+    pulls = std::min(pulls, of(arm));
+    if (pulls == 0) return;
+    arms_[arm].overdue -= pulls;
+    total_ -= pulls;
   }
 
   /// For a pull that is reserved while no other is awaited.
   void restart_reviews() { until_review_ = 0; }
 
-  /// Counts rewards that leave some pull awaited. `tallies` and `awaited` follow the calls of
+  /// Counts rewards that leave some pull awaited. Returns whether `catch_up` must follow.
+  bool count(double rewards) { return (until_review_ -= rewards) <= 0; }
+
+  /// Holds the reviews that those rewards have reached. `tallies` and `awaited` follow the calls of
   /// give_up(arm, pulls).
   template <class GiveUp>
-  KLBANDITS_INLINE void count(double rewards, std::span<const Tally> tallies, const double& awaited,
-                              const GiveUp& give_up) {
-    if (until_review_ == 0) until_review_ = interval(tallies.size(), awaited);
-    for (until_review_ -= rewards; until_review_ <= 0 && awaited > 0;) {
+  void catch_up(double rewards, std::span<const Tally> tallies, const double& awaited,
+                const GiveUp& give_up) {
+    if (until_review_ == -rewards) until_review_ += interval(tallies.size(), awaited);
+    while (until_review_ <= 0 && awaited > 0) {
       review(tallies, give_up);
       until_review_ += interval(tallies.size(), awaited);
     }
@@ -103,7 +110,7 @@ class OverduePulls {
   }
 
   template <class GiveUp>
-  KLBANDITS_OUTLINE void review(std::span<const Tally> tallies, const GiveUp& give_up) {
+  void review(std::span<const Tally> tallies, const GiveUp& give_up) {
     arms_.resize(tallies.size());
     for (std::size_t arm = 0; arm < tallies.size(); ++arm) {
       Arm& own = arms_[arm];

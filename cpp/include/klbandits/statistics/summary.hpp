@@ -43,14 +43,16 @@ struct Summary {
   /// With Keeps::law: in law units and in no order. A value may repeat.
   std::vector<Atom> law;
 
-  void add(const RewardModel& model, const EqualRewards& rewards, double successes) {
+  KLBANDITS_INLINE void add(const RewardModel& model, const EqualRewards& rewards,
+                            double successes) {
     const auto times_count = [&](double x) {
       return rewards.count == 1 ? DoubleDouble{x} : exact_product(x, rewards.count);
     };
     Totals more{{rewards.count}, times_count(rewards.value), {}, {successes}};
     if (model.keeps_squares()) {
       const double deviation = rewards.value - model.centre_of_squares();
-      more.squares = exact_product(deviation, deviation) * rewards.count;
+      more.squares = exact_product(deviation, deviation);
+      if (rewards.count != 1) more.squares = more.squares * rewards.count;
     }
     totals = totals.count.head == 0 ? more : totals + more;
     if (model.keeps != Keeps::law) return;
@@ -89,7 +91,7 @@ struct Summary {
 
  private:
   /// Joins repeats before the list grows, so that its memory follows the distinct values.
-  void add_atom(const Atom& atom) {
+  KLBANDITS_OUTLINE void add_atom(const Atom& atom) {
     if (law.size() == law.capacity()) {
       join_equal_values();
       law.reserve(2 * law.size());

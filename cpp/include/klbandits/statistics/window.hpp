@@ -39,12 +39,12 @@ class RewardWindow {
     }
     t_ = t_ + rewards;
     if (blocking == Blocking::extends && rewards <= most_rounds - blocks_.back().rewards) {
-      parts_.back().summary.absorb(std::move(parts.front().summary));
-      blocks_.back().rewards += rewards;
-      blocks_.back().kept += rewards;
-      if (older_blocks_ == blocks_.size()) restack(statistics, replaced);
+      extend_newest(std::move(parts.front().summary), statistics, replaced);
     } else {
-      for (Part& part : parts) parts_.emplace_back(std::move(part)).summary.join_equal_values();
+      for (Part& part : parts) {
+        part.summary.join_equal_values();
+        parts_.push_back(std::move(part));
+      }
       blocks_.push_back({.parts = parts.size(), .rewards = rewards, .kept = rewards});
     }
     double excess = rewards - (size_ - rewards_);
@@ -141,6 +141,14 @@ class RewardWindow {
     for (Block& block : blocks_) {
       for (std::size_t left = block.parts; left > 0; --left) visit(block, *part++);
     }
+  }
+
+  KLBANDITS_OUTLINE void extend_newest(Summary&& more, ArmStatistics& statistics,
+                                       std::vector<Replacement>& replaced) {
+    blocks_.back().rewards += more.totals.count.head;
+    blocks_.back().kept += more.totals.count.head;
+    parts_.back().summary.absorb(std::move(more));
+    if (older_blocks_ == blocks_.size()) restack(statistics, replaced);
   }
 
   void mark(std::size_t arm, std::vector<Replacement>& replaced) {
