@@ -56,6 +56,7 @@ GROUPS = {
         verdict_rows.top_two,
         verdict_rows.revenues,
         verdict_rows.wrong_verdicts,
+        verdict_rows.dispersion,
         verdict_rows.verdict_costs,
         research_rows.formula,
         research_rows.compiled_formula,

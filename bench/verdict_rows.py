@@ -117,6 +117,28 @@ def wrong_verdicts(settings: Settings) -> Iterator[Row]:
         yield Row(work, _percent(wrong), against, "", "at most 5%", verdict(wrong.mean() <= 0.05))
 
 
+def dispersion(settings: Settings) -> Iterator[Row]:
+    """On rewards that vary more than the policy's family allows, and on those that do not."""
+    runs, draw, size = settings.size(1000), np.random.default_rng(0), 10**5
+    for name, family, sample in [
+        ("lognormal latencies", kb.Exponential(), draw.lognormal(4, 1.5, size)),
+        ("negative binomial counts", kb.Poisson(), draw.negative_binomial(0.5, 1 / 7, size)),
+        ("normal noise", kb.Gaussian(1), draw.normal(0, 3, size)),
+        ("normal noise", kb.Gaussian(1), draw.normal(0, 10, size)),
+    ]:
+        policy, bandit = kb.RoundRobin(2, family=family), kb.Bandit.from_samples([sample] * 2)
+        wrong = _identify(policy, bandit, runs, horizon=10_000, batch=100).decided
+        excess = sample.var() / family.variance_at(sample.mean())
+        work = f"Wrong verdicts in 10,000 rounds: {name} of dispersion {excess:.0f}, `{family}`"
+        yield Row(work, _percent(wrong), "")
+    for family, bandit in [
+        (kb.Exponential(), kb.Bandit.exponential([1, 1.1])),
+        (kb.Poisson(), kb.Bandit.poisson([3, 3.2])),
+    ]:
+        rounds = _identify(kb.RoundRobin(2, family=family), bandit, runs, batch=100).rounds
+        yield _row(f"Rounds to a verdict where `{family}` is right", rounds, "")
+
+
 def _per_call(call: Callable[[], object], calls: int) -> Trial:
     return lambda: seconds(lambda: [call() for _ in range(calls)]) / calls
 

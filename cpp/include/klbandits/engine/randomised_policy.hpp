@@ -50,10 +50,11 @@ class RandomisedPolicy : public Policy {
 
   /// The arm whose score(arm) is the largest. Scores are drawn in the order of `arms`.
   template <class Score>
-  std::size_t highest_scoring(Arms arms, Score&& score) {
+  KLBANDITS_INLINE std::size_t highest_scoring(Arms arms, Score&& score) {
     scores_.resize(arms.size());
-    for (std::size_t i = 0; i < arms.size(); ++i) scores_[i] = score(arms[i]);
-    return winner_of(arms, scores_);
+    const std::span<double> scores = scores_;
+    for (std::size_t i = 0; i < arms.size(); ++i) scores[i] = score(arms[i]);
+    return winner_of(arms, scores);
   }
 
   [[nodiscard]] std::size_t winner_of(Arms arms, std::span<const double> scores) const {

@@ -81,7 +81,7 @@ class Thompson final : public RandomisedPolicy {
     return std::max(statistics().count(arm), 1e-150);
   }
 
-  std::size_t draw_winner(Arms arms, const Offer& /*offer*/) override {
+  KLBANDITS_FLATTEN std::size_t draw_winner(Arms arms, const Offer& /*offer*/) override {
     return with_posteriors([&](auto posterior) {
       double budget = draw_exponential(generator());
       return highest_scoring(
@@ -188,8 +188,8 @@ class Thompson final : public RandomisedPolicy {
   void on_reward(std::size_t arm, double reward, double count) override {
     if (!is_bernoulli()) return;
     const double chance = statistics().model().rescale(reward);
-    leave_parent();
-    const bool is_certain = chance == 0 || chance == 1;
+    const bool is_certain = chance * (1 - chance) == 0;  // one branch, which coins never mispredict
+    if (!is_certain) leave_parent();
     latest_successes_ = is_certain ? chance * count : draw_binomial(generator(), count, chance);
     set_successes(arm, schedule()[arm] + latest_successes_);
   }

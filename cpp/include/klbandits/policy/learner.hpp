@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -205,6 +204,7 @@ class Learner : public StatisticsListener {
  private:
   friend class Policy;
   using Blocking = detail::Blocking;
+  using OneRow = std::span<const EqualRewards, 1>;
 
   static constexpr double not_one_reward = std::numeric_limits<double>::quiet_NaN();
 
@@ -216,7 +216,7 @@ class Learner : public StatisticsListener {
   KLBANDITS_INLINE void take(const EqualRewards& rewards, Blocking blocking) {
     detail::check_rewards(statistics_, rewards);
     detail::check_room(rewards.count, statistics_.t());
-    if (drifts()) return record_block(std::array{rewards}, rewards.count, blocking);
+    if (drifts()) return record_block(OneRow(&rewards, 1), rewards.count, blocking);
     record(rewards);
   }
 
@@ -264,7 +264,7 @@ class Learner : public StatisticsListener {
     statistics_.review_pulls(rewards, [this](std::size_t arm) { on_change(arm); });
   }
 
-  void fade(double factor) {
+  KLBANDITS_INLINE void fade(double factor) {
     if (factor == 1) return;
     if (follows_fading() && statistics_.fade(factor)) return on_fade();
     statistics_.forget(factor);

@@ -243,7 +243,7 @@ class ArmStatistics {
   // Rewards that leave. Pending pulls stay.
 
   /// Multiplies every count, and t, by `factor`.
-  void forget(double factor) {
+  KLBANDITS_OUTLINE void forget(double factor) {
     t_ *= factor;
     const DoubleDouble of_stored = reciprocal(std::exchange(growth_, 1)) * factor;
     for (std::size_t arm = 0; arm < size(); ++arm) scale(arm, of_stored);

@@ -12,6 +12,7 @@
 #include <span>
 #include <vector>
 
+#include "klbandits/divergence/elementary.hpp"
 #include "klbandits/inlining.hpp"
 #include "klbandits/statistics/column_reader.hpp"
 #include "klbandits/statistics/state.hpp"
@@ -27,9 +28,8 @@ class OverduePulls {
 
   /// So many of the arm's awaited pulls, oldest first.
   KLBANDITS_INLINE void settle_awaited(std::size_t arm, double pulls) {
-    if (arm < arms_.size() && arms_[arm].reviewed > 0) {
-      arms_[arm].reviewed = std::max(arms_[arm].reviewed - pulls, 0.0);
-    }
+    if (arm >= arms_.size()) return;
+    arms_[arm].reviewed -= smaller(pulls, arms_[arm].reviewed);  // with no branch to mispredict
   }
 
   /// At most so many of its overdue ones.
