@@ -1,4 +1,4 @@
-"""Under drift, calls of `update` with a count on one arm are one block until something intervenes."""
+"""Under drift, calls of `update` with a count on one arm are one block until another call."""
 
 import json
 
@@ -11,7 +11,7 @@ from support.discovery import both_libraries, make
 drifts = pytest.mark.parametrize(
     "drift", [kb.Discount(700), kb.Window(500), kb.Window(5000), kb.Restart()], ids=repr
 )
-# For each day and arm, the counts of the rewards 1, 0.5 and 0. The first arm falls on the fifth day.
+# For each day and arm, the counts of the rewards 1, 0.5 and 0. The first arm falls on day five.
 DAYS = [[(100 + day, 1, 1900), (40, 30, 1930)] for day in range(4)] + [
     [(8, 2, 1990), (0, 9, 2000)]
 ] * 3

@@ -70,7 +70,7 @@ def settings(policy: Any) -> str:
 def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy:
     """A policy with the same settings and no rewards, by default on the same arms.
 
-    It has a seed of its own, so that a group's stored text keeps its fields from release to release.
+    It has a seed of its own, so that a group's stored text has the same fields in every release.
     """
     source: Any = policy
     kind = library_class(type(policy))

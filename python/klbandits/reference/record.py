@@ -433,8 +433,10 @@ class Record:
             object.__setattr__(self, name, value)
         if "_reviews" not in attributes:  # A pickle of 0.1.0, which kept no squares for a family.
             self._reviews = Reviews()
-            for rewards in [*self._arms, *(self._history.parts() if self._history else [])]:
-                self._kept.fill_squares(rewards)
+            for arm in self._arms:
+                self._kept.fill_squares(arm)
+            for part in self._history.parts() if self._history else []:
+                self._kept.fill_squares(part)
         if self._process is not None:
             self._key, self._process = (secrets.randbits(64), 0), os.getpid()
 

@@ -74,7 +74,8 @@ class Kept:
         count = Fraction(rewards.count)
         mean = min(max(float(rewards.total / count), low), high)
         variance = min(self.family.variance_at(mean), (mean - low) * (high - mean))
-        rewards.squares = rewards.total**2 / count + max(count - 1, 0) * Fraction(variance)
+        degrees_of_freedom = max(count - 1, Fraction(0))
+        rewards.squares = rewards.total**2 / count + degrees_of_freedom * Fraction(variance)
 
 
 def excess_of_squares(centre: float, rewards: Arm | Part) -> Fraction:

@@ -124,8 +124,8 @@ class Replica:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def update(self, arm: str | int, reward: float, count: float = 1) -> None:
-        """Record `count` equal rewards, for the whole group."""
+    def update(self, arm: str | int, reward: float, count: float | None = None) -> None:
+        """Record a reward, or `count` equal ones, for the whole group."""
         self._awake().record("update", arm, reward, count)
 
     def update_many(self, arms: Any, rewards: Any, counts: Any = None) -> None:

@@ -41,7 +41,7 @@ inline std::string with_surrogates_spelled(std::string_view label) {
     };
     if (i + 2 < label.size() && byte(0) == 0xED && byte(1) >> 5 == 5 && byte(2) >> 6 == 2) {
       std::string escape = "\\u....";
-      std::to_chars(&escape[2], &escape[2] + 4, 0xD000 | (byte(1) & 63) << 6 | (byte(2) & 63), 16);
+      std::to_chars(&escape[2], &escape[2] + 4, 0xD000 + byte(1) % 64 * 64 + byte(2) % 64, 16);
       spelled += escape;
       i += 2;
     } else {

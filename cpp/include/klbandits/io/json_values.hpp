@@ -17,9 +17,7 @@
 #include "klbandits/policy/labels.hpp"
 #include "klbandits/policy/spec.hpp"
 
-namespace klbandits {
-
-namespace detail {
+namespace klbandits::detail {
 
 /// `object` has every one of `required`, and nothing else but `optional`.
 inline void check_fields(const std::string& name, const Json& object,
@@ -192,5 +190,4 @@ inline Option read_option(const std::string& name, const Json& value) {
   return Bounds{end(value[0]), end(value[1])};
 }
 
-}  // namespace detail
-}  // namespace klbandits
+}  // namespace klbandits::detail
