@@ -127,10 +127,10 @@ def dispersion(settings: Settings) -> Iterator[Row]:
         ("normal noise", kb.Gaussian(1), draw.normal(0, 10, size)),
     ]:
         policy, bandit = kb.RoundRobin(2, family=family), kb.Bandit.from_samples([sample] * 2)
-        wrong = _identify(policy, bandit, runs, horizon=10_000, batch=100).decided
+        rare, eager = (_identify(policy, bandit, runs, horizon=10_000, batch=n) for n in (100, 1))
         excess = sample.var() / family.variance_at(sample.mean())
         work = f"Wrong verdicts in 10,000 rounds: {name} of dispersion {excess:.0f}, `{family}`"
-        yield Row(work, _percent(wrong), "")
+        yield Row(work, _percent(rare.decided), f"a look every round: {_percent(eager.decided)}")
     for family, bandit in [
         (kb.Exponential(), kb.Bandit.exponential([1, 1.1])),
         (kb.Poisson(), kb.Bandit.poisson([3, 3.2])),
