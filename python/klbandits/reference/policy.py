@@ -18,8 +18,8 @@ from . import checks, intervals, samplers, verdicts
 from .arm import Arm, Label
 from .generator import Generator
 from .misfit import has_only_zeros
-from .record import Record
 from .restart import ChangeDetector
+from .saved_record import SavedRecord
 
 Among = Iterable[Label] | None
 
@@ -36,7 +36,7 @@ class Offer:
     rounds: float  # the t of the formulas: all pending pulls count as made, and it is at least 1
 
 
-class Policy(Record):
+class Policy(SavedRecord):
     """The base of every reference policy.
 
     The rule: arms with no reward come first. Then the largest index wins; ties go to the larger

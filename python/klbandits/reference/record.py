@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 import bisect
-import copy
 import math
 import os
 import secrets
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._drift import Discount, Restart, Window
-from klbandits._state import saving
 from klbandits._state.kinds import TWINS, library_class
 from klbandits._state.options import check_keywords, without_later_defaults
 
 from . import checks, snapshot
 from .arm import LEAST_COUNT, Arm, Label, Part, joined
 from .generator import philox
-from .history import Blocking, Columns, History, PartFormat, require, table
+from .history import Blocking, History
 from .overdue import Reviews
 from .restart import ChangeDetector
 from .window import RewardWindow
-
-Self = TypeVar("Self", bound="Record")
 
 _TIE_STREAM, _RUN_STREAM = 1, 2
 
@@ -41,7 +37,7 @@ def _kind(policy: Record) -> Any:
 
 
 class Record:
-    """Everything that a policy stores. `Policy` adds the decisions.
+    """Everything that a policy stores. `SavedRecord` saves it, and `Policy` adds the decisions.
 
     `reward_range` is what `update` accepts, and `options` are the common options and the
     subclass's own, which it has checked.
@@ -78,7 +74,20 @@ class Record:
     def _leave_parent(self) -> None:
         """Without a seed, another process takes a key of its own."""
         if self._process not in (None, os.getpid()):
-            self._key, self._process = (secrets.randbits(64), 0), os.getpid()
+            self._take_own_key()
+
+    def _take_own_key(self) -> None:
+        self._key, self._process = (secrets.randbits(64), 0), os.getpid()
+
+    def _rekey(self, seed: int, run: int) -> None:
+        """Give the generator and the tie shuffle the key of one run of a simulation."""
+        words = philox((0, 0, 0, _RUN_STREAM), (seed, run))
+        self._leave_parent()
+        self._key, self._position = (words[0], words[1]), 0
+
+    @property
+    def _kept(self) -> snapshot.Kept:
+        return snapshot.Kept(self._keeps, self._reward_range, self._options.get("family"))
 
     def _new_history(self) -> History | None:
         drift = self._options.get("drift")
@@ -367,96 +376,6 @@ class Record:
         if len(flags) != len(self._arms) or not set(flags) <= {0, 1}:
             raise ValueError(f"schedule must hold a 0 or 1 for each arm, not {flags}")
         return frozenset(label for label, flag in zip(self.arms, flags, strict=True) if flag)
-
-    # The whole state
-
-    def to_json(self) -> str:
-        """The whole state, in the format of the core, so that either can load it."""
-        return saving.to_json(self)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `to_json()` to a file, atomically."""
-        saving.save(self, path)
-
-    @property
-    def _kept(self) -> snapshot.Kept:
-        return snapshot.Kept(self._keeps, self._reward_range, self._options.get("family"))
-
-    def _snapshot(self) -> dict[str, Any]:
-        spelling, history = PartFormat(self._kept), self._reviews.columns(self._arms)
-        if self._open_arm:
-            history |= table(open_arm=[self._arms.index(self._open_arm)])
-        if self._discounted:
-            history |= spelling.write([self._discounted], self._arms)
-        if self._history is not None:
-            history |= self._history.columns(self._arms, spelling, self._open_arm)
-        return {
-            **snapshot.describe_arms(self._arms, self._kept),
-            **({"history": history} if history else {}),
-            "t": self._t,
-            "key": self._key,
-            "position": self._position,
-            "is_seeded": self._process is None,
-            "schedule": np.array(self._schedule(), dtype=float),
-        }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        restored = copy.copy(self)
-        restored._set_arms(snapshot.rebuild_arms(state, self._kept))
-        restored._t = snapshot.amount("t", state["t"])
-        first, second = (checks.whole("key", word, most=2**64 - 1) for word in state["key"])
-        restored._key = (first, second) if state["is_seeded"] else (secrets.randbits(64), 0)
-        restored._process = None if state["is_seeded"] else os.getpid()
-        restored._position = checks.whole("position", state["position"], most=2**64 - 1)
-        restored._adopt_schedule([float(number) for number in state["schedule"]])
-        spelling = PartFormat(self._kept, has_squares=len(state["squares"]) > 0)
-        restored._adopt_history(Columns(state.get("history", {})), spelling)
-        vars(self).update(vars(restored))
-
-    def _adopt_history(self, columns: Columns, spelling: PartFormat) -> None:
-        self._reviews.adopt(columns, self._arms)
-        self._history, self._open_arm, self._discounted = self._new_history(), None, None
-        if "drift" in self._options and "open_arm" in columns:
-            self._open_arm = self._arms[columns.take_whole("open_arm", 1, len(self._arms) - 1)[0]]
-        if self._history is not None:
-            self._history.adopt(columns, self._arms, self._t, spelling, self._open_arm)
-        elif arm := self._open_arm:
-            parts = spelling.read(columns, self._arms)
-            fits = [(p.arm, p.count <= arm.count * (1 + 1e-6)) for p in parts] == [(arm, True)]
-            require(fits, "open_arm", "be the arm of the one part, and have its rewards")
-            self._discounted = parts[0]
-        columns.require_no_more()
-
-    def __setstate__(self, state: Any) -> None:
-        attributes, slots = state if isinstance(state, tuple) else (state, {})
-        for name, value in {**attributes, **slots}.items():
-            object.__setattr__(self, name, value)
-        if "_reviews" not in attributes:  # A pickle of 0.1.0, which kept no squares for a family.
-            self._reviews = Reviews()
-            for arm in self._arms:
-                self._kept.fill_squares(arm)
-            for part in self._history.parts() if self._history else []:
-                self._kept.fill_squares(part)
-        if self._process is not None:
-            self._key, self._process = (secrets.randbits(64), 0), os.getpid()
-
-    def _rekey(self, seed: int, run: int) -> None:
-        """Give the generator and the tie shuffle the key of one run of a simulation."""
-        words = philox((0, 0, 0, _RUN_STREAM), (seed, run))
-        self._leave_parent()
-        self._key, self._position = (words[0], words[1]), 0
-
-    def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
-        """Unlike a pickle, a copy goes on with the draws of the original."""
-        self._leave_parent()
-        twin = memo[id(self)] = object.__new__(type(self))
-        twin.__setstate__(copy.deepcopy(self.__reduce_ex__(2)[2], memo))
-        twin._key = self._key
-        return twin
-
-    def __copy__(self: Self) -> Self:
-        # A copy shares no statistics with the original, only the settings.
-        return copy.deepcopy(self, {id(value): value for value in self._options.values()})
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options.items())

@@ -1,0 +1,101 @@
+"""A policy's record as a whole: saved, loaded, pickled and copied."""
+
+from __future__ import annotations
+
+import copy
+import os
+from typing import Any, TypeVar
+
+import numpy as np
+
+from klbandits._state import saving
+
+from . import checks, snapshot
+from .history import Columns, PartFormat, require, table
+from .overdue import Reviews
+from .record import Record
+
+Self = TypeVar("Self", bound="SavedRecord")
+
+
+class SavedRecord(Record):
+    """Its snapshots have the fields of the core's, so that either can restore them."""
+
+    def to_json(self) -> str:
+        """The whole state, in the format of the core, so that either can load it."""
+        return saving.to_json(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_json()` to a file, atomically."""
+        saving.save(self, path)
+
+    def _snapshot(self) -> dict[str, Any]:
+        spelling, history = PartFormat(self._kept), self._reviews.columns(self._arms)
+        if self._open_arm:
+            history |= table(open_arm=[self._arms.index(self._open_arm)])
+        if self._discounted:
+            history |= spelling.write([self._discounted], self._arms)
+        if self._history is not None:
+            history |= self._history.columns(self._arms, spelling, self._open_arm)
+        return {
+            **snapshot.describe_arms(self._arms, self._kept),
+            **({"history": history} if history else {}),
+            "t": self._t,
+            "key": self._key,
+            "position": self._position,
+            "is_seeded": self._process is None,
+            "schedule": np.array(self._schedule(), dtype=float),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        restored = copy.copy(self)
+        restored._set_arms(snapshot.rebuild_arms(state, self._kept))
+        restored._t = snapshot.amount("t", state["t"])
+        first, second = (checks.whole("key", word, most=2**64 - 1) for word in state["key"])
+        restored._key, restored._process = (first, second), None
+        if not state["is_seeded"]:
+            restored._take_own_key()
+        restored._position = checks.whole("position", state["position"], most=2**64 - 1)
+        restored._adopt_schedule([float(number) for number in state["schedule"]])
+        spelling = PartFormat(self._kept, has_squares=len(state["squares"]) > 0)
+        restored._adopt_history(Columns(state.get("history", {})), spelling)
+        vars(self).update(vars(restored))
+
+    def _adopt_history(self, columns: Columns, spelling: PartFormat) -> None:
+        self._reviews.adopt(columns, self._arms)
+        self._history, self._open_arm, self._discounted = self._new_history(), None, None
+        if "drift" in self._options and "open_arm" in columns:
+            self._open_arm = self._arms[columns.take_whole("open_arm", 1, len(self._arms) - 1)[0]]
+        if self._history is not None:
+            self._history.adopt(columns, self._arms, self._t, spelling, self._open_arm)
+        elif arm := self._open_arm:
+            parts = spelling.read(columns, self._arms)
+            fits = [(p.arm, p.count <= arm.count * (1 + 1e-6)) for p in parts] == [(arm, True)]
+            require(fits, "open_arm", "be the arm of the one part, and have its rewards")
+            self._discounted = parts[0]
+        columns.require_no_more()
+
+    def __setstate__(self, state: Any) -> None:
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        for name, value in {**attributes, **slots}.items():
+            object.__setattr__(self, name, value)
+        if "_reviews" not in attributes:  # A pickle of 0.1.0, which kept no squares for a family.
+            self._reviews = Reviews()
+            for arm in self._arms:
+                self._kept.fill_squares(arm)
+            for part in self._history.parts() if self._history else []:
+                self._kept.fill_squares(part)
+        if self._process is not None:
+            self._take_own_key()
+
+    def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
+        """Unlike a pickle, a copy goes on with the draws of the original."""
+        self._leave_parent()
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(self.__reduce_ex__(2)[2], memo))
+        twin._key = self._key
+        return twin
+
+    def __copy__(self: Self) -> Self:
+        # A copy shares no statistics with the original, only the settings.
+        return copy.deepcopy(self, {id(value): value for value in self._options.values()})
