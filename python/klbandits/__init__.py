@@ -11,11 +11,11 @@ from klbandits import theory
 from klbandits._bandit import Bandit
 from klbandits._crosscheck import crosscheck
 from klbandits._drift import Discount, Restart, Window
-from klbandits._experiments.comparison import Comparison
-from klbandits._experiments.identification import Identification, identify
 from klbandits._experiments.replay import replay
-from klbandits._experiments.result import Result
-from klbandits._experiments.simulation import compare, play, simulate
+from klbandits._experiments.results.comparison import Comparison
+from klbandits._experiments.results.identification import Identification
+from klbandits._experiments.results.result import Result
+from klbandits._experiments.simulation import compare, identify, play, simulate
 from klbandits._families import (
     Bernoulli,
     Binomial,

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from klbandits._bandit.tables.frames import reward_rows
 from klbandits._experiments.simulation import play
 from klbandits._policies import Policy
 from klbandits._state.kinds import library_class
+from klbandits._tables.frames import reward_rows
 
 if TYPE_CHECKING:
     from klbandits import reference

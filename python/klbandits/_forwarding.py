@@ -2,7 +2,8 @@
 
 import sys
 
-from klbandits._experiments import comparison, replay, result, summary
+from klbandits._experiments import replay
+from klbandits._experiments.results import comparison, identification, result, summary
 from klbandits._families import kinf
 
 sys.modules.update(
@@ -12,5 +13,9 @@ sys.modules.update(
         "klbandits._replay": replay,
         "klbandits._result": result,
         "klbandits._summary": summary,
+        "klbandits._experiments.comparison": comparison,
+        "klbandits._experiments.identification": identification,
+        "klbandits._experiments.result": result,
+        "klbandits._experiments.summary": summary,
     }
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import klbandits as kb
-from klbandits._bandit.tables.timeline import Timeline
+from klbandits._tables.timeline import Timeline
 from klbandits.cli._changes import clearest_change
 
 DAYS = "days.csv --arm ad --trials views --successes clicks --time day"

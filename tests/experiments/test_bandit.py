@@ -12,7 +12,7 @@ import pytest
 
 import klbandits as kb
 from klbandits import Bandit, _core
-from klbandits._experiments.checkpoints import resolve
+from klbandits._experiments.running.checkpoints import resolve
 
 UNKNOWN = (-math.inf, math.inf)
 MADE = [

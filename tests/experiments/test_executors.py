@@ -20,7 +20,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import klbandits as kb
-from klbandits._experiments import cluster, running
+from klbandits._experiments.running import cluster, scheduling
 from support.handwritten import KillsItsWorker, RoundRobin, Stepped, Uniform
 from support.servers import wait_until
 
@@ -105,7 +105,7 @@ def test_a_large_job_is_sent_few_times(monkeypatch):
             task.set_result(pickle.loads(pickle.dumps(function))(*arguments))
             return task
 
-    monkeypatch.setattr(running, "_cores", lambda: 3)
+    monkeypatch.setattr(scheduling, "_cores", lambda: 3)
     bandit = kb.Bandit.discrete([0, 0.5, 1], [[arm % 7, 1, arm % 5] for arm in range(4000)])
     job, executor = (kb.KLUCB(4000), bandit, 5000), Pickling()
     assert_same(kb.simulate(*job, runs=20, executor=executor), kb.simulate(*job, runs=20))
@@ -164,7 +164,7 @@ def test_running_tasks_stop(two_workers, stepped, cause, tmp_path, monkeypatch):
     policy = kb.KLUCB(5, exploration=Marking(begun))
     try:
         with monkeypatch.context() as patch:
-            patch.setattr(running.Progress, "show", fail_once_both_run)
+            patch.setattr(scheduling.Progress, "show", fail_once_both_run)
             patch.setattr(tempfile, "gettempdir", lambda: str(scratch))
             endless = Stepped(policy) if stepped else policy
             with pytest.raises(cause):

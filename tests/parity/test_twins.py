@@ -70,7 +70,7 @@ def test_a_twin_calls_nothing_outside_the_reference(name):
     ours = {module for module in called if module.startswith("klbandits")}
     assert "klbandits.reference.policy" in ours
     # These only look at arguments.
-    shared = {"_bandit.tables.frames", "_experiments.overrides", "_state.kinds"}
+    shared = {"_tables.frames", "_experiments.running.overrides", "_state.kinds"}
     shared = {f"klbandits.{module}" for module in shared}
     assert all(module.startswith("klbandits.reference") for module in ours - shared), ours
 

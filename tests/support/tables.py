@@ -2,7 +2,7 @@
 
 import io
 
-from klbandits._bandit.tables import read_table
+from klbandits._tables import read_table
 
 TOTALS = {"arm": "variant", "trials": "views", "successes": "clicks"}
 LOG = {"arm": "arm", "reward": "reward"}

@@ -15,7 +15,7 @@ import pytest
 
 import klbandits as kb
 from klbandits import reference
-from klbandits._bandit.tables import expansion, parquet, read_table
+from klbandits._tables import expansion, parquet, read_table
 from support.tables import LOG, TOTALS, laws
 
 FRAME = pd.DataFrame(

@@ -5,7 +5,7 @@ import io
 import pytest
 
 import klbandits as kb
-from klbandits._bandit.tables import csv_sheet, tally
+from klbandits._tables import csv_sheet, tally
 from support.tables import LOG, TOTALS, laws, read, table_of
 
 WIDE = {"wide": True}

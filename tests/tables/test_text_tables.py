@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from klbandits._bandit.tables import csv_sheet, read_table, tally
+from klbandits._tables import csv_sheet, read_table, tally
 from support.tables import LOG, TOTALS, laws, read
 
 COUNTS = {"arm": "arm", "counts": {"good": 1, "bad": 0, "so so": 0.5}}

@@ -5,8 +5,8 @@ from datetime import datetime, timezone
 import numpy as np
 import pytest
 
-from klbandits._bandit.tables import tally, timeline
-from klbandits._bandit.tables.dates import HalfLife
+from klbandits._tables import tally, timeline
+from klbandits._tables.dates import HalfLife
 from support.tables import LOG, laws, table_of
 
 DAY = 24 * 3600

@@ -20,9 +20,9 @@ from klbandits._bandit.laws import (
     mean_of,
     sample_law,
 )
+from klbandits._bandit.makers import TableMakers
 from klbandits._bandit.piecewise import check_same_arms, checked_starts
 from klbandits._bandit.scenarios import SCENARIOS
-from klbandits._bandit.tables.makers import TableMakers
 from klbandits._util.checks import real_array, require_all, vector
 from klbandits._util.text import counted
 

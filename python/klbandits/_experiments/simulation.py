@@ -1,4 +1,4 @@
-"""`play`, `simulate` and `compare`."""
+"""`play`, `simulate`, `compare` and `identify`."""
 
 from __future__ import annotations
 
@@ -11,19 +11,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from klbandits import _core
 from klbandits._bandit import Bandit
-from klbandits._bandit.tables.frames import reward_rows
-from klbandits._experiments.comparison import Comparison
-from klbandits._experiments.experiment import Experiment
-from klbandits._experiments.names import checked_name
-from klbandits._experiments.overrides import is_native
-from klbandits._experiments.python_policy import (
+from klbandits._experiments.results.comparison import Comparison
+from klbandits._experiments.results.identification import Identification, identification_of
+from klbandits._experiments.results.names import checked_name
+from klbandits._experiments.results.result import Result, results_of
+from klbandits._experiments.running.experiment import Experiment
+from klbandits._experiments.running.identify_job import IdentifyJob
+from klbandits._experiments.running.overrides import is_native
+from klbandits._experiments.running.python_policy import (
     PolicyLike,
     check_policy,
     declared_arms,
 )
-from klbandits._experiments.result import Result, results_of
-from klbandits._experiments.running import Resources
-from klbandits._experiments.stepping import play_by_steps
+from klbandits._experiments.running.scheduling import Resources
+from klbandits._experiments.running.stepping import play_by_steps
+from klbandits._tables.frames import reward_rows
 from klbandits._util.checks import LONGEST_HORIZON, real_array, require_all, whole_number
 from klbandits._util.memory import require_room
 
@@ -180,6 +182,47 @@ def compare(
     )
     named = {checked_name(name): policy for name, policy in policies.items()}
     return Comparison(results_of(named, experiment, Resources(threads, executor, progress)))
+
+
+def identify(
+    policy: PolicyLike,
+    bandit: Bandit | Iterable[Bandit],
+    horizon: float,
+    *,
+    confidence: float = 0.95,
+    tolerance: float = 0.0,
+    runs: int | None = None,
+    seed: int = 0,
+    sampling: str = "auto",
+    batch: int = 1,
+    delay: ArrayLike = 0,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> Identification:
+    """Run copies of the policy until `policy.verdict(confidence, tolerance=tolerance)` is decided.
+
+    A run looks at the start and after each batch, and ends at `horizon` if it is still undecided.
+    Until then it is the run that `simulate` makes, and the other options and errors are the same.
+    A piecewise bandit raises `ValueError`, and a policy with `drift` `NotImplementedError`.
+
+    >>> import klbandits as kb
+    >>> found = kb.identify(kb.TopTwo(2), kb.Bandit.bernoulli([0.1, 0.3]), 10_000, runs=20)
+    >>> int(found.decided.sum()), set(found.best.tolist())
+    (20, {1})
+    """
+    experiment = Experiment.checked(
+        bandit,
+        horizon,
+        runs=runs,
+        seed=seed,
+        checkpoints=(),
+        sampling=sampling,
+        batch=batch,
+        delay=delay,
+    )
+    job = IdentifyJob(policy, experiment, confidence, tolerance)
+    return identification_of(None, job, Resources(threads, executor, progress))
 
 
 def _tapes(rewards: Iterable[ArrayLike]) -> list[NDArray[np.float64]]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._bandit.tables import Table
+from klbandits._tables import Table
 from klbandits._util import text
 from klbandits.cli import _batch, _catalogue, _doubts, _drawing, _output, _source, _values
 from klbandits.cli._changes import warn_of_changes

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._bandit.tables import Table
 from klbandits._families.kinf import kinf_lower, kinf_upper
+from klbandits._tables import Table
 
 Pulls = NDArray[np.int64]
 

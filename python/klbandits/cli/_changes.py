@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._bandit.tables import Table
-from klbandits._bandit.tables.errors import quote
 from klbandits._families import Bernoulli
+from klbandits._tables import Table
+from klbandits._tables.errors import quote
 from klbandits.cli._wording import Metric
 
 Floats = NDArray[np.float64]

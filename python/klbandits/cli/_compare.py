@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from klbandits import theory
-from klbandits._experiments.comparison import Comparison
-from klbandits._experiments.experiment import SAMPLINGS
 from klbandits._experiments.plots import figure_size
+from klbandits._experiments.results.comparison import Comparison
+from klbandits._experiments.running.experiment import SAMPLINGS
 from klbandits._experiments.simulation import compare
 from klbandits._util.optional import require
 from klbandits._version import __version__

@@ -8,8 +8,8 @@ from argparse import Namespace
 from collections import Counter
 
 from klbandits._bandit import Bandit
-from klbandits._bandit.tables import Table
 from klbandits._families.kinf import kinf_lower, kinf_upper
+from klbandits._tables import Table
 from klbandits.cli._evidence import pays_only_bounds
 from klbandits.cli._wording import about
 

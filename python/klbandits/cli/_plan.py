@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from klbandits._bandit import Bandit
-from klbandits._experiments.identification import identify
+from klbandits._experiments.simulation import identify
 from klbandits._policies.optimistic import EmpiricalKLUCB
 from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
 from klbandits._util import text

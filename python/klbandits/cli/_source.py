@@ -10,9 +10,10 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from klbandits._bandit import Bandit
-from klbandits._bandit.tables import Table, read_table
-from klbandits._bandit.tables.dates import ORDERS
-from klbandits._bandit.tables.options import BLANKS, MARKS, SHAPE_OPTIONS, SHAPES, TableOptions
+from klbandits._bandit.laws import sample_laws
+from klbandits._tables import Table, read_table
+from klbandits._tables.dates import ORDERS
+from klbandits._tables.options import BLANKS, MARKS, SHAPE_OPTIONS, SHAPES, TableOptions
 from klbandits.cli import _output, _values
 
 SHAPES_HELP = """\
@@ -148,7 +149,9 @@ def load_bandit(options: Namespace) -> Bandit:
         refuse_table_options(options, "--scenario")
         return Bandit.scenario(options.scenario)
     table = load_table(options)
-    return Bandit._from_laws(table.laws(), table.labels, table.bounds)
+    return Bandit._from_laws(
+        sample_laws(table.labels, table.values, table.weights), table.labels, table.bounds
+    )
 
 
 def stretched(bandit: Bandit, horizon: int) -> Bandit:

@@ -8,7 +8,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 
-from klbandits._bandit.tables.dates import HalfLife
+from klbandits._tables.dates import HalfLife
 from klbandits._util.checks import LONGEST_HORIZON
 
 SECONDS = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}

@@ -7,10 +7,10 @@ import math
 from argparse import ArgumentParser, Namespace
 from typing import Any, NamedTuple
 
-from klbandits._bandit.tables import Table
-from klbandits._bandit.tables.errors import listed
-from klbandits._bandit.tables.labels import fold, label_of
 from klbandits._policies.optimistic import KLUCB, EmpiricalKLUCB
+from klbandits._tables import Table
+from klbandits._tables.errors import listed
+from klbandits._tables.labels import fold, label_of
 from klbandits._util import text
 from klbandits.cli import _doubts, _drawing, _output, _source, _values
 from klbandits.cli._changes import warn_of_changes

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from klbandits._bandit.tables import Table
+from klbandits._tables import Table
 from klbandits._util.text import one_line
 from klbandits.cli._evidence import pays_only_bounds
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klbandits._bandit.tables.frames import reward_rows
-from klbandits._experiments.experiment import Experiment
-from klbandits._experiments.overrides import check_copies_are_free, chooser
+from klbandits._experiments.running.experiment import Experiment
+from klbandits._experiments.running.overrides import check_copies_are_free, chooser
+from klbandits._tables.frames import reward_rows
 
 from . import checks
 from .policy import Policy

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from klbandits._experiments.plots.fitting import MOST_ENTRIES_IN_A_COLUMN, MOST_ENTRIES_INSIDE
-from klbandits._experiments.record import RegretRecord
+from klbandits._experiments.running.record import RegretRecord
 from klbandits._util.optional import require
 from klbandits._util.text import one_line
 

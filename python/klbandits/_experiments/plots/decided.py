@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from klbandits._experiments.plots.axes import axes_for, plain_text
 from klbandits._experiments.plots.fitting import fit
 from klbandits._experiments.plots.styles import Style, checked_styles, next_curve
-from klbandits._experiments.record import IdentificationRecord
+from klbandits._experiments.running.record import IdentificationRecord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from klbandits._experiments.plots.axes import axes_for, plain_text
 from klbandits._experiments.plots.fitting import fit
-from klbandits._experiments.record import RegretRecord
+from klbandits._experiments.running.record import RegretRecord
 from klbandits._util.text import counted
 
 if TYPE_CHECKING:

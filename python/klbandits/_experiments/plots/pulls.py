@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.experiment import as_tuple, changes_of
 from klbandits._experiments.plots.axes import axes_for, in_legend_order, plain_text
 from klbandits._experiments.plots.fitting import fit
 from klbandits._experiments.plots.styles import marker, next_curve
-from klbandits._experiments.record import RegretRecord
-from klbandits._experiments.summary import standard_error
+from klbandits._experiments.running.experiment import as_tuple, changes_of
+from klbandits._experiments.running.record import RegretRecord, standard_error
 from klbandits._util.text import counted
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.experiment import as_tuple, changes_of
 from klbandits._experiments.plots.axes import axes_for, in_legend_order, plain_text
 from klbandits._experiments.plots.fitting import BOUND_LABEL, GUIDE, fit
 from klbandits._experiments.plots.styles import Style, checked_styles, next_curve
-from klbandits._experiments.record import RegretRecord
+from klbandits._experiments.running.experiment import as_tuple, changes_of
+from klbandits._experiments.running.record import RegretRecord
 from klbandits._families import Family
 from klbandits.theory import lower_bound as lower_bound_of
 

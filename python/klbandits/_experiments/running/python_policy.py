@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from klbandits import _core
-from klbandits._experiments.overrides import STEPS, check_copies_are_free, is_native
+from klbandits._experiments.running.overrides import STEPS, check_copies_are_free, is_native
 from klbandits._util.checks import plain_label
 from klbandits._util.compiled import compiled_address, python_behind
 

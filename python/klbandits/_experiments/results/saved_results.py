@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._bandit.labels import checked_labels
-from klbandits._experiments import saved_bandits
-from klbandits._experiments.archive import Archive, as_bytes, field, read, write
-from klbandits._experiments.checkpoints import resolve
-from klbandits._experiments.experiment import as_tuple, changes_of, checked_delay
-from klbandits._experiments.names import checked_name
-from klbandits._experiments.overrides import is_native
-from klbandits._experiments.record import Record, RegretRecord
+from klbandits._experiments.results import saved_bandits
+from klbandits._experiments.results.archive import Archive, as_bytes, field, read, write
+from klbandits._experiments.results.names import checked_name
+from klbandits._experiments.running.checkpoints import resolve
+from klbandits._experiments.running.experiment import as_tuple, changes_of, checked_delay
+from klbandits._experiments.running.overrides import is_native
+from klbandits._experiments.running.record import Record, RegretRecord
 from klbandits._policies.loading import from_json
 from klbandits._util.checks import LONGEST_HORIZON, whole_number
 

@@ -1,24 +1,22 @@
-"""`identify`, and what it returns."""
+"""What `identify` returns."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from klbandits._bandit import Bandit
-from klbandits._experiments.experiment import Experiment, as_tuple
-from klbandits._experiments.identify_job import IdentifyJob
 from klbandits._experiments.plots import Style, plot_decided
-from klbandits._experiments.python_policy import PolicyLike
-from klbandits._experiments.record import IdentificationRecord
-from klbandits._experiments.running import Resources, run_jobs
-from klbandits._experiments.saved_identification import load, save
-from klbandits._experiments.summary import QUANTILES, Summary, summarise
+from klbandits._experiments.results.saved_identification import load, save
+from klbandits._experiments.results.summary import QUANTILES, Summary, summarise
+from klbandits._experiments.running.experiment import as_tuple
+from klbandits._experiments.running.identify_job import IdentifyJob
+from klbandits._experiments.running.record import IdentificationRecord
+from klbandits._experiments.running.scheduling import Resources, run_jobs
 from klbandits._util.memory import require_room
 from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line
@@ -99,7 +97,7 @@ class Identification(IdentificationRecord):
         """Do the same runs again. Raises `ValueError` if the policy was not saved."""
         experiment = self._experiment(self.horizon, checkpoints=())
         job = IdentifyJob(self._known_policy(), experiment, self.confidence, self.tolerance)
-        return _identification(self.name, job, Resources(threads, executor, progress))
+        return identification_of(self.name, job, Resources(threads, executor, progress))
 
     def __repr__(self) -> str:
         setting = self._setting(f"at most {counted(self.horizon, 'round')}")
@@ -114,48 +112,7 @@ class Identification(IdentificationRecord):
         )
 
 
-def identify(
-    policy: PolicyLike,
-    bandit: Bandit | Iterable[Bandit],
-    horizon: float,
-    *,
-    confidence: float = 0.95,
-    tolerance: float = 0.0,
-    runs: int | None = None,
-    seed: int = 0,
-    sampling: str = "auto",
-    batch: int = 1,
-    delay: ArrayLike = 0,
-    threads: int | None = None,
-    executor: Executor | None = None,
-    progress: bool | None = None,
-) -> Identification:
-    """Run copies of the policy until `policy.verdict(confidence, tolerance=tolerance)` is decided.
-
-    A run looks at the start and after each batch, and ends at `horizon` if it is still undecided.
-    Until then it is the run that `simulate` makes, and the other options and errors are the same.
-    A piecewise bandit raises `ValueError`, and a policy with `drift` `NotImplementedError`.
-
-    >>> import klbandits as kb
-    >>> found = kb.identify(kb.TopTwo(2), kb.Bandit.bernoulli([0.1, 0.3]), 10_000, runs=20)
-    >>> int(found.decided.sum()), set(found.best.tolist())
-    (20, {1})
-    """
-    experiment = Experiment.checked(
-        bandit,
-        horizon,
-        runs=runs,
-        seed=seed,
-        checkpoints=(),
-        sampling=sampling,
-        batch=batch,
-        delay=delay,
-    )
-    job = IdentifyJob(policy, experiment, confidence, tolerance)
-    return _identification(None, job, Resources(threads, executor, progress))
-
-
-def _identification(name: Any, job: IdentifyJob, resources: Resources) -> Identification:
+def identification_of(name: Any, job: IdentifyJob, resources: Resources) -> Identification:
     runs, arms = job.experiment.runs, len(job.arms)
     require_room(runs * (arms + 4), f"{runs:,} runs x {arms:,} arms")
     (outcome,) = run_jobs([job], resources)

@@ -13,10 +13,15 @@ from numpy.typing import NDArray
 
 from klbandits import _core
 from klbandits._bandit.laws import Law, core_law
-from klbandits._experiments.experiment import Experiment
-from klbandits._experiments.overrides import chooser
-from klbandits._experiments.python_policy import direction_of, drifts, position_of, positions_of
-from klbandits._experiments.reseeding import copy_for_run
+from klbandits._experiments.running.experiment import Experiment
+from klbandits._experiments.running.overrides import chooser
+from klbandits._experiments.running.python_policy import (
+    direction_of,
+    drifts,
+    position_of,
+    positions_of,
+)
+from klbandits._experiments.running.reseeding import copy_for_run
 
 _DELAY_STREAM = 7
 _LARGEST_BLOCK = 1024

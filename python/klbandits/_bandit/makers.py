@@ -6,9 +6,8 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from klbandits._bandit.laws import Law
-
-from .reader import read_table
+from klbandits._bandit.laws import Law, sample_laws
+from klbandits._tables.reader import read_table
 
 Made = TypeVar("Made", bound="TableMakers")
 
@@ -84,4 +83,6 @@ class TableMakers:
         )
         for note in table.notes:
             warnings.warn(note, stacklevel=2)
-        return cls._from_laws(table.laws(), table.labels, table.bounds)
+        return cls._from_laws(
+            sample_laws(table.labels, table.values, table.weights), table.labels, table.bounds
+        )

@@ -9,8 +9,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from klbandits._experiments.cluster import is_dask
-from klbandits._experiments.job import Job, Outcome
+from klbandits._experiments.running.cluster import is_dask
+from klbandits._experiments.running.job import Job, Outcome
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

@@ -7,11 +7,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from klbandits._experiments.names import checked_name
 from klbandits._experiments.plots import LowerBound, Style, plot_final, plot_pulls, plot_regret
-from klbandits._experiments.result import Result, require_one_direction
-from klbandits._experiments.saved_results import load, save
-from klbandits._experiments.summary import QUANTILES, Summary, cells, headings, summarise
+from klbandits._experiments.results.names import checked_name
+from klbandits._experiments.results.result import Result, require_one_direction
+from klbandits._experiments.results.saved_results import load, save
+from klbandits._experiments.results.summary import QUANTILES, Summary, cells, headings, summarise
 from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line, table
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klbandits._bandit import Bandit
-from klbandits._experiments.checkpoints import resolve
+from klbandits._experiments.running.checkpoints import resolve
 from klbandits._util.checks import LONGEST_HORIZON, real_array, require_all, whole_number
 
 SAMPLINGS = ("auto", "stream", "aggregate")

@@ -9,10 +9,10 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from klbandits._experiments.cluster import ClusterWatch
-from klbandits._experiments.job import Job, Outcome, fill_rows
-from klbandits._experiments.python_policy import drifts, holds_the_gil
-from klbandits._experiments.stopping import Stopper
+from klbandits._experiments.running.cluster import ClusterWatch
+from klbandits._experiments.running.job import Job, Outcome, fill_rows
+from klbandits._experiments.running.python_policy import drifts, holds_the_gil
+from klbandits._experiments.running.stopping import Stopper
 from klbandits._util.checks import whole_number
 from klbandits._util.memory import require_room
 from klbandits._util.progress import Progress

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.experiment import Experiment
-from klbandits._experiments.job import Job
 from klbandits._experiments.plots import LowerBound, Style, plot_pulls, plot_regret
-from klbandits._experiments.record import RegretRecord
-from klbandits._experiments.running import Resources, run_jobs
-from klbandits._experiments.saved_results import load, save
-from klbandits._experiments.summary import QUANTILES, Summary, summarise
+from klbandits._experiments.results.saved_results import load, save
+from klbandits._experiments.results.summary import QUANTILES, Summary, summarise
+from klbandits._experiments.running.experiment import Experiment
+from klbandits._experiments.running.job import Job
+from klbandits._experiments.running.record import RegretRecord
+from klbandits._experiments.running.scheduling import Resources, run_jobs
 from klbandits._util.checks import whole_number
 from klbandits._util.memory import require_room
 from klbandits._util.optional import require

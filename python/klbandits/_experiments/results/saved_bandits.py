@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import RANGES, discrete_law, joined_atoms
-from klbandits._experiments.archive import Archive, field
-from klbandits._experiments.experiment import Bandits, as_tuple, checked_bandits
+from klbandits._experiments.results.archive import Archive, field
+from klbandits._experiments.running.experiment import Bandits, as_tuple, checked_bandits
 from klbandits._util.checks import vector
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from klbandits import _core
-from klbandits._experiments.experiment import Experiment, changes_of
-from klbandits._experiments.job import Job, Outcome, Report
-from klbandits._experiments.overrides import STEPS
-from klbandits._experiments.python_policy import drifts, position_of
-from klbandits._experiments.stepping import SteppedRun
+from klbandits._experiments.running.experiment import Experiment, changes_of
+from klbandits._experiments.running.job import Job, Outcome, Report
+from klbandits._experiments.running.overrides import STEPS
+from klbandits._experiments.running.python_policy import drifts, position_of
+from klbandits._experiments.running.stepping import SteppedRun
 from klbandits._policies.options import checked_confidence, checked_tolerance
 
 

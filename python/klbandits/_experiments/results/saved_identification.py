@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from klbandits._experiments.archive import Archive, read, write
-from klbandits._experiments.experiment import changes_of
-from klbandits._experiments.record import IdentificationRecord
-from klbandits._experiments.saved_results import (
+from klbandits._experiments.results.archive import Archive, read, write
+from klbandits._experiments.results.saved_results import (
     Fields,
     add_up_to,
     describe,
@@ -18,6 +16,8 @@ from klbandits._experiments.saved_results import (
     read_records,
     read_regret,
 )
+from klbandits._experiments.running.experiment import changes_of
+from klbandits._experiments.running.record import IdentificationRecord
 from klbandits._policies.options import checked_confidence, checked_tolerance
 
 _KIND = "Identification"

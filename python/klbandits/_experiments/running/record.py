@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klbandits._experiments.experiment import Bandits, Delay, Experiment, changes_of
-from klbandits._experiments.summary import standard_error
+from klbandits._experiments.running.experiment import Bandits, Delay, Experiment, changes_of
 from klbandits._util.text import counted
 
 
@@ -111,3 +110,10 @@ class IdentificationRecord(Record):
     def _standard(self) -> str:
         tolerance = f" and tolerance {self.tolerance:g}" if self.tolerance else ""
         return f"{100 * self.confidence:.12g}% confidence{tolerance}"
+
+
+def standard_error(samples: NDArray[np.generic]) -> NDArray[np.float64]:
+    """Return the standard error of the mean of each column."""
+    if len(samples) < 2:
+        return np.full(samples.shape[1:], np.nan)
+    return np.asarray(samples.std(axis=0, ddof=1) / math.sqrt(len(samples)))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._experiments.running.record import standard_error
 from klbandits._util.checks import require_all, vector
 
 QUANTILES = (0.05, 0.5, 0.95)
@@ -31,13 +32,6 @@ class Summary(NamedTuple):
         if self.runs == 1:
             return f"{mean} (1 run)"
         return f"{mean} +/- {stderr} ({self.runs:,} runs; quantiles {levels})"
-
-
-def standard_error(samples: NDArray[np.generic]) -> NDArray[np.float64]:
-    """Return the standard error of the mean of each column."""
-    if len(samples) < 2:
-        return np.full(samples.shape[1:], np.nan)
-    return np.asarray(samples.std(axis=0, ddof=1) / math.sqrt(len(samples)))
 
 
 def summarise(samples: NDArray[np.float64], quantiles: Sequence[float]) -> Summary:

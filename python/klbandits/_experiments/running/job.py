@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import core_law
-from klbandits._experiments.experiment import Experiment
-from klbandits._experiments.overrides import STEPS, is_native
-from klbandits._experiments.python_policy import (
+from klbandits._experiments.running.experiment import Experiment
+from klbandits._experiments.running.overrides import STEPS, is_native
+from klbandits._experiments.running.python_policy import (
     check_policy,
     declared_arms,
     direction_of,
     private_copy,
 )
-from klbandits._experiments.stepping import SteppedRun
+from klbandits._experiments.running.stepping import SteppedRun
 from klbandits._util.text import counted
 from klbandits._version import __version__
 

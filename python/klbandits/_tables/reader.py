@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._bandit.laws import Law
 from klbandits._util.text import counted
 
 from .containers import open_sheet, sources_of
@@ -56,13 +55,6 @@ class Table:
     @cached_property
     def counts(self) -> Floats:
         return np.array([weights.sum() for weights in self.weights])
-
-    def laws(self) -> list[Law]:
-        """For a `Bandit` to draw from."""
-        for label, values in zip(self.labels, self.values, strict=True):
-            if not len(values):
-                raise ValueError(f"arm {label!r} has no rewards in the table to draw from")
-        return [("discrete", *law) for law in zip(self.values, self.weights, strict=True)]
 
 
 def read_table(source: Any, **keywords: Any) -> Table:

@@ -1,0 +1,1 @@
+"""What the runs return, with their summaries and files."""

@@ -1,0 +1,1 @@
+"""Running a policy on bandits: the checked options, jobs, threads and executors."""
