@@ -65,12 +65,11 @@ def test_format_2_still_loads_and_runs_again():
         assert_same(again, saved[name], set(SETTINGS) - {"version"})
 
 
-@pytest.mark.parametrize(("options", "number"), [({"batch": 2}, 1), ({"delay": 2}, 2)])
-def test_a_file_has_the_oldest_format_that_can_hold_it(tmp_path, options, number):
-    kb.simulate(kb.UCB(2), kb.Bandit.beta([1, 2], 3), 9, **options).save(tmp_path / "result")
+def test_even_the_plainest_result_has_the_newest_format(tmp_path):
+    kb.simulate(kb.UCB(2), kb.Bandit.beta([1, 2], 3), 9).save(tmp_path / "result")
     with np.load(tmp_path / "result") as archive:
-        assert json.loads(archive["header"].tobytes())["format"] == number
-        assert archive["parameters"].shape == {1: (2, 2), 2: (4,)}[number]
+        assert json.loads(archive["header"].tobytes())["format"] == 2
+        assert archive["parameters"].shape == (4,)
 
 
 @pytest.mark.parametrize("policy", [RoundRobin(2), kb.KLUCB(2, exploration=math.log)])

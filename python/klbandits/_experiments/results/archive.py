@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from klbandits._util.files import write_atomically
 from klbandits._util.memory import require_room
 
-NEWEST_FORMAT = 2
+FORMAT = 2
 _KINDS = ("klbandits.Result", "klbandits.Comparison", "klbandits.Identification")
 _LARGEST_HEADER = 2**28
 # What zipfile and NumPy raise on a damaged archive, besides ValueError.
@@ -71,7 +71,7 @@ def write(
     path: str | os.PathLike[str], kind: str, header: dict[str, Any], arrays: dict[str, Any]
 ) -> None:
     """Write a file atomically. `kind` names the class that will load it."""
-    text = json.dumps({"type": f"klbandits.{kind}", **header}, allow_nan=False)
+    text = json.dumps({"type": f"klbandits.{kind}", "format": FORMAT, **header}, allow_nan=False)
     if len(text) > _LARGEST_HEADER:
         raise ValueError(f"names and labels take {len(text):,} bytes, over {_LARGEST_HEADER:,}")
     buffer = io.BytesIO()
@@ -105,10 +105,10 @@ def _read_header(archive: Archive, kind: str) -> dict[str, Any]:
     except ValueError as error:
         raise ValueError(f"its header is not JSON ({error})") from None
     tag, number = field(header, "type", str), field(header, "format", int)
-    if not 1 <= number <= NEWEST_FORMAT:
-        advice = "; it is newer, so upgrade klbandits" if number > NEWEST_FORMAT else ""
+    if not 1 <= number <= FORMAT:
+        advice = "; it is newer, so upgrade klbandits" if number > FORMAT else ""
         raise ValueError(
-            f"its format is {number}, and this version reads formats 1 to {NEWEST_FORMAT}{advice}"
+            f"its format is {number}, and this version reads formats 1 to {FORMAT}{advice}"
         )
     if tag != f"klbandits.{kind}":
         advice = f"; use {tag}.load" if tag in _KINDS else ""

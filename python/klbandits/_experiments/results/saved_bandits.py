@@ -29,7 +29,7 @@ def describe(bandit: Bandits) -> Any:
     }
 
 
-def arrays_of(bandit: Bandits, format_: int) -> dict[str, NDArray[Any]]:
+def arrays_of(bandit: Bandits) -> dict[str, NDArray[Any]]:
     """Return the numbers of all the plain bandits in it, in the order of `describe`."""
     tables = []
     discrete: list[Any] = []
@@ -41,7 +41,7 @@ def arrays_of(bandit: Bandits, format_: int) -> dict[str, NDArray[Any]]:
             tables.append(np.array(columns, dtype=np.float64))
     arrays: dict[str, NDArray[Any]] = {}
     if tables:
-        arrays["parameters"] = tables[0] if format_ == 1 else np.concatenate(tables, axis=None)
+        arrays["parameters"] = np.concatenate(tables, axis=None)
     if discrete:
         arrays.update(zip(("sizes", "values", "weights"), joined_atoms(discrete), strict=True))
     return arrays

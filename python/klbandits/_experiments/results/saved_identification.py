@@ -24,7 +24,7 @@ _KIND = "Identification"
 
 
 def save(path: str | os.PathLike[str], record: IdentificationRecord) -> None:
-    header, arrays = describe([record], record.horizon, format_=2)
+    header, arrays = describe([record], record.horizon)
     header.update(confidence=record.confidence, tolerance=record.tolerance)
     for name in ("rounds", "decided", "best", "regret"):
         arrays[f"{name}_0"] = getattr(record, name)

@@ -16,7 +16,7 @@ from klbandits._experiments.results import saved_bandits
 from klbandits._experiments.results.archive import Archive, as_bytes, field, read, write
 from klbandits._experiments.results.names import checked_name
 from klbandits._experiments.running.checkpoints import resolve
-from klbandits._experiments.running.experiment import as_tuple, changes_of, checked_delay
+from klbandits._experiments.running.experiment import as_tuple, checked_delay
 from klbandits._experiments.running.overrides import is_native
 from klbandits._experiments.running.record import Record, RegretRecord
 from klbandits._policies.loading import from_json
@@ -28,7 +28,7 @@ Fields = dict[str, Any]
 
 def save(path: str | os.PathLike[str], kind: str, results: Sequence[RegretRecord]) -> None:
     """Write results that share their setting. `kind` names the class that will load them."""
-    header, arrays = describe(results, results[0].horizon, _oldest_format_for(results))
+    header, arrays = describe(results, results[0].horizon)
     arrays["checkpoints"] = results[0].checkpoints
     arrays.update({f"regret_{index}": result.regret for index, result in enumerate(results)})
     write(path, kind, header, arrays)
@@ -39,27 +39,24 @@ def load(path: str | os.PathLike[str], kind: str) -> list[Fields]:
     return read(path, kind, functools.partial(_read_regrets, kind))
 
 
-def describe(
-    records: Sequence[Record], horizon: int, format_: int
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def describe(records: Sequence[Record], horizon: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the header and the arrays of what every kind of result has."""
     first = records[0]
     header = {
-        "format": format_,
         "horizon": horizon,
         "runs": first.runs,
         "seed": first.seed,
         "batch": first.batch,
+        "direction": first.direction,
+        "draws_delays": isinstance(first.delay, tuple),
         "bandit": saved_bandits.describe(first.bandit),
         "results": [
             {name: getattr(each, name) for name in ("name", "arms", "sampling", "version")}
             for each in records
         ],
     }
-    arrays = saved_bandits.arrays_of(first.bandit, format_)
-    if format_ > 1:
-        header.update(direction=first.direction, draws_delays=isinstance(first.delay, tuple))
-        arrays["delays"] = np.array(first.delay, dtype=np.float64, ndmin=1)
+    arrays = saved_bandits.arrays_of(first.bandit)
+    arrays["delays"] = np.array(first.delay, dtype=np.float64, ndmin=1)
     for index, record in enumerate(records):
         arrays[f"pulls_{index}"] = record.pulls
         arrays[f"policy_{index}"] = as_bytes(_policy_text(record.policy))
@@ -127,15 +124,6 @@ def _read_regrets(kind: str, archive: Archive, header: dict[str, Any]) -> list[F
         if not add_up_to(record["pulls"], horizon):
             raise ValueError(f"each run's pulls in pulls_{index} must add up to the horizon")
     return records
-
-
-def _oldest_format_for(results: Sequence[RegretRecord]) -> int:
-    """So that older releases can read all that they would understand."""
-    first = results[0]
-    is_plain = not isinstance(first.bandit, tuple) and not changes_of(first.bandit)
-    has_text_names = all(isinstance(result.name, str) for result in results)
-    is_default = (first.delay, first.direction) == (0, "maximize")
-    return 1 if is_plain and has_text_names and is_default else 2
 
 
 def _read_name(entry: Any) -> str | float:
