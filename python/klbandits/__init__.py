@@ -6,16 +6,8 @@ import typing as _typing
 from klbandits._util import interpreter as _interpreter  # noqa: F401 (before NumPy and the core)
 
 # isort: split
-from klbandits import _forwarding as _forwarding
-from klbandits import theory
-from klbandits._bandit import Bandit
-from klbandits._crosscheck import crosscheck
+from klbandits import _moved as _moved
 from klbandits._drift import Discount, Restart, Window
-from klbandits._experiments.replay import replay
-from klbandits._experiments.results.comparison import Comparison
-from klbandits._experiments.results.identification import Identification
-from klbandits._experiments.results.result import Result
-from klbandits._experiments.simulation import compare, identify, play, simulate
 from klbandits._families import (
     Bernoulli,
     Binomial,
@@ -27,7 +19,15 @@ from klbandits._families import (
     Poisson,
     TiltedFamily,
 )
-from klbandits._families.kinf import i_projection, kinf, kinf_lower, kinf_solution, kinf_upper
+from klbandits._families.kinf import (
+    IProjection,
+    KinfSolution,
+    i_projection,
+    kinf,
+    kinf_lower,
+    kinf_solution,
+    kinf_upper,
+)
 from klbandits._include import get_include
 from klbandits._policies import Policy
 from klbandits._policies.custom import CustomIndex
@@ -45,7 +45,8 @@ from klbandits._policies.optimistic import (
 )
 from klbandits._policies.randomised import KLMS, MED, NPTS, Thompson
 from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
-from klbandits._state.verdict import Verdict
+from klbandits._state.verdict import Difference, Verdict
+from klbandits._util.public import publish as _publish
 from klbandits._version import __version__ as __version__
 
 __all__ = [
@@ -63,7 +64,10 @@ __all__ = [
     "Bernoulli",
     "Binomial",
     "Comparison",
+    "CrosscheckReport",
     "CustomIndex",
+    "Difference",
+    "Disagreement",
     "Discount",
     "EmpiricalDMED",
     "EmpiricalIMED",
@@ -73,15 +77,19 @@ __all__ = [
     "Family",
     "Gamma",
     "Gaussian",
+    "IProjection",
     "Identification",
     "ImprovedUCB",
     "KLUCBSwitch",
+    "KinfSolution",
     "NegativeBinomial",
     "Poisson",
     "Policy",
+    "Replay",
     "Restart",
     "Result",
     "RoundRobin",
+    "Summary",
     "Thompson",
     "TiltedFamily",
     "TopTwo",
@@ -104,10 +112,35 @@ __all__ = [
     "theory",
 ]
 
-if not _typing.TYPE_CHECKING:  # A type checker would take every name to exist.
+_publish(__name__, map(globals().get, __all__))
+
+# A program that only decides loads none of what follows.
+if _typing.TYPE_CHECKING:
+    from klbandits import theory
+    from klbandits._bandit import Bandit
+    from klbandits._crosscheck import CrosscheckReport, Disagreement, crosscheck
+    from klbandits._experiments import (
+        Comparison,
+        Identification,
+        Replay,
+        Result,
+        Summary,
+        compare,
+        identify,
+        play,
+        replay,
+        simulate,
+    )
+else:  # With a __getattr__, a type checker would take every name to exist.
+    _SUBPACKAGES = ("analysis", "reference", "replicas", "service", "theory")
 
     def __getattr__(name: str) -> object:
-        """The subpackages that most programs do not need are imported on first use."""
-        if name in ("reference", "replicas", "service"):
+        if name in _SUBPACKAGES:
             return _importlib.import_module(f"{__name__}.{name}")
+        for home in ("_bandit", "_experiments", "_crosscheck") if name in __all__ else ():
+            if hasattr(module := _importlib.import_module(f"{__name__}.{home}"), name):
+                return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__, *_SUBPACKAGES})

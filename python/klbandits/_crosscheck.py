@@ -1,7 +1,5 @@
 """Steps a policy beside its reference twin."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from klbandits._experiments.simulation import play
 from klbandits._policies import Policy
 from klbandits._state.kinds import library_class
 from klbandits._tables.frames import reward_rows
+from klbandits._util.public import publish
 
 if TYPE_CHECKING:
     from klbandits import reference
@@ -19,7 +18,7 @@ Label = str | int
 
 
 @dataclass(frozen=True)
-class Difference:
+class Disagreement:
     """A round, counted from 1, in which the three paths did not all choose one arm.
 
     `core` is the label that `select` returned, `play` the one that the simulator pulled, and
@@ -56,7 +55,7 @@ class CrosscheckReport:
 
     policy: str
     rounds: int
-    disagreement: Difference | None
+    disagreement: Disagreement | None
     near_ties: tuple[int, ...]
 
     @property
@@ -80,7 +79,7 @@ class CrosscheckReport:
         return f"{self.policy} {verdict}; near-ties in rounds {listed}{more}"
 
 
-def twin_of(policy: Policy) -> reference.Policy:
+def twin_of(policy: Policy) -> "reference.Policy":
     """The reference policy with the settings and the whole state of `policy`."""
     from klbandits import reference
 
@@ -91,13 +90,13 @@ def twin_of(policy: Policy) -> reference.Policy:
 
 
 def nearly_tied(
-    twin: reference.Policy, first: Label, second: Label, among: Iterable[Label] | None = None
+    twin: "reference.Policy", first: Label, second: Label, among: Iterable[Label] | None = None
 ) -> bool:
     """Whether either of two arms is a right choice."""
     return twin._nearly_tied(twin._find(first), twin._find(second), twin._offer(among))
 
 
-def follow_schedule(twin: reference.Policy, policy: Policy) -> bool:
+def follow_schedule(twin: "reference.Policy", policy: Policy) -> bool:
     """Give the twin the core's schedule if a near-tie has made them differ, and say so."""
     own = twin._schedule()
     theirs = policy._snapshot()["schedule"].tolist() if own else own
@@ -156,11 +155,15 @@ def crosscheck(policy: Policy, rewards: Any, horizon: int) -> CrosscheckReport:
         rescheduled = follow_schedule(twin, policy)
         chosen, played, expected = policy.select(), labels[position], twin.select()
         if played != chosen or (chosen != expected and not nearly_tied(twin, chosen, expected)):
-            difference = Difference(number, chosen, played, expected)
-            return CrosscheckReport(name, number, difference, tuple(near_ties))
+            disagreement = Disagreement(number, chosen, played, expected)
+            return CrosscheckReport(name, number, disagreement, tuple(near_ties))
         if rescheduled or chosen != expected:
             near_ties.append(number)
         reward = float(next(tapes[chosen]))
         policy.update(chosen, reward)
         twin.update(chosen, reward)
     return CrosscheckReport(name, len(path), None, tuple(near_ties))
+
+
+publish("klbandits", [CrosscheckReport, Disagreement, crosscheck])
+Difference = Disagreement  # Its name in the pickles of 0.1.0.

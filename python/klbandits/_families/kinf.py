@@ -1,7 +1,5 @@
 """The laws closest to a finite law among those with another mean: K_inf and the I-projection."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -22,7 +22,7 @@ from klbandits._policies.options import (
     checked_seed,
     checked_tolerance,
 )
-from klbandits._state import reduce, saving
+from klbandits._state import reduce, saving, unpickle
 from klbandits._state.attributes import get_attributes, set_attributes
 from klbandits._state.kinds import library_class
 from klbandits._state.options import check_keywords
@@ -208,6 +208,11 @@ class Policy(_core.Policy):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce(self)
+
+    @classmethod
+    def _unpickle(cls, document: dict[str, Any], subclass: type | None) -> Any:
+        """Pickles name this method."""
+        return unpickle(document, subclass)
 
     def __getstate__(self) -> Any:
         """The attributes of a subclass. The policy's own state is saved besides."""

@@ -16,6 +16,7 @@ from klbandits._util.compiled import (
     is_numba_cfunc,
     keep_source,
     python_behind,
+    recompile,
 )
 
 if TYPE_CHECKING:
@@ -68,5 +69,10 @@ class CustomIndex(Policy):
     def __reduce__(self) -> tuple[Any, ...]:
         rebuild, (document, subclass), attributes = super().__reduce__()
         if is_numba_cfunc(index := self._options["index"]):
-            document["options"]["index"] = PickledCfunc(index)
+            document["options"]["index"] = PickledCfunc(index, CustomIndex._recompile)
         return rebuild, (document, subclass), attributes
+
+    @classmethod
+    def _recompile(cls, jitted: Any, options: dict[str, Any]) -> Any:
+        """Pickles name this method."""
+        return recompile(jitted, options)

@@ -9,15 +9,15 @@ from klbandits._state.kinds import POLICIES, library_class
 
 
 def reduce(policy: Any) -> tuple[Any, ...]:
-    """`policy.__reduce__()`. A pickle names our classes by their tag, so that they can move."""
+    """`policy.__reduce__()`. It names only public classes, so that files can move."""
     kind, document = type(policy), describe(policy, policy._snapshot())
-    if library_class(kind) is not kind:
-        return unpickle, (document, kind), policy.__getstate__()
+    if (policy_class := library_class(kind)) is not kind:
+        return policy_class._unpickle, (document, kind), policy.__getstate__()
     # Of what is set on one of our own policies, only a replaced method changes what it does.
     methods = {name: value for name, value in vars(policy).items() if hasattr(kind, name)}
-    return unpickle, (document, None), methods or None
+    return kind._unpickle, (document, None), methods or None
 
 
 def unpickle(document: dict[str, Any], subclass: type | None) -> Any:
-    """Every pickle refers to this function by name: it stays here, with this signature."""
+    """The pickles of 0.1.0 name this function, so it stays here, with this signature."""
     return rebuild(document, POLICIES, subclass)

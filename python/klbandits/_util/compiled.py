@@ -128,18 +128,18 @@ def _names_in(code: types.CodeType) -> set[str]:
 class PickledCfunc:
     """Stands for a numba cfunc in a pickle, which compiles it again where it is loaded."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, loader: Callable[..., Any]) -> None:
         keep_source(function)
-        self._function = function
+        self._function, self._loader = function, loader
 
     def __reduce__(self) -> tuple[Any, ...]:
         compiler = self._function._compiler
         options = {"locals": dict(compiler.locals), "pipeline_class": compiler.pipeline_class}
-        return recompile, (self._function._klbandits_source, compiler.targetoptions | options)
+        return self._loader, (self._function._klbandits_source, compiler.targetoptions | options)
 
 
 def recompile(jitted: Any, options: dict[str, Any] | None = None) -> Any:
-    """Pickles refer to this function by name. Those of early releases give no options."""
+    """The pickles of 0.1.0 name this function, and give no options."""
     with importlib.import_module("numba.core.compiler_lock").global_compiler_lock:
         if not hasattr(jitted, "_klbandits_cfunc"):
             made = importlib.import_module("numba").cfunc(_SIGNATURE, **options or {})

@@ -1,6 +1,7 @@
 """The executable specification: plain Python, every index solved in every round."""
 
 from klbandits._drift import Discount, Restart, Window
+from klbandits._util.public import publish as _publish
 
 from .custom import CustomIndex
 from .families import (
@@ -70,3 +71,4 @@ __all__ = [
     "play",
     "simulate",
 ]
+_publish(__name__, map(globals().get, __all__))

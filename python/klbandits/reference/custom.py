@@ -18,6 +18,7 @@ from klbandits._util.compiled import (
     is_numba_cfunc,
     keep_source,
     raising,
+    recompile,
 )
 
 from . import checks
@@ -71,7 +72,7 @@ class CustomIndex(BoundedPolicy):
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "_compiled_formula"}
         if is_numba_cfunc(index := self._options["index"]):
-            state["_options"] = {**self._options, "index": PickledCfunc(index)}
+            state["_options"] = {**self._options, "index": PickledCfunc(index, recompile)}
         return state
 
     def _offer(self, among: Among = None) -> Offer:

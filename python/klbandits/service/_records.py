@@ -1,7 +1,5 @@
 """What a Decider hands to its user."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 Segment = str | int | None

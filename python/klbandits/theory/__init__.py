@@ -3,6 +3,7 @@
 A bound returns a float. Its companion, whose name ends in ``_terms``, returns a `Breakdown`.
 """
 
+from klbandits._util.public import publish as _publish
 from klbandits.theory._asymptotic import leading_constants, lower_bound, lower_bound_terms
 from klbandits.theory._bernoulli import (
     bernoulli_regret_bound,
@@ -10,12 +11,13 @@ from klbandits.theory._bernoulli import (
     deviation_bound,
 )
 from klbandits.theory._breakdown import Breakdown
-from klbandits.theory._characteristic import characteristic_time
+from klbandits.theory._characteristic import CharacteristicTime, characteristic_time
 from klbandits.theory._finite_support import finite_support_pulls_bound, finite_support_pulls_terms
 from klbandits.theory._sanov import sanov_rate
 
 __all__ = [
     "Breakdown",
+    "CharacteristicTime",
     "bernoulli_regret_bound",
     "bernoulli_regret_terms",
     "characteristic_time",
@@ -27,3 +29,4 @@ __all__ = [
     "lower_bound_terms",
     "sanov_rate",
 ]
+_publish(__name__, map(globals().get, __all__))

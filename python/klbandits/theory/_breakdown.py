@@ -1,7 +1,5 @@
 """A bound laid out arm by arm and term by term."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """How many rounds it takes to tell the best arm, and how to share them among the arms."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple
