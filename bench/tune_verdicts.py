@@ -2,7 +2,7 @@
 
 It draws 600 comparisons of two arms, and minimises the mean logarithm of the rewards that a verdict
 takes when each arm's empirical law is its true law. The constants that it prints, rounded, are
-those of statistics/verdict_mixture.hpp. Any weights keep the promise; these only make it early.
+those of evidence/mixture.hpp. Any weights keep the promise; these only make it early.
 """
 
 from __future__ import annotations

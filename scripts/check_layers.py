@@ -20,6 +20,7 @@ CPP_LAYERS = [
     {"double_double.hpp", "errors.hpp", "interruption.hpp"},
     {"divergence", "kinf", "random", "posterior"},
     {"statistics"},
+    {"evidence"},
     {"policy"},
     {"engine"},
     {"policies"},

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "check.hpp"
+#include "klbandits/evidence/difference.hpp"
+#include "klbandits/evidence/verdict_watch.hpp"
 #include "klbandits/random/continuous.hpp"
-#include "klbandits/statistics/verdict_difference.hpp"
-#include "klbandits/statistics/verdict_watch.hpp"
 
 namespace testing::verdicts {
 namespace {

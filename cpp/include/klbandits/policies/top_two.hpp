@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "klbandits/engine/randomised_policy.hpp"
+#include "klbandits/evidence/verdict.hpp"
 #include "klbandits/random/continuous.hpp"
-#include "klbandits/statistics/verdict.hpp"
 
 namespace klbandits {
 

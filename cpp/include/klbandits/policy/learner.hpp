@@ -9,6 +9,9 @@
 #include <stdexcept>
 #include <vector>
 
+#include "klbandits/evidence/difference.hpp"
+#include "klbandits/evidence/intervals.hpp"
+#include "klbandits/evidence/verdict.hpp"
 #include "klbandits/interruption.hpp"
 #include "klbandits/policy/checks.hpp"
 #include "klbandits/policy/labels.hpp"
@@ -16,9 +19,6 @@
 #include "klbandits/policy/options.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
 #include "klbandits/statistics/history.hpp"
-#include "klbandits/statistics/intervals.hpp"
-#include "klbandits/statistics/verdict.hpp"
-#include "klbandits/statistics/verdict_difference.hpp"
 
 namespace klbandits {
 

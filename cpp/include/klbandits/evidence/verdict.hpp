@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "klbandits/errors.hpp"
+#include "klbandits/evidence/edge.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
-#include "klbandits/statistics/verdict_evidence.hpp"
 
 namespace klbandits {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "klbandits/statistics/verdict.hpp"
+#include "klbandits/evidence/verdict.hpp"
 
 namespace klbandits {
 

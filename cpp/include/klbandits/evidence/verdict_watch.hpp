@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "klbandits/statistics/verdict.hpp"
+#include "klbandits/evidence/verdict.hpp"
 
 namespace klbandits {
 

@@ -8,9 +8,9 @@
 
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/errors.hpp"
+#include "klbandits/evidence/mixture.hpp"
 #include "klbandits/interruption.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
-#include "klbandits/statistics/verdict_mixture.hpp"
 
 namespace klbandits::detail {
 

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/evidence/factors.hpp"
 #include "klbandits/interruption.hpp"
-#include "klbandits/statistics/verdict_factors.hpp"
 
 namespace klbandits::detail {
 
