@@ -13,7 +13,7 @@ FUZZ_SECONDS ?= 20
 # For `make test-cpp`.
 CPP_FLAGS ?= -O2
 PYTHONS ?= 3.10 3.11 3.12 3.13 3.14 3.14t
-# Holds a Redis server and nlohmann/json. With `TOOLS=`, the system's own are used.
+# Holds a Redis server, nlohmann/json and doctest. With `TOOLS=`, the system's own are used.
 TOOLS ?= build/tools
 JSON_FLAGS = $(TOOLS:%=-isystem %/include)
 PYTEST_OPTIONS := -p support.no_skips --numprocesses=logical --maxprocesses=4 --dist=loadfile
@@ -94,10 +94,14 @@ $(addprefix $(VENV)/.,$(GROUPS)): $(VENV)/.%: pyproject.toml $(VENV)/.pip
 	"$(BIN)/python" -m pip install --quiet --no-compile --group $*
 	@touch $@
 
-build/tools: PACKAGES := redis-server nlohmann_json=3.11
+# DIRECTORY/.packages records what was installed there, so that a changed list is installed anew.
+.PHONY: build/tools build/actionlint
+build/tools: PACKAGES := redis-server nlohmann_json=3.11 doctest=2.4
 build/actionlint: PACKAGES := actionlint=1.7.12
 build/tools build/actionlint: | $(VENV)/.conda
-	"$(BIN)/python" scripts/conda_install.py $@ $(PACKAGES)
+	@test "$$(cat $@/.packages 2>/dev/null)" = "$(PACKAGES)" || \
+	  "$(BIN)/python" scripts/conda_install.py $@ $(PACKAGES)
+	@echo "$(PACKAGES)" >$@/.packages
 
 # Includes every header, so that a check of it misses none.
 .PHONY: build/all_headers.cpp

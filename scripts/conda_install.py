@@ -1,11 +1,10 @@
-"""Install conda-forge packages in a new directory, with neither root nor conda.
+"""Install conda-forge packages in a directory, with neither root nor conda.
 
 python scripts/conda_install.py DIRECTORY PACKAGE...
 """
 
 import asyncio
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -15,12 +14,7 @@ import rattler
 async def install(directory: Path, packages: list[str]) -> None:
     machine = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
-    directory.mkdir(parents=True)
-    try:
-        await rattler.install(records, directory, show_progress=False)
-    except BaseException:
-        shutil.rmtree(directory)  # Otherwise make would take it to be complete.
-        raise
+    await rattler.install(records, directory, show_progress=False)
 
 
 if __name__ == "__main__":
