@@ -140,19 +140,27 @@ void bind_decisions(PolicyClass& policy) {
   });
 }
 
+/// None stands for ones. It copies, since another thread could write between the check and the use.
+std::vector<double> column_from(py::handle column) {
+  if (column.is_none()) return {};
+  const auto array = column.cast<Floats>();
+  return {array.data(), array.data() + array.size()};
+}
+
+void update_many(Self self, py::handle arms, py::handle rewards, py::handle counts,
+                 py::handle weights) {
+  const std::vector<double> values = column_from(rewards), times = column_from(counts),
+                            factors = column_from(weights);
+  const std::vector<py::object> labels =
+      plain_labels("arms", arms, std::max(values.size(), most_arms));
+  const Access access(self);
+  const std::vector<std::size_t> positions = access.labels().positions(labels);
+  access.long_change(values.size(),
+                     [&](Policy& own) { own.update_many(positions, values, times, factors); });
+}
+
 void bind_changes(PolicyClass& policy) {
-  policy.def("_update_many",
-             [](Self self, py::handle arms, const Floats& rewards, const Floats& counts) {
-               // Another thread could write to the arrays between the check and the use.
-               const std::vector<double> values(rewards.data(), rewards.data() + rewards.size());
-               const std::vector<double> times(counts.data(), counts.data() + counts.size());
-               const std::vector<py::object> labels =
-                   plain_labels("arms", arms, std::max(values.size(), most_arms));
-               const Access access(self);
-               const std::vector<std::size_t> positions = access.labels().positions(labels);
-               access.long_change(values.size(),
-                                  [&](Policy& own) { own.update_many(positions, values, times); });
-             });
+  policy.def("_update_many", update_many);
   policy.def("_cancel", [](Self self, py::handle arm, py::handle pulls) {
     const double count = count_from("count", pulls);
     const py::object label = plain_label(arm);

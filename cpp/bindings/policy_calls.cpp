@@ -20,13 +20,15 @@ struct Call {
   Py_ssize_t positional;
   PyObject* keywords;
 
-  /// One value per name; null for an optional one that was left out.
+  /// One value per name; null for an optional one that was left out. Names after the first `most`
+  /// are keyword-only.
   template <std::size_t Size>
   std::array<py::handle, Size> bind(const char* method, const std::array<const char*, Size>& names,
-                                    std::size_t required) const {
+                                    std::size_t required, std::size_t most = Size) const {
     std::array<py::handle, Size> bound{};
     const auto given = static_cast<std::size_t>(positional);
-    if (given > Size) fail(method, "takes at most " + std::to_string(Size) + " arguments");
+    if (given > most)
+      fail(method, "takes at most " + std::to_string(most) + " positional arguments");
     for (std::size_t i = 0; i < given; ++i) bound[i] = values[i];
     for (Py_ssize_t k = 0; keywords != nullptr && k < PyTuple_GET_SIZE(keywords); ++k) {
       PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
@@ -66,15 +68,24 @@ py::object reserve(const Call& call) {
                 [](Policy& policy, const Among& among) { return policy.reserve(among); });
 }
 
+KLBANDITS_OUTLINE void update_weighted(Policy& policy, const EqualRewards& row, bool has_count) {
+  policy.update(row.arm, row.value, has_count ? std::optional(row.count) : std::nullopt,
+                row.weight);
+}
+
 py::object update(const Call& call) {
-  const auto [arm, reward, count] = call.bind<3>("update", {"arm", "reward", "count"}, 2);
+  const auto [arm, reward, count, weight] =
+      call.bind<4>("update", {"arm", "reward", "count", "weight"}, 2, 3);
   const py::object label = plain_label(arm);
   const double value = real("reward", reward);
   const bool has_count = count && !count.is_none();
   const double times = has_count ? count_from("count", count) : 1;
+  const double factor = weight ? real("weight", weight) : 1;
   const Access access(call.self);
   const std::size_t position = access.labels().position(label);
-  if (has_count) {
+  if (factor != 1) [[unlikely]] {
+    update_weighted(access.policy(), {position, value, times, factor}, has_count);
+  } else if (has_count) {
     access.policy().update(position, value, times);
   } else {
     access.policy().update(position, value);
@@ -123,12 +134,15 @@ Return the arm to pull. Changes no statistics.
 --
 
 Like `select`, and count the pull as pending until `update` or `cancel` settles it.)");
-  add_method<update>(type, "update", R"(update($self, /, arm, reward, count=None)
+  add_method<update>(type, "update", R"(update($self, /, arm, reward, count=None, *, weight=1.0)
 --
 
 Record one reward of `arm`, or `count` equal ones, and settle as many of its pending pulls.
 
-For `drift`, calls with a count on one arm are one block of totals, until a decision comes between.
+With a positive `weight`, the reward counts `count` times `weight` times in the statistics and in
+`t`, and still settles `count` pulls. A `Window` or a `Restart` raises NotImplementedError for a
+weight other than 1. For `drift`, calls with a count on one arm form one block until the next
+decision.
 
 Raises ValueError for a NaN, infinite or out-of-range reward, KeyError for an unknown arm and
 TypeError for a wrong type. The policy is then unchanged.)");

@@ -149,6 +149,27 @@ def test_a_bad_call_is_named_and_changes_nothing(lib, name):
 
 @both_libraries
 @every_policy
+def test_a_bad_weight_is_named_and_changes_nothing(lib, name):
+    policy = in_use(name, lib)
+    before = state_of(policy)
+    values = [0, -1, -0.0, math.nan, math.inf, 2.0**53, 10**400]
+    for error, weights in {ValueError: values, TypeError: [None, "2", 1j]}.items():
+        for weight in weights:
+            require_error(error, "weight", policy.update, 1, 1.0, weight=weight)
+            for given in (weight, [0.5, weight]):
+                require_error(error, "weight", policy.update_many, [0, 1], [1, 1], weight=given)
+    for weight in ([], [0.5], [0.5] * 3, [2.0**52] * 2):
+        require_error(ValueError, "weight", policy.update_many, [0, 1], [1, 1], weight=weight)
+    require_error(ValueError, "weight", policy.update_many, [], [], weight=0)
+    require_error(ValueError, "weight", policy.update, 1, 1.0, 0, weight=-1)
+    require_error(TypeError, "weight", policy.update, 1, 1.0, weight=[0.5])
+    require_error(ValueError, "count", policy.update, 1, 1.0, 2**70, weight=1e-10)
+    require_error(ValueError, "reward", policy.update, 1, 2.0, weight=0.5)
+    assert state_of(policy) == before
+
+
+@both_libraries
+@every_policy
 def test_bad_keywords(lib, name):
     policy = in_use(name, lib)
     require_error(TypeError, "rewrd", policy.update, 0, 1.0, rewrd=1.0)

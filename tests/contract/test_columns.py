@@ -26,6 +26,10 @@ def test_update_many_refuses(lib, bad, error, cause):
         policy.update_many(bad, [0, 1])
     with pytest.raises(ValueError, match="arms and rewards must have the same index"):
         policy.update_many(SERIES, SERIES[::-1])
+    with pytest.raises(error, match=f"weight.*{cause}"):
+        policy.update_many([0, 1], [0, 1], weight=bad)
+    with pytest.raises(ValueError, match="rewards and weight must have the same index"):
+        policy.update_many([0, 1], SERIES, weight=SERIES[::-1] + 1)
     assert policy.t == 0
     with pytest.raises(error, match=f"rewards.*{cause}"):
         lib.play(policy, [bad, bad], 2)

@@ -28,6 +28,9 @@ class Lockstep:
         unit = self.rng.random() if self.values is None else pick(self.rng, self.values)
         return float(stretch(unit, *self.span))
 
+    def weight(self):
+        return pick(self.rng, [0.5, 0.25, 0.1, 1.0, 1.5, 7.3, 1e-3, 1e-9, 1e-200, 1e4])
+
     def among(self):
         if self.rng.random() < 0.65:
             return None
@@ -39,16 +42,16 @@ class Lockstep:
 
     # Comparing
 
-    def call(self, method, *arguments):
+    def call(self, method, *arguments, **keywords):
         """Both answers, or None if both refuse alike."""
-        self.log.append(f"{method}{arguments}")
+        self.log.append(f"{method}{arguments} {keywords}")
         try:
-            expected = getattr(self.twin, method)(*arguments)
+            expected = getattr(self.twin, method)(*arguments, **keywords)
         except (ValueError, NotImplementedError) as error:
             with pytest.raises(type(error)):
-                getattr(self.core, method)(*arguments)
+                getattr(self.core, method)(*arguments, **keywords)
             return None
-        found = getattr(self.core, method)(*arguments)
+        found = getattr(self.core, method)(*arguments, **keywords)
         follow_schedule(self.twin, self.core)
         return found, expected
 
@@ -108,6 +111,12 @@ class Lockstep:
     def update(self):
         self.call("update", self.arm(), self.reward(), pick(self.rng, [0, 1, 1, 1, 2, 5, 40, 1000]))
 
+    def weighted_updates(self):
+        arm = self.arm()
+        for _ in range(self.rng.integers(1, 4)):
+            count = pick(self.rng, [None, None, 0, 1, 3, 30])
+            self.call("update", arm, self.reward(), count, weight=self.weight())
+
     def totals(self):
         arm = self.arm()
         for _ in range(self.rng.integers(2, 5)):
@@ -120,13 +129,15 @@ class Lockstep:
         arms = [self.arm() for _ in range(self.rng.integers(6))]
         rewards = [self.reward() for _ in arms]
         counts = pick(self.rng, [None, self.rng.integers(0, 30, len(arms)).tolist()])
+        weight = pick(self.rng, [1.0, 1.0, self.weight(), [self.weight() for _ in arms]])
         if "drift" in self.core._options or not self.twin._schedule():
-            self.call("update_many", arms, rewards, counts)
+            self.call("update_many", arms, rewards, counts, weight=weight)
         else:  # one at a time, the twin can follow a near-tie half-way
             whole = copy.copy(self.core)
-            whole.update_many(arms, rewards, counts)
-            for row in zip(arms, rewards, counts or [1] * len(arms), strict=True):
-                self.call("update", *row)
+            whole.update_many(arms, rewards, counts, weight=weight)
+            weights = np.broadcast_to(weight, len(arms))
+            for *row, each in zip(arms, rewards, counts or [1] * len(arms), weights, strict=True):
+                self.call("update", *row, weight=each)
             self.core = whole
 
     def cancel(self):
@@ -227,6 +238,7 @@ class Lockstep:
         (select, 6),
         (reserve, 4),
         (update, 6),
+        (weighted_updates, 3),
         (totals, 2),
         (update_many, 2),
         (cancel, 3),

@@ -21,6 +21,7 @@ from klbandits._policies.options import (
     checked_options,
     checked_seed,
     checked_tolerance,
+    checked_weights,
 )
 from klbandits._state import reduce, saving, unpickle
 from klbandits._state.attributes import get_attributes, set_attributes
@@ -91,14 +92,19 @@ class Policy(_core.Policy):
         arms: Iterable[Label],
         rewards: ArrayLike | Iterable[float],
         counts: ArrayLike | Iterable[int] | None = None,
+        *,
+        weight: ArrayLike | Iterable[float] = 1.0,
     ) -> None:
         """Record a reward for each entry of `arms`, `counts` times: all, or on an error none.
 
-        They are paired by position. So a set or a mapping raises TypeError, and masked entries or
-        two pandas Series with different indexes raise ValueError. For `drift`, one call is one
-        block of rewards, with no order inside it.
+        `weight` is that of `update`: one number, or one for each entry. Entries are paired by
+        position, so a set or a mapping raises TypeError, and masked entries or two pandas Series
+        with different indexes raise ValueError. For `drift`, one call is one block of rewards,
+        with no order inside it.
         """
-        self._update_many(*checked_block(arms, rewards, counts))
+        labels, values, times = checked_block(arms, rewards, counts)
+        weights = checked_weights(weight, len(values), arms, rewards, counts)
+        self._update_many(labels, values, times, weights)
 
     @property
     def changes(self) -> list[tuple[Label, float]]:

@@ -72,6 +72,26 @@ def checked_block(arms: Any, rewards: Any, counts: Any) -> tuple[Iterable[Label]
     return labels, values, times
 
 
+def checked_weights(
+    weight: Any, length: int, arms: Any, rewards: Any, counts: Any
+) -> Floats | None:
+    """The `weight` of `update_many`, as one for each of `length` entries. None means ones."""
+    if type(weight) is float and weight == 1:
+        return None
+    if not isinstance(unwrapped("weight", weight), Iterable):
+        if not 0 < (number := real("weight", weight)) < np.inf:
+            raise ValueError(f"weight must be positive and finite, not {number}")
+        return np.full(length, number)
+    for name, column in {"arms": arms, "rewards": rewards, "counts": counts}.items():
+        require_same_index(**{name: column}, weight=weight)
+    weights = _column("weight", weight)
+    if len(weights) != length:
+        raise ValueError(
+            f"rewards and weight must have the same length, not {length} and {len(weights)}"
+        )
+    return weights
+
+
 def _column(name: str, values: Any) -> Floats:
     require_entries(name, values)
     is_lazy = isinstance(values, Iterable) and not hasattr(values, "__getitem__")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import NamedTuple
 
 Label = str | int
 
@@ -59,7 +60,7 @@ class Arm:
         """Count rewards that are already in the sums."""
         exact = Fraction(self.count) + Fraction(count)
         self.count = float(exact)
-        if self.count != exact:  # only after `forget`; the rounding must not move the mean
+        if self.count != exact:  # only with fractional counts; the rounding must not move the mean
             self._scale_sums(Fraction(self.count) / exact)
 
     def absorb(self, other: Arm | Part) -> None:
@@ -94,6 +95,20 @@ class Arm:
 
     def _scale_sums(self, ratio: Fraction) -> None:
         self.total, self.squares = shorten(self.total * ratio), shorten(self.squares * ratio)
+
+
+class EqualRewards(NamedTuple):
+    """The checked arguments of one `update`."""
+
+    arm: Arm
+    value: float
+    pulls: int
+    weight: float
+
+    @property
+    def weighted_count(self) -> float:
+        """How many times they count. Below LEAST_COUNT that is 0, as after `forget`."""
+        return self.pulls * self.weight if self.pulls * self.weight >= LEAST_COUNT else 0.0
 
 
 @dataclass(eq=False)

@@ -77,9 +77,16 @@ def reward(value: object, low: float, high: float) -> float:
     return number
 
 
-def room(count: float, used: float) -> None:
+def weight(value: object) -> float:
+    number = real("weight", value)
+    if not 0 < number < math.inf:
+        raise ValueError(f"weight must be positive and finite, not {value!r}")
+    return number
+
+
+def room(count: float, used: float, name: str = "count") -> None:
     if count > LARGEST_COUNT - used:
-        raise ValueError(f"count must be small enough for a total of 2^53, not {count}")
+        raise ValueError(f"{name} must be small enough for a total of 2^53, not {count}")
 
 
 def label(value: object) -> Label:

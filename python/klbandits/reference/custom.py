@@ -22,7 +22,7 @@ from klbandits._util.compiled import (
 )
 
 from . import checks
-from .arm import Arm, Label, Part
+from .arm import Arm, EqualRewards, Label, Part
 from .models import BoundedPolicy, Bounds
 from .policy import Among, Offer
 
@@ -62,7 +62,7 @@ class CustomIndex(BoundedPolicy):
             checks.bounds(bounds)
         super().__init__(arms, bounds, index=index, bounds=bounds, **common)
         self._is_compiled = compiled_address(index) is not None
-        self._recorded = 0  # only to name the round in a message
+        self._recorded = 0.0  # only to name the round in a message
         keep_source(index)
 
     @functools.cached_property
@@ -89,9 +89,9 @@ class CustomIndex(BoundedPolicy):
             return min(untried, key=lambda arm: (arm.pending, self._order(arm)))
         return super()._choose(offer)
 
-    def _record(self, arm: Arm, reward: float, count: int) -> Part:
-        self._recorded += count
-        return super()._record(arm, reward, count)
+    def _record(self, rewards: EqualRewards) -> Part:
+        self._recorded += rewards.weighted_count
+        return super()._record(rewards)
 
     def _evaluate(self, offer: Offer) -> dict[Arm, float]:
         arms = [arm for arm in offer.arms if arm.count > 0]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from klbandits._state.kinds import twin_kind
 
-from .arm import Arm, Label, Part
+from .arm import Arm, EqualRewards, Label, Part
 from .families import Family
 from .models import BERNOULLI, Bounds, DivergencePolicy, family_options, law_options
 from .policy import NEAR_TIE, Offer
@@ -50,9 +50,9 @@ class _DMEDRule(_IMEDRule):
             return (0, arm.pending)
         return (1, *super()._preference(arm, offer))
 
-    def _record(self, arm: Arm, reward: float, count: int) -> Part:
-        self._listed -= {arm.label}
-        return super()._record(arm, reward, count)
+    def _record(self, rewards: EqualRewards) -> Part:
+        self._listed -= {rewards.arm.label}
+        return super()._record(rewards)
 
     def _review(self) -> None:
         self._listed = self._listed.intersection(self.arms)

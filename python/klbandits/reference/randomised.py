@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 from klbandits._state.kinds import twin_kind
 
 from . import posteriors, samplers
-from .arm import Arm, Label, Part
+from .arm import Arm, EqualRewards, Label, Part
 from .families import Bernoulli, Exponential, Family, Gaussian, Poisson
 from .generator import Generator
 from .imed import _OfFamily, _OfLaw
@@ -184,12 +184,14 @@ class Thompson(_Randomised, _OfFamily):
         total = self._successes.get(label, 0.0) + successes
         self._successes[label] = min(total, self._find(label).count)
 
-    def _record(self, arm: Arm, reward: float, count: int) -> Part:
-        part = super()._record(arm, reward, count)
+    def _record(self, rewards: EqualRewards) -> Part:
+        part = super()._record(rewards)
         if self._binarises:
             with self._drawing() as source:
-                successes = samplers.binomial(source, float(count), self._to_unit(reward))
-            self._add_successes(arm.label, successes)
+                heads = samplers.binomial(
+                    source, float(rewards.pulls), self._to_unit(rewards.value)
+                )
+            self._add_successes(rewards.arm.label, successes := rewards.weight * heads)
             part.successes = Fraction(successes)
         return part
 

@@ -18,7 +18,7 @@ from klbandits._state.kinds import TWINS, library_class
 from klbandits._state.options import check_keywords, without_later_defaults
 
 from . import checks, snapshot
-from .arm import LEAST_COUNT, Arm, Label, Part, joined
+from .arm import LEAST_COUNT, Arm, EqualRewards, Label, Part, joined
 from .generator import philox
 from .history import Blocking, History
 from .overdue import Reviews
@@ -170,60 +170,83 @@ class Record:
 
     # Rewards
 
-    def update(self, arm: Label, reward: float, count: int | None = None) -> None:
+    def update(
+        self, arm: Label, reward: float, count: int | None = None, *, weight: float = 1.0
+    ) -> None:
         """Record one reward of `arm`, or `count` equal ones, and settle as many pending pulls.
 
-        For `drift`, calls with a count on one arm are one block, until a decision comes between.
+        Each counts `weight` times. For `drift`, calls with a count on one arm form one block until
+        the next decision.
         """
-        found, value, times = self._checked(arm, reward, 1 if count is None else count)
+        rewards = self._checked(arm, reward, 1 if count is None else count, weight)
         blocking = Blocking.WHOLE
-        if count is not None and found is self._open_arm:
+        if count is not None and rewards.arm is self._open_arm:
             blocking = Blocking.EXTENDS
-        elif times > 1 and "drift" in self._options:
+        elif rewards.pulls > 1 and self._options.get("drift") is not None:
             blocking = Blocking.OPENS
-        self._record_block([(found, value, times)], blocking)
+        self._record_block([rewards], blocking)
 
     def update_many(
-        self, arms: Iterable[Label], rewards: Iterable[float], counts: Iterable[int] | None = None
+        self,
+        arms: Iterable[Label],
+        rewards: Iterable[float],
+        counts: Iterable[int] | None = None,
+        *,
+        weight: float | Iterable[float] = 1.0,
     ) -> None:
         """Record each reward for its arm, `counts` times: all of them or, on an error, none."""
-        columns = {"arms": arms, "rewards": rewards} | (
-            {} if counts is None else {"counts": counts}
+        columns: dict[str, object] = {"arms": arms, "rewards": rewards}
+        if counts is not None:
+            columns["counts"] = counts
+        if isinstance(checks.unwrapped("weight", weight), Iterable):
+            columns["weight"] = weight
+        else:
+            checks.weight(weight)
+        rows = (
+            {"counts": 1, "weight": weight} | dict(zip(columns, row, strict=True))
+            for row in zip(*checks.paired(**columns), strict=True)
         )
-        rows = zip(*checks.paired(**columns), strict=True)
-        self._record_block([self._checked(*row) for row in rows], Blocking.WHOLE)
+        block = [self._checked(r["arms"], r["rewards"], r["counts"], r["weight"]) for r in rows]
+        self._record_block(block, Blocking.WHOLE)
 
-    def _checked(self, arm: object, reward: object, count: object = 1) -> tuple[Arm, float, int]:
-        return (
+    def _checked(self, arm: object, reward: object, count: object, weight: object) -> EqualRewards:
+        return EqualRewards(
             self._find(arm),
             checks.reward(reward, *self._reward_range),
             checks.whole("count", count),
+            checks.weight(weight),
         )
 
-    def _record_block(self, block: list[tuple[Arm, float, int]], blocking: Blocking) -> None:
-        total = sum(count for _, _, count in block)
-        checks.room(total, self._t)
-        if total == 0:
-            return
-        if blocking is not Blocking.EXTENDS:
-            self._close_block()
+    def _record_block(self, block: list[EqualRewards], blocking: Blocking) -> None:
+        t, total = self._t, 0.0
+        for row in block:
+            checks.room(row.weighted_count, t, "count" if row.weight == 1 else "count times weight")
+            t, total = t + row.weighted_count, total + row.weighted_count
+        if self._history is not None and any(row.weight != 1 for row in block):
+            raise NotImplementedError(
+                "a policy with a Window or a Restart takes no weight other than 1"
+            )
         drift = self._options.get("drift")
-        if isinstance(drift, Discount):
+        if total > 0 and blocking is not Blocking.EXTENDS:
+            self._close_block()
+        if total > 0 and isinstance(drift, Discount):
             self._forget(factor := 2 ** (-total / drift.half_life))
             if self._discounted:
                 self._regain(self._discounted, 1 - factor)
         parts = []
-        for arm, reward, count in block:
-            if count > 0:
-                parts.append(self._record(arm, reward, count))
+        for row in block:
+            awaited = min(row.pulls, row.arm.pending)
+            row.arm.settle(awaited, min(row.pulls - awaited, row.arm.overdue))
+            if row.weighted_count > 0:
+                parts.append(self._record(row))
                 if self._history is None:
                     self._review()
-                self._reviews.count(count, self._arms)
-        if blocking is not Blocking.WHOLE:
-            self._open_arm = arm
+            self._reviews.count(row.pulls, self._arms)
+        if parts and blocking is not Blocking.WHOLE:
+            self._open_arm = arm = block[0].arm
             if isinstance(drift, Discount):
                 self._discounted = joined(arm, [self._discounted or Part(arm), *parts])
-        if self._history is not None:
+        if parts and self._history is not None:
             self._keep_only(*self._history.add_block(parts, blocking, self._arms, self._t))
             self._review()
 
@@ -237,16 +260,15 @@ class Record:
         if self._history is not None:
             self._history.close_block()
 
-    def _record(self, arm: Arm, reward: float, count: int) -> Part:
-        part = Part(arm, Fraction(count), Fraction(reward) * count)
+    def _record(self, rewards: EqualRewards) -> Part:
+        arm, reward, count = rewards.arm, rewards.value, Fraction(rewards.weighted_count)
+        part = Part(arm, count, Fraction(reward) * count)
         if self._kept.has_squares:
             part.squares = Fraction(reward) ** 2 * count
         if self._keeps == "law":
             atoms = self._atoms_of(reward)
             part.law = {value: Fraction(share) * count for value, share in atoms if share > 0}
-        self._t += count
-        awaited = min(count, arm.pending)
-        arm.settle(awaited, min(count - awaited, arm.overdue))
+        self._t += rewards.weighted_count
         arm.absorb(part)
         return part
 

@@ -126,6 +126,12 @@ class IndexPolicy : public Policy {
     if (!(arm == held_.arm && left.slack >= 0 && left.pulls >= 0)) held_.arm = no_arm;
   }
 
+  /// Both kinds of certificate assume that a reward adds 1 to N, or nothing if it was pending.
+  void on_weighted_reward(const EqualRewards& rewards) override {
+    held_.arm = pending_leader_ = no_arm;
+    Policy::on_weighted_reward(rewards);
+  }
+
   void on_change(std::size_t arm) override {
     if (is_stale_) return;
     if (arm != pending_leader_) pending_leader_ = no_arm;

@@ -186,11 +186,19 @@ class Thompson final : public RandomisedPolicy {
   }
 
   void on_reward(std::size_t arm, double reward, double count) override {
+    flip_coins({arm, reward, count});
+  }
+
+  void on_weighted_reward(const EqualRewards& rewards) override { flip_coins(rewards); }
+
+  KLBANDITS_INLINE void flip_coins(const EqualRewards& rewards) {
     if (!is_bernoulli()) return;
+    const auto [arm, reward, count, weight] = rewards;
     const double chance = statistics().model().rescale(reward);
     const bool is_certain = chance * (1 - chance) == 0;  // one branch, which coins never mispredict
     if (!is_certain) leave_parent();
-    latest_successes_ = is_certain ? chance * count : draw_binomial(generator(), count, chance);
+    latest_successes_ =
+        weight * (is_certain ? chance * count : draw_binomial(generator(), count, chance));
     set_successes(arm, schedule()[arm] + latest_successes_);
   }
 

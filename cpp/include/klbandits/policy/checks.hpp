@@ -37,23 +37,48 @@ inline void check_rewards(const ArmStatistics& statistics, const EqualRewards& r
   if (rewards.count != 1) check_count("count", rewards.count);
 }
 
+/// Comes after check_rewards. Returns the weighted count, which must fit on top of `t`.
+inline double checked_weighted_count(const EqualRewards& rewards, double t) {
+  if (!(rewards.weight > 0 && rewards.weight < infinity)) {
+    refuse("weight", "positive and finite", rewards.weight);
+  }
+  check_room(rewards.count, 0);
+  check_room(rewards.weighted_count(), t, "count times weight");
+  return rewards.weighted_count();
+}
+
 struct CheckedBlock {
   std::vector<EqualRewards> rows;
+  /// The sum of the weighted counts.
   double total = 0;
+  bool is_weighted = false;
 };
 
-/// With no `counts`, each reward comes once.
+/// Empty `counts` or `weights` stand for ones.
 inline CheckedBlock checked_block(const ArmStatistics& statistics,
                                   std::span<const std::size_t> arms,
-                                  std::span<const double> rewards, std::span<const double> counts) {
+                                  std::span<const double> rewards, std::span<const double> counts,
+                                  std::span<const double> weights) {
   check_same_length("rewards", arms.size(), rewards.size());
   if (!counts.empty()) check_same_length("counts", arms.size(), counts.size());
-  CheckedBlock block{std::vector<EqualRewards>(arms.size())};
+  if (!weights.empty()) check_same_length("weight", arms.size(), weights.size());
+  CheckedBlock block;
+  block.rows.reserve(arms.size());
+  double t = statistics.t();
   for (std::size_t i = 0; i < arms.size(); ++i) {
-    const EqualRewards& row = block.rows[i] = {arms[i], rewards[i], counts.empty() ? 1 : counts[i]};
+    const EqualRewards row{arms[i], rewards[i], counts.empty() ? 1 : counts[i],
+                           weights.empty() ? 1 : weights[i]};
     check_rewards(statistics, row);
-    check_room(row.count, statistics.t() + block.total);
-    block.total += row.count;
+    double count = row.count;
+    if (row.weight == 1) {
+      check_room(count, t);
+    } else {
+      count = checked_weighted_count(row, t);
+      block.is_weighted = true;
+    }
+    t += count;
+    block.total += count;
+    block.rows.push_back(row);
   }
   return block;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -70,15 +71,26 @@ class Learner : public StatisticsListener {
 
   /// Calls of this one on the same arm, with no decision between, are one block: see docs/drift.md.
   void update(std::size_t arm, double reward, double count) {
-    const Blocking first = count > 1 ? Blocking::opens : Blocking::whole;
-    take({arm, reward, count}, history_.open_arm() == arm ? Blocking::extends : first);
+    take({arm, reward, count}, blocking_of(arm, count));
   }
 
-  /// All of them, or on an error none. With no `counts`, each reward comes once.
+  /// Either of the two above, by whether there is a `count`. The reward counts count x `weight`
+  /// times, and settles `count` pending pulls. A Window or a Restart takes no weight but 1.
+  void update(std::size_t arm, double reward, std::optional<double> count, double weight) {
+    const EqualRewards rewards{arm, reward, count.value_or(1), weight};
+    const Blocking blocking = count ? blocking_of(arm, *count) : Blocking::whole;
+    if (weight == 1) return take(rewards, blocking);
+    detail::check_rewards(statistics_, rewards);
+    record_weighted_block({&rewards, 1}, detail::checked_weighted_count(rewards, statistics_.t()),
+                          blocking);
+  }
+
+  /// Records all of the rewards or, on an error, none. Empty `counts` or `weights` stand for ones.
   void update_many(std::span<const std::size_t> arms, std::span<const double> rewards,
-                   std::span<const double> counts = {}) {
-    const auto [block, total] = detail::checked_block(statistics_, arms, rewards, counts);
-    record_block(block, total, Blocking::whole);
+                   std::span<const double> counts = {}, std::span<const double> weights = {}) {
+    const auto block = detail::checked_block(statistics_, arms, rewards, counts, weights);
+    if (block.is_weighted) return record_weighted_block(block.rows, block.total, Blocking::whole);
+    record_block(block.rows, block.total, Blocking::whole);
   }
 
   /// Whether one reward can take a pass over the arms.
@@ -220,16 +232,26 @@ class Learner : public StatisticsListener {
     record(rewards);
   }
 
-  /// A template, so that a block of one row needs no loop.
-  template <class Rows>
-  KLBANDITS_OUTLINE void record_block(const Rows& block, double total, Blocking blocking) {
-    if (total == 0) return;
+  [[nodiscard]] Blocking blocking_of(std::size_t arm, double count) const {
+    if (history_.open_arm() == arm) return Blocking::extends;
+    return count > 1 ? Blocking::opens : Blocking::whole;
+  }
+
+  /// Closes the last block unless this one extends it, and applies a Discount.
+  KLBANDITS_INLINE void begin_block(std::size_t arm, double total, Blocking blocking) {
     if (blocking != Blocking::extends) history_.close_block();
     if (const auto* discount = options_.drift_as<Discount>()) {
       const double factor = discount->factor(total);
       fade(factor);
-      if (blocking == Blocking::extends && factor < 1) regain(block.front().arm, 1 - factor);
+      if (blocking == Blocking::extends && factor < 1) regain(arm, 1 - factor);
     }
+  }
+
+  /// A template, so that a block of one row needs no loop.
+  template <class Rows>
+  KLBANDITS_OUTLINE void record_block(const Rows& block, double total, Blocking blocking) {
+    if (total == 0) return;
+    begin_block(block.front().arm, total, blocking);
     const bool is_noted = keeps_history() || blocking != Blocking::whole;
     for (const EqualRewards& rewards : block) {
       if (block.size() > 64) note_work(1);
@@ -239,6 +261,26 @@ class Learner : public StatisticsListener {
     if (!is_noted) return;
     announce(history_.end_block(blocking, statistics_));
     if (keeps_history()) on_block_end();
+  }
+
+  /// Kept apart from record_block, so that unweighted rewards pay nothing for it.
+  KLBANDITS_OUTLINE void record_weighted_block(std::span<const EqualRewards> block, double total,
+                                               Blocking blocking) {
+    if (keeps_history()) {
+      throw Unsupported("a policy with a Window or a Restart takes no weight other than 1");
+    }
+    if (total > 0) begin_block(block.front().arm, total, blocking);
+    for (const EqualRewards& rewards : block) {
+      if (block.size() > 64) note_work(1);
+      if (rewards.count == 0) continue;
+      const double count = rewards.weighted_count();
+      statistics_.record_weighted(rewards.arm, rewards.value, count, rewards.count);
+      count > 0 ? on_weighted_reward(rewards) : on_change(rewards.arm);
+      if (statistics_.age_pulls(rewards.count)) review_pulls(rewards.count);
+    }
+    if (total == 0 || !drifts() || blocking == Blocking::whole) return;
+    history_.note({block.front().arm, block.front().value, total}, latest_successes(), statistics_);
+    history_.end_block(blocking, statistics_);
   }
 
   /// A block does not discount itself, so the open one gets back the share that it has just lost.

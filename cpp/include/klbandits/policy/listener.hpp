@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "klbandits/requirements.hpp"
+#include "klbandits/statistics/drift.hpp"
 
 namespace klbandits {
 
@@ -27,6 +27,9 @@ class StatisticsListener {
   virtual void on_change(std::size_t /*arm*/) {}
   virtual void on_reset() {}
   virtual void on_reward(std::size_t arm, double /*reward*/, double /*count*/) { on_change(arm); }
+  virtual void on_weighted_reward(const EqualRewards& rewards) {
+    on_reward(rewards.arm, rewards.value, rewards.weighted_count());
+  }
   virtual void on_arm_added() { on_reset(); }
   virtual void on_arm_removed(std::size_t /*arm*/) { on_reset(); }
   virtual void on_forget(double /*factor*/) { on_reset(); }

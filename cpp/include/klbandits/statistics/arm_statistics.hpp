@@ -182,12 +182,17 @@ class ArmStatistics {
   // Rewards that come in. Each settles as many pending pulls as it can.
 
   KLBANDITS_INLINE void record(std::size_t arm, double reward, double count) {
-    const double weight = count * growth_;
-    if (!squares_.empty()) add_to_squares(arm, reward, weight);
-    if (!laws_.empty()) add_to_law(arm, reward, weight);
-    const bool is_exact = weight == 1 || reward == 0 || reward == 1;
-    add_to_tally(arm, count,
-                 is_exact ? DoubleDouble{reward * weight} : exact_product(reward, weight));
+    add_reward(arm, reward, count);
+    settle(arm, count);
+  }
+
+  /// The reward counts `count` times, a real number that may be 0, and settles `pulls` pulls.
+  void record_weighted(std::size_t arm, double reward, double count, double pulls) {
+    if (count > 0) {
+      add_reward(arm, reward, count);
+      least_stored_ = std::min(least_stored_, tallies_[arm].count);
+    }
+    settle(arm, pulls);
   }
 
   void record_each(std::size_t arm, std::span<const double> rewards) {
@@ -209,6 +214,7 @@ class ArmStatistics {
   /// All there is to record without squares or laws.
   void record_total(std::size_t arm, double count, DoubleDouble sum) {
     add_to_tally(arm, count, growth_ == 1 ? sum : sum * growth_);
+    settle(arm, count);
   }
 
   /// Adds a share of the weight of some rewards, with these sums and this law. It settles no pull.
@@ -383,12 +389,25 @@ class ArmStatistics {
     if (has_only_zeros(arm)) fewest_zeros_ = std::min(fewest_zeros_, tallies_[arm].count);
   }
 
+  KLBANDITS_INLINE void add_reward(std::size_t arm, double reward, double count) {
+    const double weight = count * growth_;
+    if (!squares_.empty()) add_to_squares(arm, reward, weight);
+    if (!laws_.empty()) add_to_law(arm, reward, weight);
+    const bool is_exact = weight == 1 || reward == 0 || reward == 1;
+    add_to_tally(arm, count,
+                 is_exact ? DoubleDouble{reward * weight} : exact_product(reward, weight));
+  }
+
   /// `sum` is in stored units.
   KLBANDITS_INLINE void add_to_tally(std::size_t arm, double count, DoubleDouble sum) {
     Tally& tally = tallies_[arm];
     tally.sum = tally.sum + sum;
     set_count(arm, exact_sum(tally.count, count * growth_));
     t_ += count;
+  }
+
+  KLBANDITS_INLINE void settle(std::size_t arm, double count) {
+    const Tally& tally = tallies_[arm];
     if (overdue_.total() > 0 && count > tally.pending) overdue_.settle(arm, count - tally.pending);
     if (tally.pending > 0) {
       const double awaited = std::min(count, tally.pending);

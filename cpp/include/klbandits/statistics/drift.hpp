@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "klbandits/errors.hpp"
-#include "klbandits/statistics/reward_model.hpp"
+#include "klbandits/statistics/state.hpp"
 
 namespace klbandits {
 
@@ -18,6 +18,12 @@ struct EqualRewards {
   std::size_t arm = 0;
   double value = 0;
   double count = 1;
+  double weight = 1;
+
+  /// How many times they count in the statistics. Below least_count that is 0, as after `forget`.
+  [[nodiscard]] double weighted_count() const {
+    return count * weight < detail::least_count ? 0 : count * weight;
+  }
 };
 
 /// Before a block of n rewards is recorded, every count is multiplied by 2^(-n / half_life).

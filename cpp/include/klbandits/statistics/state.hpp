@@ -146,7 +146,9 @@ inline void check_law(const Tally& tally, const std::vector<Atom>& law, const Re
   if (model.bins > 0) magnitude += weight * (model.bounds.high - model.bounds.low) * 1e-6;
   require_consistent(std::abs(weight - tally.count) <= state_tolerance * tally.count,
                      "the weights of laws must add up to counts");
-  require_consistent(std::abs(sum - tally.sum.head) <= 1e-9 * magnitude + negligible,
+  // Each weighted reward rounds the count, and the sum follows it while the law stays exact.
+  const double tolerance = weight == tally.count ? 1e-9 : state_tolerance;
+  require_consistent(std::abs(sum - tally.sum.head) <= tolerance * magnitude + negligible,
                      "the values of laws must add up to sums");
 }
 
