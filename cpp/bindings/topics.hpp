@@ -11,6 +11,7 @@ void bind_policy(pybind11::module_& module);
 void bind_policy_calls(pybind11::handle type);
 void bind_policy_state(pybind11::handle type);
 void bind_verdicts(pybind11::handle type);
+void bind_evidence(pybind11::module_& module);
 void bind_simulation(pybind11::module_& module);
 void bind_own_decisions(pybind11::module_& module);
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import klbandits as kb
+from klbandits._core import Evidence
 from support.discovery import state_of
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
@@ -108,6 +109,13 @@ def test_a_large_family_can_be_stopped(method):
     interrupt(lambda: getattr(large_family(), method)(np.linspace(0.1, 0.9, 3000), 0.2))
 
 
+@pytest.mark.parametrize("method", ["verdict", "rewards_to_verdict"])
+def test_evidence_can_be_stopped(method):
+    means = np.linspace(0.4, 0.5, 100_000)[:, None]
+    evidence = Evidence(means, np.full_like(means, 1e4), (0, 1), False, False)
+    interrupt(lambda: getattr(evidence, method)(0.95, 0))
+
+
 def test_a_stopped_decision_is_made_rightly_afterwards():
     family = kb.TiltedFamily(np.linspace(0, 1, 1000), np.ones(1000))
     policy = fed(kb.KLUCB(300, family=family), 1)
@@ -121,7 +129,7 @@ def test_a_stopped_decision_is_made_rightly_afterwards():
 def test_many_rewards_are_all_recorded_or_none(drift):
     policy = kb.EmpiricalKLUCB(2, bins=10**6, drift=drift)
     rewards = np.random.default_rng(0).random(3_000_000)
-    interrupt(functools.partial(policy._update_many, [0] * len(rewards), rewards, np.empty(0)))
+    interrupt(functools.partial(policy._update_many, [0] * len(rewards), rewards, [], None))
     assert policy.t == 0
     policy.update_many([0] * 200_000, rewards[:200_000])
     assert policy.t == (1000 if drift else 200_000)

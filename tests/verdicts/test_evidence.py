@@ -1,0 +1,61 @@
+"""`_core.Evidence` judges data as a policy that had been given them would."""
+
+import math
+
+import numpy as np
+import pytest
+
+import klbandits as kb
+from klbandits._core import Evidence
+
+
+@pytest.mark.parametrize("keeps_laws", [False, True])
+@pytest.mark.parametrize("direction", ["maximize", "minimize"])
+@pytest.mark.parametrize("low", [-1.0, 1e9])
+@pytest.mark.parametrize("sizes", [(5, 40, 2), (3, 0, 3), (0, 0, 0)])
+def test_it_equals_a_policy(keeps_laws, direction, low, sizes):
+    rng, bounds = np.random.default_rng(0), (low, low + 3)
+    values = [low + 3 * rng.random(size) for size in sizes]
+    weights = [20 * rng.random(size) * (np.arange(size) != 1) for size in sizes]
+    policy = (kb.EmpiricalKLUCB if keeps_laws else kb.KLUCB)(3, bounds=bounds, direction=direction)
+    for arm, (rewards, weight) in enumerate(zip(values, weights, strict=True)):
+        kept = weight > 0
+        policy.update_many([arm] * kept.sum(), rewards[kept], weight=weight[kept])
+    evidence = Evidence(values, weights, bounds, direction == "minimize", keeps_laws)
+
+    np.testing.assert_equal(evidence.means, policy.means)
+    found = policy.verdict(0.9, tolerance=0.1)
+    expected = found.best, found.decided, list(found.contenders), found.reached
+    assert evidence.verdict(0.9, 0.1) == expected
+    np.testing.assert_equal(evidence.difference(2, 1, 0.9), tuple(policy.difference(2, 1, 0.9)))
+
+
+def test_the_rewards_to_a_verdict_just_suffice():
+    def evidence(count):
+        return Evidence([[0.5], [0.6]], [[count], [count]], (0, 1), False, False)
+
+    each = evidence(100).rewards_to_verdict(0.95, 0) / 2
+    assert [evidence(100 + more).verdict(0.95, 0)[1] for more in (each - 2, each)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("values", "weights", "word"),
+    [
+        ([], [], "arms"),
+        ([[0.5]], [], "shapes"),
+        ([[0.5]], [[1, 1]], "shapes"),
+        ([[2]], [[1]], "reward"),
+        ([[math.nan]], [[0]], "reward"),
+        ([[0.5]], [[-1]], "weight"),
+        ([[0.5]], [[math.nan]], "weight"),
+        ([[0.5], [0.5]], [[2**53], [2]], "weight"),
+    ],
+)
+def test_bad_data_are_refused(values, weights, word):
+    with pytest.raises(ValueError, match=word):
+        Evidence(values, weights, (0, 1), False, True)
+
+
+def test_an_unknown_arm_is_refused():
+    with pytest.raises(IndexError, match="arm"):
+        Evidence([[1]], [[1]], (0, 1), False, False).difference(0, 1, 0.95)
