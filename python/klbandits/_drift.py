@@ -1,4 +1,4 @@
-"""The values of `drift=`: ways to follow arms whose rewards change. They hold only a setting."""
+"""The values of `drift=`. They hold only a setting; the core does the work."""
 
 from __future__ import annotations
 
@@ -25,10 +25,11 @@ class Drift:
 
 @dataclasses.dataclass(frozen=True)
 class Discount(Drift):
-    """A reward's weight halves with every `half_life` later rewards, of any arm.
+    """For `drift=`: a reward's weight halves with every `half_life` later rewards, of any arm.
 
-    Before a block of n rewards is recorded, the policy does `forget(2 ** (-n / half_life))`
-    (Kocsis and Szepesvári, 2006; Garivier and Moulines, 2011).
+    Before recording a block of n rewards, the policy applies `forget(2 ** (-n / half_life))`
+    (Kocsis and Szepesvári, 2006; Garivier and Moulines, 2011). Raises `ValueError` unless
+    `half_life` is positive and finite.
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCB(2, drift=kb.Discount(half_life=100))
@@ -49,9 +50,11 @@ class Discount(Drift):
 
 @dataclasses.dataclass(frozen=True)
 class Window(Drift):
-    """Only the last `size` rewards, over all arms, count (Garivier and Moulines, 2011).
+    """For `drift=`: only the last `size` rewards count, over all arms.
 
-    A block that straddles the edge counts in proportion. An arm with no reward left is tried again.
+    A block that straddles the edge counts in proportion, and an arm with no reward left is tried
+    again (Garivier and Moulines, 2011). Raises `ValueError` unless `size` is a whole number from 1
+    to 2**53.
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCB(2, drift=kb.Window(size=100))
@@ -69,11 +72,12 @@ class Window(Drift):
 
 @dataclasses.dataclass(frozen=True)
 class Restart(Drift):
-    """An arm whose mean has changed forgets what came before. Losing arms are retried now and then.
+    """For `drift=`: when an arm's mean changes, its earlier rewards are dropped.
 
     The test is a likelihood ratio over all split points (Besson, Kaufmann, Maillard and Seznec,
-    2022). `false_alarm` is the chance allowed that any arm ever restarts when nothing changes; that
-    it holds is measured, not proved. `policy.changes` lists the latest alarms.
+    2022). Losing arms are retried occasionally, and `policy.changes` lists the latest alarms.
+    `false_alarm`, strictly between 0 and 1 (else `ValueError`), is the intended probability that
+    any arm ever restarts when nothing changes. That rate is measured, not proved.
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCB(["ad"], drift=kb.Restart())

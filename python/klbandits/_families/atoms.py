@@ -1,4 +1,4 @@
-"""Checks of a finite measure, given as values and weights."""
+"""Checks of a finite distribution, given as values and weights."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def checked_atoms(values: Any, weights: Any) -> tuple[Floats, Floats]:
 
 
 def merged_atoms(values: Floats, weights: Floats, name: str) -> tuple[Floats, Floats]:
-    """Return the atoms sorted, merged, and without those of weight 0."""
+    """Sort the values, merge equal ones, and drop those of weight 0."""
     require_all(name, weights, np.isfinite(weights) & (weights >= 0), "finite and at least 0")
     kept = weights > 0
     if not kept.any():

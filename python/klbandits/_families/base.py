@@ -1,4 +1,4 @@
-"""What every exponential family can do."""
+"""The methods that all exponential families share."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ _SCALARS = (float, int)
 
 
 class Family:
-    """A one-parameter exponential family, parametrised by the mean.
+    """The base class of the one-parameter exponential families, each parametrised by its mean.
 
-    Its laws have the densities exp(natural * x - log_partition(natural)). This is the base of
-    `Bernoulli`, `Poisson` and the others, for `isinstance` and annotations. Families are immutable,
-    and equal when their parameters are.
+    Its distributions have the densities exp(theta x - A(theta)), for a natural parameter theta and
+    a log-partition function A. Families are immutable, hashable, picklable and equal by value.
 
-    Every method broadcasts its arguments like a ufunc, keeps a pandas index, and returns a `float`
-    for scalars. NaN gives NaN. A mean outside the family's range raises `ValueError`.
+    Every method broadcasts like a ufunc, aligns pandas objects and keeps their index, keeps a mask,
+    and returns a `float` for scalars. NaN gives NaN, and a result beyond the range of a float is
+    infinite or 0. A mean that is infinite or outside the family's range raises `ValueError`.
 
     >>> import klbandits as kb
     >>> family = kb.Gaussian(variance=4)
@@ -36,7 +36,9 @@ class Family:
         raise TypeError("Family is only a base class: use Bernoulli(), Poisson() or another family")
 
     def divergence(self, p: ArrayLike, q: ArrayLike) -> Any:
-        """Return KL(P_p, P_q) for the laws with means p and q, extended to the ends by limits.
+        """Return d(p, q), the KL divergence of the distribution with mean p from that with mean q.
+
+        It is 0 if p == q, and otherwise infinite if q is at an end of the range.
 
         >>> import klbandits as kb
         >>> round(kb.Bernoulli().divergence(0.1, 0.2), 6)
@@ -52,7 +54,8 @@ class Family:
     def upper(self, mean: ArrayLike, level: ArrayLike) -> Any:
         """Return the largest q with divergence(mean, q) <= level: the index of KL-UCB.
 
-        A negative level raises `ValueError`. See Garivier and Cappé (2011).
+        Level 0 gives the mean, an infinite level the end of the range, and a negative one
+        `ValueError`. See Garivier and Cappé (2011).
 
         >>> import klbandits as kb
         >>> kb.Bernoulli().upper(0.5, [0, 0.1]).round(4)
@@ -66,9 +69,7 @@ class Family:
         return broadcast(self._native.upper_many, mean=mean, level=level)
 
     def lower(self, mean: ArrayLike, level: ArrayLike) -> Any:
-        """Return the smallest q with divergence(mean, q) <= level.
-
-        A negative level raises `ValueError`.
+        """Return the smallest q with divergence(mean, q) <= level. Levels are as for `upper`.
 
         >>> import klbandits as kb
         >>> round(kb.Poisson().lower(1, 1), 4)
@@ -82,7 +83,7 @@ class Family:
         return broadcast(self._native.lower_many, mean=mean, level=level)
 
     def variance_at(self, mean: ArrayLike) -> Any:
-        """Return the variance of the law with this mean.
+        """Return the variance of the distribution with this mean.
 
         >>> import klbandits as kb
         >>> kb.Binomial(4).variance_at(1)
@@ -91,7 +92,7 @@ class Family:
         return self._evaluate("variance_at", mean=mean)
 
     def natural_parameter(self, mean: ArrayLike) -> Any:
-        """Return the natural parameter of the law with this mean: infinite at an end of the range.
+        """Return the natural parameter for this mean; infinite at an end of the range.
 
         >>> import klbandits as kb
         >>> kb.Exponential().natural_parameter(4)
@@ -100,10 +101,10 @@ class Family:
         return self._evaluate("natural_parameter", mean=mean)
 
     def mean(self, natural: ArrayLike) -> Any:
-        """Return the mean of the law with this natural parameter: the slope of `log_partition`.
+        """Return the mean for this natural parameter: the inverse of `natural_parameter`.
 
         A positive parameter raises `ValueError` in the exponential, gamma and negative binomial
-        families, which have no such law.
+        families, which have no such distribution.
 
         >>> import klbandits as kb
         >>> kb.Bernoulli().mean(0)
@@ -112,7 +113,7 @@ class Family:
         return self._evaluate("mean", natural=natural)
 
     def log_partition(self, natural: ArrayLike) -> Any:
-        """Return the logarithm of the integral of exp(natural * x), infinite where it diverges.
+        """Return the log of the integral of exp(natural * x); infinite where that diverges.
 
         >>> import klbandits as kb
         >>> kb.Gaussian(4).log_partition(3)
@@ -121,7 +122,7 @@ class Family:
         return self._evaluate("log_partition", natural=natural)
 
     def cumulant(self, mean: ArrayLike, tilt: ArrayLike) -> Any:
-        """Return log E exp(tilt * X) under the law with this mean, infinite where it diverges.
+        """Return log E exp(tilt * X), for X with this mean; infinite where that diverges.
 
         An infinite tilt raises `ValueError`.
 
@@ -145,7 +146,7 @@ class Family:
     def chernoff(self, mean: ArrayLike, x: ArrayLike, samples: ArrayLike) -> Any:
         """Return exp(-samples * cramer(mean, x)), the bound of Chernoff (1952).
 
-        It bounds the chance that the average of that many independent draws is at least x, if
+        It bounds the probability that the average of that many independent draws is at least x, if
         x >= mean, or at most x, if x <= mean. Negative or infinite `samples` raise `ValueError`.
 
         >>> import klbandits as kb
@@ -179,7 +180,7 @@ class Family:
         return {field.name: getattr(self, field.name) for field in fields}
 
     def _describe(self) -> dict[str, Any]:
-        """Return what `from_description` needs, in the types of JSON."""
+        """Return the input of `from_description`, using only JSON types."""
         plain = {k: list(x) if isinstance(x, tuple) else x for k, x in self._parameters().items()}
         return {"name": type(self).__name__, **plain}
 

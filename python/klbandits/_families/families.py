@@ -1,4 +1,4 @@
-"""The families of reward laws."""
+"""The families of reward distributions."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ def _parameter(name: str, value: Any) -> float:
 class Bernoulli(Family):
     """Rewards of 0 or 1: d(p, q) = p log(p / q) + (1 - p) log((1 - p) / (1 - q)).
 
-    Its bounds hold for any rewards in [0, 1] (Garivier and Cappé, 2011).
+    The natural parameter is theta = log(p / (1 - p)), and the log-partition log(1 + exp(theta)).
+    Its confidence bounds are valid for any rewards in [0, 1] (Garivier and Cappé, 2011).
 
     >>> round(Bernoulli().upper(0.5, 0.1), 4)
     0.7129
@@ -39,7 +40,8 @@ class Bernoulli(Family):
 class Binomial(Family):
     """Successes in n = `trials` trials: d(p, q) = p log(p / q) + (n - p) log((n - p) / (n - q)).
 
-    The mean runs from 0 to n, a whole number from 1 to 2**53 (else `ValueError`).
+    The natural parameter is theta = log(p / (n - p)), and the log-partition n log(1 + exp(theta)).
+    Means are from 0 to n. Raises `ValueError` unless n is a whole number from 1 to 2**53.
 
     >>> round(Binomial(10).upper(5, 1), 3)
     7.129
@@ -54,7 +56,9 @@ class Binomial(Family):
 
 @dataclass(frozen=True)
 class Poisson(Family):
-    """Counts of rare events: d(p, q) = p log(p / q) + q - p.
+    """Counts, with means from 0: d(p, q) = p log(p / q) + q - p.
+
+    The natural parameter is theta = log p, and the log-partition exp(theta).
 
     >>> Poisson().upper(0, 3)
     3.0
@@ -66,7 +70,7 @@ class Poisson(Family):
 
 @dataclass(frozen=True)
 class Exponential(Family):
-    """Waiting times: d(p, q) = p / q - 1 - log(p / q).
+    """Waiting times: d(p, q) = p / q - 1 - log(p / q). It is `Gamma` with a shape of 1.
 
     >>> round(Exponential().lower(1, 1), 4)
     0.3178
@@ -78,9 +82,11 @@ class Exponential(Family):
 
 @dataclass(frozen=True)
 class Gamma(Family):
-    """Gamma laws of one `shape`: d(p, q) = shape (p / q - 1 - log(p / q)).
+    """Gamma distributions of a known `shape` k: d(p, q) = k (p / q - 1 - log(p / q)).
 
-    The shape is from 1e-100 to 1e100 (else `ValueError`).
+    The natural parameter is theta = -k / p, and the log-partition -k log(-theta). Means are from 0,
+    which is infinitely far from every other, so `upper(0, level)` is 0 at any finite level. Raises
+    `ValueError` unless k is from 1e-100 to 1e100.
 
     >>> round(Gamma(2).divergence(1, 2), 4)
     0.3863
@@ -95,9 +101,10 @@ class Gamma(Family):
 
 @dataclass(frozen=True)
 class Gaussian(Family):
-    """Normal laws of one `variance`: d(p, q) = (p - q)**2 / (2 variance).
+    """Normal distributions of a known `variance` v: d(p, q) = (p - q)^2 / (2 v).
 
-    The variance is from 1e-100 to 1e100 (else `ValueError`).
+    The natural parameter is theta = p / v, and the log-partition v theta^2 / 2. Raises `ValueError`
+    unless v is from 1e-100 to 1e100.
 
     >>> Gaussian(4).upper(1, 2)
     5.0
@@ -112,10 +119,11 @@ class Gaussian(Family):
 
 @dataclass(frozen=True)
 class NegativeBinomial(Family):
-    """Failures before r = `successes` successes; r = 1 is the geometric law.
+    """Failures before r = `successes` successes; r = 1 is the geometric distribution.
 
-    d(p, q) = p log(p / q) - (p + r) log((p + r) / (q + r)). r need not be whole, and is from
-    1e-100 to 1e100 (else `ValueError`).
+    d(p, q) = p log(p / q) - (p + r) log((p + r) / (q + r)), for means from 0. The natural parameter
+    is theta = log(p / (p + r)), and the log-partition -r log(1 - exp(theta)). Raises `ValueError`
+    unless r is a real number from 1e-100 to 1e100.
 
     >>> round(NegativeBinomial(1).divergence(1, 2), 4)
     0.1178
@@ -130,12 +138,12 @@ class NegativeBinomial(Family):
 
 @dataclass(frozen=True, init=False)
 class TiltedFamily(Family):
-    """The family that a finite measure generates: P(x) ~ weight(x) exp(natural x).
+    """The exponential tilts of a finite distribution: P(x) is proportional to w(x) exp(theta x).
 
-    `values` may be unsorted or repeated, and `weights` need not sum to 1; the attributes hold them
-    sorted and merged. Fewer than two distinct values of positive weight raise `ValueError`. The
-    mean runs from the least value to the greatest. See Cappé, Garivier, Maillard, Munos and Stoltz
-    (2013).
+    `values` and their `weights` w are given as for `kinf`; the attributes hold them sorted and
+    merged. Fewer than two distinct values of positive weight raise `ValueError`. Means run from the
+    least value to the greatest, and a distance from either end below about 1e-308 of that range
+    comes out as 0. Each call is linear in the values. See Cappé et al. (2013).
 
     >>> stars = TiltedFamily([1, 2, 3, 4, 5], [1, 1, 2, 4, 2])
     >>> round(stars.mean(0), 4)

@@ -1,4 +1,4 @@
-"""The laws closest to a finite law among those with another mean: K_inf and the I-projection."""
+"""K_inf and the I-projection: the closest distributions that have another mean."""
 
 import math
 from collections.abc import Callable
@@ -20,16 +20,16 @@ class KinfSolution(NamedTuple):
 
     value: float  #: K_inf
     dual: float  #: the lambda that maximises E log(1 - lambda (X - mean))
-    values: Floats  #: the support of the optimal law, in order
+    values: Floats  #: the support of the optimal distribution, in order
     weights: Floats  #: its probabilities
 
 
 class IProjection(NamedTuple):
     """What `i_projection` returns."""
 
-    value: float  #: KL(the projection, the given law)
+    value: float  #: KL(the projection, the given distribution)
     tilt: float  #: the projection's weights are proportional to weight * exp(tilt * value)
-    values: Floats  #: the support of the given law, in order
+    values: Floats  #: the support of the given distribution, in order
     weights: Floats  #: the projection's probabilities
 
 
@@ -38,10 +38,15 @@ def kinf(
 ) -> Any:
     """Return K_inf = inf {KL(nu, nu') : nu' lies within the bounds, and E nu' > mean}.
 
-    nu gives the `values`, which may be unsorted or repeated, their `weights` (equal by default;
-    of any total). K_inf is 0 up to the mean of nu, and infinite from the upper bound on. The lower
-    bound may be -inf. `mean` may be an array, and NaN gives NaN. A value outside the bounds or a
-    negative weight raises `ValueError`. See Honda and Takemura (2010).
+    It is 0 up to the mean of nu, and infinite from the upper bound on (Honda and Takemura, 2010).
+
+    - `values`, `weights`: the distribution nu, paired by position. Values may be unsorted or
+      repeated. Weights are equal by default, may be 0, and need not sum to 1.
+    - `mean`: a number or an array. NaN gives NaN.
+    - `bounds`: must contain every value of positive weight. Only the upper one must be finite.
+
+    Raises `ValueError` for a value outside the bounds, a negative weight, masked entries or two
+    Series with different indexes, and `TypeError` for a set or a mapping.
 
     >>> round(kinf([0.2, 0.4, 0.9], 0.7), 4)
     0.2258
@@ -59,8 +64,8 @@ def kinf_upper(
 ) -> Any:
     """Return max {E nu' : nu' lies within the bounds, and KL(nu, nu') <= level}.
 
-    This is the index of empirical KL-UCB (Maillard, Munos and Stoltz, 2011). The arguments are
-    those of `kinf`. A negative level raises `ValueError`.
+    This is the index of empirical KL-UCB (Maillard, Munos and Stoltz, 2011). `level` may be an
+    array, and a negative one raises `ValueError`. The other arguments are as for `kinf`.
 
     >>> round(kinf_upper([0, 1], 0.1), 4)
     0.7129
@@ -78,7 +83,7 @@ def kinf_lower(
 ) -> Any:
     """Return min {E nu' : nu' lies within the bounds, and KL(nu, nu') <= level}.
 
-    The mirror image of `kinf_upper`: here it is the upper bound that may be infinite.
+    It mirrors `kinf_upper`, so only the lower bound must be finite.
 
     >>> round(kinf_lower([0, 1], 0.1), 4)
     0.2871
@@ -93,12 +98,12 @@ def kinf_lower(
 def kinf_solution(
     values: ArrayLike, mean: float, *, weights: ArrayLike | None = None, bounds: Bounds = (0, 1)
 ) -> KinfSolution:
-    """Return `kinf` as `value`, with its `dual` variable and the optimal law's `values`, `weights`.
+    """Return `kinf` as `value`, with its `dual` variable and the optimal `values` and `weights`.
 
     The dual is the lambda in [0, 1 / (high - mean)] that maximises E log(1 - lambda (X - mean)).
-    The optimal law divides each probability by 1 - lambda (x - mean), and puts any mass that is
-    left at the upper bound (Honda and Takemura, 2010). With the mean at that bound it is all
-    there; a mean above it, or NaN, raises `ValueError`.
+    The optimal distribution divides each probability by 1 - lambda (x - mean), and puts any
+    remaining mass at the upper bound (Honda and Takemura, 2010). The arguments are as for `kinf`,
+    but `mean` is one number, and raises `ValueError` if it is NaN or above the upper bound.
 
     >>> solution = kinf_solution([0.0], 0.75)
     >>> solution.dual, solution.values, solution.weights
@@ -114,7 +119,7 @@ def kinf_solution(
     shares = masses / masses.sum()
     if offset == math.inf:
         return KinfSolution(value, dual, points, shares)
-    # An offset this small may have been cut off, so the mass at the bound follows from the mean.
+    # An offset this small may have been clamped, so get the mass at the bound from the mean.
     touches = offset <= 1e-290 * (high - points[0])
     moved = points < high if touches else slice(None)
     shares[moved] *= (offset + (high - mean)) / (offset + (high - points[moved]))
@@ -126,9 +131,9 @@ def kinf_solution(
 def i_projection(
     values: ArrayLike, mean: float, *, weights: ArrayLike | None = None
 ) -> IProjection:
-    """Return the law P with this mean that minimises KL(P, nu), the I-projection of Csiszár (1975).
+    """Return the distribution P with this mean that minimises KL(P, nu) (Csiszár, 1975).
 
-    nu is given as for `kinf`. The result has that least divergence as `value`, which is Cramér's
+    nu is given as for `kinf`. The result holds that divergence as `value`, which is Cramér's
     function of nu at the mean; P as `values` and `weights`; and the `tilt` for which P(x) is
     proportional to nu(x) exp(tilt x), infinite at an end of the support. A mean outside the range
     of the values raises `ValueError`.

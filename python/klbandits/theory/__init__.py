@@ -1,6 +1,7 @@
 """How good any policy could be on a bandit, and what is guaranteed at a finite horizon.
 
-A bound returns a float. Its companion, whose name ends in ``_terms``, returns a `Breakdown`.
+Each bound returns a float, and its `_terms` version a `Breakdown`. Horizons go up to 2**53, and no
+bound loops over them. An argument that breaks an assumption raises a `ValueError` that names it.
 """
 
 from klbandits._util.public import publish as _publish

@@ -1,4 +1,4 @@
-"""Checks of the scalar arguments of the bounds, whose errors name the assumption at stake."""
+"""Checks of the bounds' scalar arguments. Each error names the assumption that fails."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def above(name: str, value: float, limit: float, assumption: str) -> float:
 
 
 def rounds(name: str, value: float, least: int, assumption: str) -> int:
-    """The value as an int, if it is a whole number from `least` up. 1e12 is one."""
+    """The value as an int, if it is a whole number of at least `least`. 1e12 is accepted."""
     try:
         return whole_number(name, value, least, LONGEST_HORIZON)
     except ValueError as error:
@@ -23,7 +23,7 @@ def rounds(name: str, value: float, least: int, assumption: str) -> int:
 
 
 def sign_of(direction: str) -> int:
-    """1 if more is better, and -1 if less is."""
+    """1 when maximising, and -1 when minimising."""
     if not (isinstance(direction, str) and direction in ("maximize", "minimize")):
         error = ValueError if isinstance(direction, str) else TypeError
         raise error(f'direction must be "maximize" or "minimize", got {direction!r}')

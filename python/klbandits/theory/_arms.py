@@ -1,4 +1,4 @@
-"""What the bounds need to know of a bandit's arms."""
+"""The gaps and distributions of a bandit's arms, in the form that the bounds need."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ def check_bandit(bandit: object) -> None:
 
 
 def dot(first: Floats, second: Floats) -> float:
-    """Unlike `@`, which hands long vectors to BLAS threads that stall on a busy machine."""
+    """The dot product without `@`, whose BLAS threads stall on a busy machine."""
     return float((first * second).sum())
 
 
 def gaps_of(bandit: Bandit, sign: int = 1) -> Floats:
-    """How far each mean is from the best, the least if `sign` is -1; 0 if that is only rounding.
+    """Each mean's distance from the best, which is the least if `sign` is -1.
 
-    Two laws with one mean can sum to neighbouring floats, and the bounds grow like 1 / gap.
+    Tiny gaps count as 0, since equal means can round differently and bounds grow like 1 / gap.
     """
     magnitudes = np.abs(bandit.means)
     for arm, law in enumerate(bandit._laws):
@@ -43,7 +43,7 @@ def gaps_of(bandit: Bandit, sign: int = 1) -> Floats:
 
 
 def atoms_of(law: Law) -> tuple[Floats, Floats]:
-    """The sorted values and positive probabilities of a finite law; a quadrature for a Beta law."""
+    """An arm's sorted values and positive probabilities; for a Beta arm, quadrature nodes."""
     kind, *arguments = law
     if kind == "bernoulli":
         values, weights = np.array([0.0, 1.0]), np.array([1 - arguments[0], arguments[0]])
@@ -58,7 +58,7 @@ def atoms_of(law: Law) -> tuple[Floats, Floats]:
 def _beta_quadrature(a: float, b: float) -> tuple[Floats, Floats]:
     """The trapezoid rule in u, where logit(x) = centre + spread * sinh(u).
 
-    In u the density dies double-exponentially and has no singularity at either end, so the rule
+    In u the density decays double-exponentially and has no singularity at either end, so the rule
     converges geometrically even for log(1 - x), which K_inf integrates when its dual is largest.
     """
     centre = math.log((a + 1) / (b + 1))

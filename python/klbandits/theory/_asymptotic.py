@@ -19,41 +19,28 @@ from klbandits.theory._models import divergence_in, finite_bounds
 def lower_bound(
     bandit: Bandit, family: Family | Literal["arms"] | None = None, *, direction: str = "maximize"
 ) -> float:
-    """The constant C in regret >= (C + o(1)) log T, for any policy that is good on a whole model.
+    """Return the C in regret >= (C + o(1)) log T, for any policy that is good on a whole model.
 
-    C is the sum of gap / divergence over the arms worse than the best. The bound is asymptotic:
-    good policies lie below C log T at everyday horizons.
+    C is the sum of gap / divergence over the worse arms (Lai and Robbins, 1985; Burnetas and
+    Katehakis, 1996; as stated by Maillard, Munos and Stoltz, 2011). The bound is asymptotic: at
+    practical horizons good policies stay below C log T. `family` sets the model:
 
-    Parameters
-    ----------
-    bandit : Bandit
-    family : Family, "arms" or None
-        The model, which sets the divergence of an arm.
+    - None: every distribution within the bandit's bounds, so the divergence is K_inf(arm, best
+      mean). C is 0 if the best mean is the upper bound. Gaussian, Poisson and exponential arms are
+      taken within their own family, with known variances. Beta arms are integrated to 1e-9.
+    - A `Family`: `family.divergence(mean, best mean)`. Only the means are used, rescaled by the
+      bounds for `Bernoulli()`. For arms outside the family, C is not a lower bound, but the
+      constant of KL-UCB in that family, provided that its concentration bound holds for them.
+    - `"arms"`: KL(arm, best arm), using the nearest if several are best. Not for Beta arms.
 
-        - None: every law within the bandit's bounds, so K_inf(law, best mean). Gaussian, Poisson
-          and exponential arms have no upper bound, and are taken within their own family.
-        - A family: ``family.divergence(mean, best mean)``. Only the means are read. As in the
-          policies, ``Bernoulli()`` rescales them by the bandit's bounds.
-        - ``"arms"``: the bandit's own laws, so KL(law, best law), with the nearest if several are
-          best. Not for Beta arms.
-    direction : "maximize" or "minimize"
-        When minimising, the best arm has the least mean and the lower bound is the one needed.
+    Tied best arms add nothing; a gap up to 4 x 2^-52 times the mean absolute reward is a tie. With
+    `direction="minimize"` the least mean is best, and the rewards' lower bound replaces the upper.
+    Raises `ValueError` if there is neither that bound nor a family, or a mean is outside the
+    family.
 
-    Raises
-    ------
-    ValueError
-        If the rewards have no known upper bound and no family, or a mean is outside the family.
-
-    Examples
-    --------
     >>> import klbandits as kb
     >>> round(kb.theory.lower_bound(kb.Bandit.bernoulli([0.9, 0.8])), 4)
     2.2521
-
-    References
-    ----------
-    Lai and Robbins (1985) and Burnetas and Katehakis (1996), as stated in section 1 of Maillard,
-    Munos and Stoltz (2011).
     """
     return lower_bound_terms(bandit, family, direction=direction).total
 
@@ -61,12 +48,10 @@ def lower_bound(
 def lower_bound_terms(
     bandit: Bandit, family: Family | Literal["arms"] | None = None, *, direction: str = "maximize"
 ) -> Breakdown:
-    """`lower_bound` arm by arm, with the same parameters and errors.
+    """Return `lower_bound` as a `Breakdown` by arm, with the same arguments and errors.
 
-    ``pulls`` is 1 / divergence and ``regret`` is gap / divergence, both per unit of log T.
+    `pulls` is 1 / divergence and `regret` is gap / divergence, both per unit of log T.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> kb.theory.lower_bound_terms(kb.Bandit.bernoulli([0.1, 0.05, 0.02])).pulls.round(1).tolist()
     [0.0, 59.9, 19.5]
@@ -92,27 +77,18 @@ def lower_bound_terms(
 
 
 def leading_constants(bandit: Bandit) -> dict[str, float]:
-    """The constant C in regret <= (C + o(1)) log T, for three policies on bounded rewards.
+    """Return the C in regret <= (C + o(1)) log T, for three policies on bounded rewards.
 
-    C is the sum of gap / divergence. With rewards rescaled to [0, 1], the divergence is 2 gap^2
-    for ``"ucb"``, kl(mean, best mean) for ``"klucb"`` and K_inf(law, best mean) for
-    ``"empirical-klucb"``, whose constant is the lower bound. Each is at most the one before.
+    C is the sum of gap / divergence (Cappé, Garivier, Maillard, Munos and Stoltz, 2013, as
+    presented in Bartlett's lecture). With rewards rescaled to [0, 1], the divergence is 2 gap^2 for
+    `"ucb"`, kl(mean, best mean) for `"klucb"` and K_inf(arm, best mean) for `"empirical-klucb"`.
+    Each C is at most the one before, and the last equals `lower_bound`. Raises `ValueError` if the
+    bandit's bounds are not finite.
 
-    Raises
-    ------
-    ValueError
-        If the bandit's bounds are not finite.
-
-    Examples
-    --------
     >>> import klbandits as kb
     >>> bandit = kb.Bandit.discrete([0, 0.5, 1], [[0.2, 0.7, 0.1], [0.1, 0.5, 0.4]])
     >>> {name: round(value, 2) for name, value in kb.theory.leading_constants(bandit).items()}
     {'ucb': 2.5, 'klucb': 2.41, 'empirical-klucb': 0.87}
-
-    References
-    ----------
-    Cappé, Garivier, Maillard, Munos and Stoltz (2013), as presented in Bartlett's lecture.
     """
     check_bandit(bandit)
     low, high = finite_bounds(bandit, "the regret bounds of UCB and kl-UCB")
@@ -140,6 +116,6 @@ def _relative_entropy(law: Law, other: Law) -> float:
     shared = np.isin(other_values, values)
     if shared.sum() < len(values):
         return math.inf
-    # Poisson divergences add up to KL, and none is negative, so nothing cancels between near laws.
+    # KL is a sum of Poisson divergences. None is negative, so nothing cancels for similar arms.
     termwise = Poisson().divergence(weights, other_weights[shared])
     return float(np.sum(termwise) + other_weights[~shared].sum())

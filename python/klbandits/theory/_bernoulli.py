@@ -17,32 +17,16 @@ from klbandits.theory._series import deviation_series, finite_time_exploration
 
 
 def deviation_bound(threshold: float, count: float) -> float:
-    """Lemma 2: a bound on the chance that n kl(mean of n rewards, p) ever reaches a threshold.
+    """Bound the probability that n kl(mean of n rewards, p) >= `threshold` for some n <= `count`.
 
-    For independent Bernoulli(p) rewards, the chance that this happens for some n up to ``count``
-    is at most 2e ceil(threshold log count) exp(-threshold). The value can exceed 1.
+    For independent Bernoulli(p) rewards the bound is 2e ceil(threshold log count) exp(-threshold),
+    which can exceed 1 (Maillard, Munos and Stoltz, 2011, Lemma 2). Raises `ValueError` unless
+    `threshold` is above 1 and `count` is a whole number of at least 2. The paper allows a count of
+    1, where its bound is 0 and false.
 
-    Parameters
-    ----------
-    threshold : float
-        Above 1.
-    count : int
-        At least 2. The paper allows 1, where its bound is 0 and false.
-
-    Raises
-    ------
-    ValueError
-        If an argument is outside those ranges.
-
-    Examples
-    --------
     >>> import klbandits as kb
     >>> round(kb.theory.deviation_bound(10, 1000), 4)
     0.0173
-
-    References
-    ----------
-    Maillard, Munos and Stoltz (2011), Lemma 2.
     """
     threshold = above("threshold", threshold, 1, "Lemma 2 assumes epsilon > 1")
     count = rounds("count", count, 2, "Lemma 2 holds only for t >= 2")
@@ -51,50 +35,35 @@ def deviation_bound(threshold: float, count: float) -> float:
 
 
 def bernoulli_regret_bound(means: ArrayLike | Bandit, horizon: float) -> float:
-    """Theorem 3: a bound on the expected regret of ``KLUCB(exploration="finite-time")``.
+    """Bound the expected regret of `KLUCB(exploration="finite-time")` on Bernoulli arms.
 
-    With f(t) = log(et log^3(et)), K arms and v the smaller of the variances of an arm and of the
-    best, each worse arm adds its gap times::
+    This is Theorem 3 of Maillard, Munos and Stoltz (2011). It needs f(1) >= 1, so it does not cover
+    the default exploration, log t. With f(t) = log(et log^3(et)), K arms, horizon T, and v the
+    smaller variance of an arm and the best arm, each worse arm adds its gap times
 
         (1 + c) f(T) / kl(mean, best mean)  +  4e sum_{t=K}^{T-1} ceil(f(t) log t) exp(-f(t))
             +  (1 + c)^2 / (8 c^2 gap^2 v^2)  +  3
 
-    at the c > 0 that makes this least. An arm of mean 0 has no third term. The bound is 0 when
-    the best mean is 0, and 2 (K - 1) when it is 1. It can exceed the trivial T x largest gap.
+    at the c > 0 that minimises this. An arm of mean 0 has no third term, and c = 0. The bound is 0
+    if the best mean is 0, and 2 (K - 1) if it is 1. It can exceed the trivial T x largest gap.
 
-    Parameters
-    ----------
-    means : sequence of floats in [0, 1], or a Bandit whose rewards are 0 or 1
-    horizon : int
-        T, at least 1.
+    `means` is a sequence of numbers in [0, 1], or a `Bandit` whose rewards are 0 or 1. `horizon` is
+    a whole number of at least 1. Other values raise `ValueError`.
 
-    Raises
-    ------
-    ValueError
-        If the arms are not Bernoulli, or the horizon is not a whole number of rounds.
-
-    Examples
-    --------
     >>> import klbandits as kb
     >>> round(kb.theory.bernoulli_regret_bound([0.6, 0.4], 10**6))
     159
-
-    References
-    ----------
-    Maillard, Munos and Stoltz (2011), Theorem 3.
     """
     return bernoulli_regret_terms(means, horizon).total
 
 
 def bernoulli_regret_terms(means: ArrayLike | Bandit, horizon: float) -> Breakdown:
-    """`bernoulli_regret_bound` arm by arm, with the same parameters and errors.
+    """Return `bernoulli_regret_bound` as a `Breakdown`, with the same arguments and errors.
 
-    The terms are ``leading``, ``deviations``, ``sanov`` and ``constant``; the parameters are
-    ``exploration`` (f(T)), ``divergence`` and ``c``. When the best mean is 1 the theorem charges
-    a regret of 2 to every arm but one, tied or not, and the only term is ``constant``, 2 / gap.
+    The terms are `leading`, `deviations`, `sanov` and `constant`; the parameters are `exploration`
+    (f(T)), `divergence` and `c`. If the best mean is 1, the theorem gives a regret of 2 to every
+    arm but one, tied or not, and the only term is `constant`, 2 / gap.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> terms = kb.theory.bernoulli_regret_terms([0.6, 0.4], 10**6).terms
     >>> {name: round(float(values[1])) for name, values in terms.items()}

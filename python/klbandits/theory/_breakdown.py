@@ -1,4 +1,4 @@
-"""A bound laid out arm by arm and term by term."""
+"""A bound, split by arm and by term."""
 
 import math
 from dataclasses import dataclass
@@ -13,25 +13,14 @@ _ROWS_SHOWN = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Breakdown:
-    """A bound, arm by arm and term by term. It prints as a table.
+    """A bound, split by arm and by term, from a `_terms` function. It prints as a table.
 
-    Every array follows the order of ``labels``. A best arm has terms of 0 and parameters of NaN.
+    - `labels`: the arms, in the order of every array.
+    - `gaps`: each arm's distance from the best mean.
+    - `terms`: by name, in the paper's order, the arrays that add up to `pulls`; 0 for a best arm.
+    - `parameters`: by name, the arrays that the terms are computed from; NaN for a best arm.
+    - `regret`: each arm's part of the bound on the regret.
 
-    Attributes
-    ----------
-    labels : tuple
-        The arms.
-    gaps : array
-        The best mean less each arm's mean.
-    terms : dict of arrays
-        The terms that add up to the bound on each arm's expected pulls, in the paper's order.
-    parameters : dict of arrays
-        The quantities from which the terms are made.
-    regret : array
-        Each arm's part of the bound on the regret.
-
-    Examples
-    --------
     >>> import klbandits as kb
     >>> kb.theory.lower_bound_terms(kb.Bandit.bernoulli([0.9, 0.8]))
     arm  gap  divergence  per_log_horizon   pulls  regret
@@ -76,7 +65,7 @@ def from_worse_arms(
     terms: dict[str, Floats | float],
     parameters: dict[str, Floats | float],
 ) -> Breakdown:
-    """The breakdown whose terms and parameters are given for the arms with a gap only."""
+    """Build a breakdown from terms and parameters that are given for the worse arms only."""
 
     def over_all_arms(values: Floats | float, for_best_arms: float) -> Floats:
         result = np.full(len(labels), for_best_arms)

@@ -1,4 +1,4 @@
-"""How many rounds it takes to tell the best arm, and how to share them among the arms."""
+"""How many rounds it takes to identify the best arm, and how to split them among the arms."""
 
 import math
 from collections.abc import Callable
@@ -24,37 +24,24 @@ class CharacteristicTime(NamedTuple):
 def characteristic_time(
     bandit: Bandit, family: Family | None = None, *, direction: str = "maximize"
 ) -> CharacteristicTime:
-    """The T* and w* of best-arm identification.
+    """Return the named tuple (`time`, `weights`): the T* and w* of best-arm identification.
 
-    A method that names a wrong arm with chance at most delta takes at least
-    T* kl(delta, 1 - delta) rounds on average, which is about T* log(1 / delta). With arm 1 the
-    best, 1 / T* is the largest, over shares w, of the least, over other arms a and means m, of
-    w_1 d(arm 1, m) + w_a d(arm a, m). If several arms are best, the time is infinite and they share
-    the weight.
+    A method that names a wrong arm with probability at most delta needs at least T* kl(delta, 1 -
+    delta) rounds on average, which is about T* log(1 / delta) (Garivier and Kaufmann, 2016, Theorem
+    1). With arm 1 the best, the shares w* of the rounds attain
 
-    Parameters
-    ----------
-    bandit : Bandit
-    family : Family or None
-        The model, which sets d, as for `lower_bound`. With None, d is K_inf within the bounds of
-        a discrete or Beta bandit, and otherwise that of the arms' own family.
-    direction : "maximize" or "minimize"
+        1 / T* = max over w of min over a > 1 and means m of w_1 d(arm 1, m) + w_a d(arm a, m)
 
-    Raises
-    ------
-    ValueError
-        If the rewards have no known bounds and no family, or a mean is outside the family.
+    If several arms are best, the time is infinite and they share the weight. One arm takes no time.
 
-    Examples
-    --------
+    `family` sets d, and `direction` the best arm, as in `lower_bound` but without `"arms"`. With no
+    family, discrete and Beta arms use K_inf in both directions, and so need both bounds finite.
+    Raises `ValueError` if a bound is missing, or a mean is outside the family.
+
     >>> import klbandits as kb
     >>> time, weights = kb.theory.characteristic_time(kb.Bandit.bernoulli([0.5, 0.45, 0.43, 0.4]))
     >>> round(time, 1), weights.round(3).tolist()
     (989.8, [0.417, 0.39, 0.136, 0.057])
-
-    References
-    ----------
-    Garivier and Kaufmann (2016), Theorem 1.
     """
     check_bandit(bandit)
     if family is not None and not isinstance(family, Family):
@@ -82,7 +69,7 @@ def characteristic_time(
         return np.array([(1 + ratios(level).sum()) / level])
 
     with np.errstate(divide="ignore", over="ignore"):
-        # No ratio reaches the level d(best, a rival's mean), which may be infinite.
+        # The level must stay below d(best, a rival's mean), which may be infinite.
         highest = np.log([divergence(best, start + 1e-15 * gaps).min()])
         log_level, time = _minimise(time_at, highest - 40, highest, 44)
         shares = np.ones(len(is_best))
@@ -93,7 +80,7 @@ def characteristic_time(
 def _minimise(
     function: Callable[[Floats], Floats], left: Floats, right: Floats, steps: int
 ) -> tuple[Floats, Floats]:
-    """The places and the least values of unimodal functions, by golden sections side by side."""
+    """Golden-section search on several unimodal functions at once: the minimisers and minima."""
     section = (3 - math.sqrt(5)) / 2
     best = left + section * (right - left)
     least = function(best)

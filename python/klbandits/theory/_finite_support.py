@@ -21,10 +21,10 @@ _SHARE_OF_EPSILON_LIMIT = 0.99
 def finite_support_pulls_bound(
     bandit: Bandit, arm: str | int, horizon: float, *, c: float = 1.0, epsilon: float | None = None
 ) -> float:
-    """Theorem 10: a bound on the expected pulls of a worse arm by ``EmpiricalKLUCB``.
+    """Bound the expected pulls of a worse arm by `EmpiricalKLUCB`, with its default options.
 
-    With rewards rescaled to [0, 1], exploration log t, K = K_inf(law, best mean), and S the number
-    of values that the best arm can pay, the bound is::
+    This is Theorem 10 of Maillard, Munos and Stoltz (2011). With rewards rescaled to [0, 1], K =
+    K_inf(arm, best mean), and S the number of values in the best arm's support, the bound is
 
         1  +  (1 + c) log T / K  +  1 / (1 - exp(-theta))
            +  log(1 / (1 - best mean + epsilon)) / epsilon^2
@@ -32,40 +32,22 @@ def finite_support_pulls_bound(
            +  1 / (gap - epsilon)^2
 
     theta is `sanov_rate` at the level log T / k0 + epsilon / (1 - best mean), and k0 is the second
-    term rounded up. The fourth term makes the bound far larger than T at everyday horizons, and
-    infinite where it overflows.
+    term rounded up. The fourth term is many orders of magnitude above T at practical horizons, and
+    overflows to infinity when S is large.
 
-    Parameters
-    ----------
-    bandit : Bandit
-        With finite supports, finite bounds, and a best mean below the upper bound.
-    arm : label
-        An arm that is not best, with a mean above the lower bound.
-    horizon : int
-        T, at least 2.
-    c : float
-        Above 0.
-    epsilon : float, optional
-        Above 0 and below min(gap, c / (2 + 2c) (1 - best mean) K), on the scale of [0, 1]. The
-        default is 99% of that limit, since the fourth term falls as epsilon grows.
+    - `bandit`: must have finite supports, finite bounds, and a best mean below the upper bound.
+    - `arm`: the label of a worse arm, with a mean above the lower bound.
+    - `horizon`: T, at least 2.
+    - `c`: above 0.
+    - `epsilon`: above 0 and below min(gap, c / (2 + 2c) (1 - best mean) K), on the scale of [0, 1].
+      The default is 99% of that limit, since the fourth term falls as epsilon grows.
 
-    Raises
-    ------
-    ValueError
-        If one of those assumptions fails. The message names it.
-    KeyError
-        If the bandit has no such arm.
+    Raises a `ValueError` that names the assumption that fails, or `KeyError` for an unknown arm.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> bandit = kb.Bandit.bernoulli([0.7, 0.2])
     >>> f"{kb.theory.finite_support_pulls_bound(bandit, 1, 10**12):.3g}"
     '3.54e+11'
-
-    References
-    ----------
-    Maillard, Munos and Stoltz (2011), Theorem 10.
     """
     return float(finite_support_pulls_terms(bandit, arm, horizon, c=c, epsilon=epsilon).pulls[0])
 
@@ -73,14 +55,11 @@ def finite_support_pulls_bound(
 def finite_support_pulls_terms(
     bandit: Bandit, arm: str | int, horizon: float, *, c: float = 1.0, epsilon: float | None = None
 ) -> Breakdown:
-    """`finite_support_pulls_bound` term by term, with the same parameters and errors.
+    """Return `finite_support_pulls_bound` as a `Breakdown`, with the same arguments and errors.
 
-    The result has the one arm. Its terms are ``constant``, ``leading``, ``sanov``, ``types`` and
-    ``hoeffding``; its parameters are ``divergence``, ``c``, ``epsilon``, ``epsilon_limit``,
-    ``k0``, ``gamma`` and ``theta``.
+    It has one arm. Its terms are `constant`, `leading`, `sanov`, `types` and `hoeffding`; its
+    parameters are `divergence`, `c`, `epsilon`, `epsilon_limit`, `k0`, `gamma` and `theta`.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> bandit = kb.Bandit.bernoulli([0.7, 0.2])
     >>> kb.theory.finite_support_pulls_terms(bandit, 1, 10**12).terms["leading"].round().tolist()
@@ -113,7 +92,7 @@ def finite_support_pulls_terms(
     first_unlikely_pull = float(np.ceil(leading))
     level = log_horizon / first_unlikely_pull + epsilon / headroom
     rate = sanov_rate(values, best, level, weights=weights, bounds=bandit.bounds)
-    # The proof holds for any best arm, so the smallest support will do.
+    # The proof holds for any best arm, so use the smallest support.
     support = min(len(atoms_of(bandit._laws[each])[0]) for each in np.flatnonzero(gaps == 0))
     largest_divergence = -math.log1p(epsilon - (best - low) / (high - low))
     series = types_series(support, epsilon**2, int(horizon))

@@ -16,12 +16,12 @@ from klbandits.theory._arms import atoms_of
 from klbandits.theory._breakdown import Floats
 
 Positions = NDArray[np.intp]
-#: From each of some arms to the nearest law of the model that has the mean given for it.
+#: From each given arm to the model's nearest distribution that has the given mean.
 Divergence = Callable[[Positions, Floats], Floats]
 
 
 def divergence_in(bandit: Bandit, family: Family | None) -> Divergence:
-    """Within the family. With None, within the arms' own or, if they have none, their bounds."""
+    """The family's divergence. With None, that of the arms' own family, or else K_inf."""
     kind = bandit._laws[0][0]
     if family is None and kind in ("beta", "discrete"):
         return _within_bounds(bandit)
@@ -62,7 +62,7 @@ def _within_bounds(bandit: Bandit) -> Divergence:
 
     @functools.cache
     def facing(arm: int, sign: int) -> tuple[Floats, Floats, float]:
-        """The atoms, sorted and merged, and the bound, all negated if the mean is to fall."""
+        """The sorted values, their weights and the bound; mirrored for a lower target mean."""
         bound = bandit.bounds[sign > 0]
         if math.isinf(bound):
             raise ValueError(

@@ -23,41 +23,25 @@ def sanov_rate(
     weights: ArrayLike | None = None,
     bounds: tuple[float, float] = (0, 1),
 ) -> float:
-    """Theorem 10's theta: how fast it becomes unlikely that an arm looks as if it could be best.
+    """Return the exponential rate at which a worse arm stops looking as if it could be best.
 
-    theta = inf {KL(other, law) : K_inf(other, best_mean) < level}. The empirical law of n rewards
-    has a K_inf below the level with probability at most exp(-n theta). With
-    z = (x - best_mean) / (high - best_mean), it is computed from the dual::
+    This is theta = inf {KL(P, nu) : K_inf(P, best_mean) < level}, from Theorem 10 of Maillard,
+    Munos and Stoltz (2011). The empirical distribution of n rewards from nu has a K_inf below the
+    level with probability at most exp(-n theta). With z = (x - best_mean) / (high - best_mean), it
+    is computed from the dual
 
         theta = max over alpha >= 0 and 0 <= lambda <= 1 of
                 -alpha level - log E (1 - lambda z)^-alpha
 
-    It is 0 from level = K_inf(law, best_mean) up, and infinite if no law on the same values has so
-    small a K_inf.
+    It is 0 for levels from K_inf(nu, best_mean) up, and infinite if no distribution on the same
+    values has so small a K_inf.
 
-    Parameters
-    ----------
-    values, weights, bounds
-        The arm's law, as for `kinf`.
-    best_mean : float
-        Strictly between the bounds.
-    level : float
-        The paper's gamma, above 0.
+    `values`, `weights` and `bounds` give nu, as for `kinf`. Raises `ValueError` unless `best_mean`
+    is strictly between the bounds and `level`, the paper's gamma, is above 0.
 
-    Raises
-    ------
-    ValueError
-        If an argument is outside those ranges.
-
-    Examples
-    --------
     >>> import klbandits as kb
     >>> round(kb.theory.sanov_rate([0, 1], 0.6, 0.02, weights=[0.7, 0.3]), 4)
     0.088
-
-    References
-    ----------
-    Maillard, Munos and Stoltz (2011), Theorem 10.
     """
     level = above("level", level, 0, "theta assumes gamma > 0")
     divergence = kinf(values, real_number("best_mean", best_mean), weights=weights, bounds=bounds)
@@ -70,7 +54,7 @@ def sanov_rate(
         return 0.0
     points, masses = checked_atoms(values, weights)
     shortfalls = (best_mean - points) / (high - best_mean)
-    # The least K_inf on these values is that of all the mass on the largest.
+    # On these values, K_inf is least when all the mass is on the largest.
     if level < math.log1p(max(shortfalls.min(), 0.0)):
         return math.inf
     with np.errstate(under="ignore"):
@@ -102,21 +86,21 @@ class _Dual:
         return max(-log_moment, 0.0)
 
     def _tilt(self, exponents: Floats) -> tuple[Floats, float]:
-        """The law reweighted by exp(exponents), and log E exp(exponents)."""
+        """The distribution reweighted by exp(exponents), and log E exp(exponents)."""
         shift = float(np.max(exponents + self.log_masses))
         tilted = np.exp(exponents + self.log_masses - shift)
         log_moment = shift + math.log(tilted.sum())
-        if abs(log_moment) < 0.5 and exponents.max() < 700:  # keeps the digits of a small theta
+        if abs(log_moment) < 0.5 and exponents.max() < 700:  # accurate for a small theta
             log_moment = math.log1p(dot(self.masses, np.expm1(exponents)))
         return tilted / tilted.sum(), log_moment
 
     def _newton_step(self, power: float, stake: float) -> float:
-        """Towards the least of log E (1 - lambda z)^-alpha, which is convex in lambda."""
+        """A step towards the minimum of log E (1 - lambda z)^-alpha, which is convex in lambda."""
         tilted, _ = self._tilt(-power * np.log1p(stake * self.shortfalls))
         slopes = self.shortfalls / (1 + stake * self.shortfalls)
         slope = dot(tilted, slopes)
         curvature = dot(tilted, slopes**2 + power * (slopes - slope) ** 2)
-        # All is flat once the tilt has fallen wholly on a value equal to the best mean.
+        # The curvature is 0 if all the tilted mass is on a value equal to the best mean.
         return slope / curvature if curvature > 0 else 0.0
 
     def _fit_stake(self, power: float) -> None:
@@ -129,6 +113,6 @@ class _Dual:
             low, high = (self.stake, high) if step > 0 else (low, self.stake)
             if min(abs(step), high - low) <= 1e-11 * min(self.stake, 1 - self.stake):
                 return
-            # Newton crawls away from a pole, so after a few steps every other one bisects.
+            # Newton's method is slow near a pole, so after a few steps every other one bisects.
             trusted = low < self.stake + step < high and (attempt < 6 or attempt % 2 == 0)
             self.stake = self.stake + step if trusted else (low + high) / 2

@@ -53,7 +53,7 @@ def _times_reaching(targets: Floats) -> Floats:
 def types_series(power: int, decay: float, last: int) -> float:
     """The sum of (k + 1)^power exp(-k decay) for 1 <= k <= last; infinite if it overflows.
 
-    The sums for all powers up to `power` are doubled in length together, by the binomial theorem:
+    Each step doubles the length of the sums for all powers up to `power`, by the binomial theorem:
     (n + k + 1)^j is the sum over i of C(j, i) n^(j - i) (k + 1)^i. No term is negative.
     """
     peak = last if decay * last <= power else max(1, int(power / decay))
