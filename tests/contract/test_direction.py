@@ -69,4 +69,4 @@ def test_it_is_a_setting(lib):
         lib.KLUCB(2, direction="min")
     with pytest.raises(ValueError, match="settings"):
         lib.KLUCB(2, direction="minimize").merge(lib.KLUCB(2))
-    assert "direction" not in json.loads(lib.KLUCB(2, direction="maximize").to_json())["options"]
+    assert json.loads(lib.KLUCB(2).to_json())["options"]["direction"] == "maximize"

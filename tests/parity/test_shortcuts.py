@@ -22,23 +22,22 @@ def blank_copy(policy):
 
 
 def has_zeros_to_retry(policy):
+    is_maximising = policy._options["direction"] == "maximize"
     never_zero = isinstance(policy._options.get("family"), kb.Exponential | kb.Gamma)
     is_due = (policy.means == 0) & (policy.counts < 4 * np.log(max(policy.t, 1)))
-    return (
-        never_zero and "direction" not in policy._options and policy.counts.all() and is_due.any()
-    )
+    return never_zero and is_maximising and policy.counts.all() and is_due.any()
 
 
 def require_largest_index(policy, chosen):
     """The tie rule on `indices()`, for a policy whose arms are 0..K-1 with nothing pending."""
     if isinstance(policy._options.get("drift"), kb.Restart):
         return  # Its retries come before the index, and the reference checks those.
-    if "min_share" in policy._options:
+    if policy._options["min_share"]:
         chosen = policy.probabilities().argmax()
     if has_zeros_to_retry(policy):
         assert policy.means[chosen] == 0
         return
-    sign = -1 if policy._options.get("direction") else 1
+    sign = 1 if policy._options["direction"] == "maximize" else -1
     indices, means = sign * policy.indices(), sign * policy.means
     if np.isnan(means).any():
         assert np.isnan(means[chosen])
@@ -119,7 +118,7 @@ def test_a_decision_does_not_depend_on_earlier_ones(name):
                 ("forget", 0.7) if name in FORGETTING else ("cancel_all",),
             ]
             method, *arguments = pick(rng, disturbances)
-            if method != "add_arm" or len(policy.arms) < 10 or "min_share" not in policy._options:
+            if method != "add_arm" or len(policy.arms) < 10 or not policy._options["min_share"]:
                 getattr(policy, method)(*arguments)
             assert blank_copy(policy).select() == policy.select(), (case, step, policy, method)
 

@@ -143,7 +143,7 @@ def test_a_lost_answer_counts_nothing_twice(server, join):
     class Forgetful(redis.Redis):
         def eval(self, *words):
             answer = super().eval(*words)
-            if "HSETNX" in words[0] and losses:
+            if "HSET" in words[0] and losses:
                 raise losses.pop()
             return answer
 

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,17 @@ def test_with_lost_rewards_it_does_until_a_pull_is_overdue(file):
 
 
 @pytest.mark.parametrize("name", policy_classes())
-def test_every_policy_has_a_fixture_that_is_written_back_unchanged(name):
+def test_every_policy_has_a_fixture_that_is_written_back_with_every_option(name):
     file = FIXTURES / f"format-{FORMAT}" / f"{name}.json"
     assert file.exists(), "run tests/state/write_fixtures.py"
-    assert kb.load(file).to_json() == file.read_text()
+    document = json.loads(file.read_text())
+    defaults = {"direction": "maximize", "drift": None, "min_share": 0.0}
+    document["options"] = dict(sorted((defaults | document["options"]).items()))
+    assert kb.load(file).to_json() == json.dumps(document, separators=(",", ":"))
+
+
+@pytest.mark.parametrize("lib", [kb, kb.reference])
+def test_a_repr_leaves_out_the_common_options_at_their_defaults(lib):
+    text = repr(lib.UCB1(2, min_share=0.25, ties="first"))
+    assert "UCB1([0, 1], " in text
+    assert sorted(re.findall(r", (\w+)=", text)) == ["bounds", "min_share"]

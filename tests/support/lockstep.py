@@ -62,7 +62,7 @@ class Lockstep:
         core, twin = self.core, self.twin
         assert (core.arms, core.t) == (twin.arms, twin.t)
         # The core discounts all arms at once, which rounds in another order.
-        rounding = 1e-13 if "drift" in core._options else 0
+        rounding = 1e-13 if core._options["drift"] else 0
         np.testing.assert_allclose(core.counts, twin.counts, rtol=rounding)
         assert core.pending.tolist() == twin.pending.tolist()
         assert core.changes == twin.changes
@@ -130,7 +130,7 @@ class Lockstep:
         rewards = [self.reward() for _ in arms]
         counts = pick(self.rng, [None, self.rng.integers(0, 30, len(arms)).tolist()])
         weight = pick(self.rng, [1.0, 1.0, self.weight(), [self.weight() for _ in arms]])
-        if "drift" in self.core._options or not self.twin._schedule():
+        if self.core._options["drift"] or not self.twin._schedule():
             self.call("update_many", arms, rewards, counts, weight=weight)
         else:  # one at a time, the twin can follow a near-tie half-way
             whole = copy.copy(self.core)

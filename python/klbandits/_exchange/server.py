@@ -48,11 +48,12 @@ local entries = ARGV[1] == '1' and values('version:', fields('version:')) or {}
 return {get('settings'), tag, kind, get('batches'), values('part:', names), entries}
 """
 
-# ARGV is the settings, the expected tag, the new tag and whether the update is whole. Then come
-# the batches, the parts, the spent batches and the entries, each after their number.
+# ARGV is the settings, the expected tag, the new tag, whether the update is whole, and the text of
+# the settings that may be replaced. Then come the batches, the parts, the spent batches and the
+# entries, each after their number. If other settings are stored, it only returns those.
 # The first write is one that a full server refuses: after any write it lets a script go on.
 _WRITE = """
-local key, position = KEYS[1], 4
+local key, position = KEYS[1], 5
 local function each(width, use)
   local count = tonumber(ARGV[position + 1])
   position = position + 1
@@ -62,9 +63,9 @@ local function each(width, use)
   end
 end
 
-redis.call('HSETNX', key, 'settings', ARGV[1])
 local settings = redis.call('HGET', key, 'settings')
-if settings ~= ARGV[1] then return {settings, 0} end
+if settings and settings ~= ARGV[5] then return settings end
+redis.call('HSET', key, 'settings', ARGV[1])
 
 local listed = {}
 for name in (redis.call('HGET', key, 'batches') or ''):gmatch('%S+') do listed[name] = true end
@@ -97,7 +98,7 @@ end
 local names = {}
 for name in pairs(listed) do names[#names + 1] = name end
 redis.call('HSET', key, 'batches', table.concat(names, ' '))
-return {settings, expected and 1 or 0}
+return expected and 1 or 0
 """
 
 
@@ -130,18 +131,21 @@ class Server:
 
     def write(self, writing: Writing) -> bool:
         update = writing.update
-        words: list[object] = [self._settings, writing.expected, update.tag, int(update.whole)]
+        header = self._settings, writing.expected, update.tag, int(update.whole)
         tables: list[list[tuple[object, ...]]] = [
             list(writing.batches.items()),
             [(name, text or "") for name, text in update.parts.items()],
             [(name,) for name in writing.spent_batches],
             [(writer, *entry) for writer, entry in writing.entries.items()],
         ]
+        words: list[object] = []
         for rows in tables:
             words += [len(rows), *(word for row in rows for word in row)]
-        settings, expected = self._run(_WRITE, *words)
-        check_settings(self._where, _text(settings), self._settings)
-        return bool(expected)
+        stored = self._settings
+        while not isinstance(answer := self._run(_WRITE, *header, stored, *words), int):
+            stored = _text(answer)
+            check_settings(self._where, stored, self._settings)
+        return bool(answer)
 
     def _run(self, script: str, *words: object) -> Any:
         return self.connection.call("eval", script, 1, self._key, *words)

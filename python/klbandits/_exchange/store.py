@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
+
+from klbandits._state.document import with_defaults
 
 from .total import Update
 
@@ -47,12 +51,21 @@ class Store(Protocol):
         """Those of the entries that are still there."""
 
     def write(self, writing: Writing) -> bool:
-        """Return whether the total had the expected tag."""
+        """Return whether the total had the expected tag.
+
+        It also stores this worker's text of the settings. That locks out the workers of a release
+        with fewer options, which might skip batches that they cannot read.
+        """
 
 
 def check_settings(where: str, theirs: str | None, ours: str) -> None:
-    if theirs and theirs != ours:
-        raise ValueError(
-            f"{where} has the settings {theirs}, but this policy has {ours}; "
-            "use the same settings or another name"
-        )
+    """Raise ValueError unless the settings are equal once missing options have their defaults."""
+    if not theirs or theirs == ours:
+        return
+    with contextlib.suppress(ValueError, TypeError, KeyError, OverflowError):
+        if with_defaults(json.loads(theirs)) == json.loads(ours):
+            return
+    raise ValueError(
+        f"{where} has the settings {theirs}, but this policy has {ours}; "
+        "use the same settings or another name"
+    )

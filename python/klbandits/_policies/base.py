@@ -26,7 +26,7 @@ from klbandits._policies.options import (
 from klbandits._state import reduce, saving, unpickle
 from klbandits._state.attributes import get_attributes, set_attributes
 from klbandits._state.kinds import library_class
-from klbandits._state.options import check_keywords
+from klbandits._state.options import check_keywords, format_options
 from klbandits._state.verdict import Difference, Verdict
 from klbandits._util.checks import real, real_number
 
@@ -243,6 +243,5 @@ class Policy(_core.Policy):
         return twin
 
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self._options.items())
-        arms = reprlib.repr(list(self.arms))
+        arms, options = reprlib.repr(list(self.arms)), format_options(self._options)
         return f"<{type(self).__name__}({arms}{options}) at t={self.t:.15g}>"

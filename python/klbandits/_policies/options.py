@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from klbandits._drift import checked_drift
 from klbandits._families import Bernoulli, Family
-from klbandits._state.options import without_later_defaults
+from klbandits._state.options import COMMON_DEFAULTS
 from klbandits._util.checks import (
     LONGEST_HORIZON,
     real,
@@ -130,7 +130,6 @@ def required_horizon(horizon: Any) -> int:
 def checked_options(given: dict[str, Any]) -> dict[str, Any]:
     """The keywords in one spelling, so that equal settings compare equal."""
     options = {name: _CHECKS[name](value) for name, value in given.items()}
-    options.setdefault("ties", "first")
     if options["bounds"] is None:
         if "family" not in options:
             raise TypeError("bounds must be (low, high), not None")
@@ -143,7 +142,7 @@ def checked_options(given: dict[str, Any]) -> dict[str, Any]:
                 "horizon must be given with exploration='plusplus', and only with it, "
                 f"not horizon={horizon!r} with exploration={exploration!r}"
             )
-    return without_later_defaults(options)
+    return COMMON_DEFAULTS | options
 
 
 def _bounds(bounds: Any) -> Bounds | None:

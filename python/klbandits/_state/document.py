@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from klbandits._drift import drift_from_description
 from klbandits._families import from_description
-from klbandits._state.kinds import Kinds, library_class
-from klbandits._state.options import LATER_DEFAULTS
+from klbandits._state.kinds import POLICIES, Kinds, library_class
 
 FORMAT = 1
 Floats = NDArray[np.float64]
@@ -74,16 +73,28 @@ def rebuild(document: Any, classes: Kinds, subclass: type | None = None) -> Any:
     generator = _GENERATOR_FIELDS if document.keys() & _GENERATOR_FIELDS else ()
     _check_fields("the document", document, (*_FIELDS, *generator), _OPTIONAL_FIELDS)
     state = _read_state(document)
-    options = _object("options", document["options"])
-    policy: Any = kind.__new__(subclass or kind)
     try:
-        keywords = {name: _read_option(name, value) for name, value in options.items()}
-        # One arm will do: `_restore` replaces the arms. A missing option has its default.
-        kind.__init__(policy, 1, **keywords)
-        _check_fields("options", options, (), [*policy._options, *LATER_DEFAULTS])
-        policy._restore(state)
+        policy = _construct(kind, document["options"], subclass)
+        policy._restore(state)  # This replaces the one arm.
     except (TypeError, OverflowError) as error:
         raise ValueError(str(error)) from error
+    return policy
+
+
+def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    """Stored settings, with the default of each option that they lack."""
+    policy = _construct(_named_class({**settings, "format": FORMAT}, POLICIES), settings["options"])
+    return {**settings, "options": describe_settings(policy)["options"]}
+
+
+def _construct(kind: Any, options: Any, subclass: type | None = None) -> Any:
+    """A policy with one arm. A missing option has its default."""
+    keywords = {
+        name: _read_option(name, each) for name, each in _object("options", options).items()
+    }
+    policy = kind.__new__(subclass or kind)
+    kind.__init__(policy, 1, **keywords)
+    _check_fields("options", options, (), policy._options)
     return policy
 
 

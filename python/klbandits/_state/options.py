@@ -20,17 +20,17 @@ class CommonOptions(TypedDict, total=False):
     drift: Drift | None
 
 
-#: Options that the first release lacked. At its default such an option is left out of a policy's
-#: description, so that during a deploy that release can read what this one writes.
-LATER_DEFAULTS: dict[str, Any] = {"direction": "maximize", "min_share": 0.0, "drift": None}
+#: Every policy's options have these keys. `seed` is not among them: it only starts the state.
+COMMON_DEFAULTS = {"ties": "first", "direction": "maximize", "min_share": 0.0, "drift": None}
 
 
-def without_later_defaults(options: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
+def format_options(options: dict[str, Any]) -> str:
+    """Keywords for a repr, each after a comma, without the common options at their defaults."""
+    return "".join(
+        f", {name}={value!r}"
         for name, value in options.items()
-        if name not in LATER_DEFAULTS or value != LATER_DEFAULTS[name]
-    }
+        if (name, value) not in COMMON_DEFAULTS.items()
+    )
 
 
 def check_keywords(kind: type, given: Iterable[str]) -> None:

@@ -40,7 +40,7 @@ class ImprovedUCB(BoundedPolicy):
     ) -> None:
         bounds, horizon = checks.bounds(bounds), checks.horizon(horizon)
         super().__init__(arms, bounds, horizon=horizon, bounds=bounds, **common)
-        if "drift" in self._options:
+        if self._options["drift"]:
             raise ValueError("ImprovedUCB drops arms for good, so it takes no drift")
         self._horizon = horizon
         self._gap = 1.0

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from klbandits._drift import Discount, Restart, Window
 from klbandits._state.kinds import TWINS, library_class
-from klbandits._state.options import check_keywords, without_later_defaults
+from klbandits._state.options import check_keywords, format_options
 
 from . import checks, snapshot
 from .arm import LEAST_COUNT, Arm, EqualRewards, Label, Part, joined
@@ -62,7 +62,7 @@ class Record:
         if self._keeps == "variance" and reward_range[1] - reward_range[0] < 1e-150:
             raise ValueError(f"bounds must be at least 1e-150 apart, not {reward_range}")
         self._reward_range = reward_range
-        self._options = without_later_defaults({**options, **checks.common(options)})
+        self._options = {**options, **checks.common(options)}
         self._set_arms([Arm(label) for label in checks.labels(arms)])
         self._t = 0.0
         self._key = (checks.seed(seed), 0)
@@ -317,7 +317,7 @@ class Record:
             raise TypeError(f"other must be a reference policy, not {other!r}")
         if _kind(other) is not _kind(self) or other._options != self._options:
             raise ValueError(f"other must have the settings of {self!r}, not of {other!r}")
-        if "drift" in self._options:
+        if self._options["drift"]:
             raise NotImplementedError(
                 "a policy with drift has no merge: its rewards have no common clock"
             )
@@ -400,5 +400,5 @@ class Record:
         return frozenset(label for label, flag in zip(self.arms, flags, strict=True) if flag)
 
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self._options.items())
+        options = format_options(self._options)
         return f"reference.{type(self).__name__}({list(self.arms)!r}{options})"

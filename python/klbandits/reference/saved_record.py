@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from klbandits._state import saving
+from klbandits._state.options import COMMON_DEFAULTS
 
 from . import checks, snapshot
 from .history import Columns, PartFormat, require, table
@@ -64,7 +65,7 @@ class SavedRecord(Record):
     def _adopt_history(self, columns: Columns, spelling: PartFormat) -> None:
         self._reviews.adopt(columns, self._arms)
         self._history, self._open_arm, self._discounted = self._new_history(), None, None
-        if "drift" in self._options and "open_arm" in columns:
+        if self._options["drift"] and "open_arm" in columns:
             self._open_arm = self._arms[columns.take_whole("open_arm", 1, len(self._arms) - 1)[0]]
         if self._history is not None:
             self._history.adopt(columns, self._arms, self._t, spelling, self._open_arm)
@@ -79,6 +80,7 @@ class SavedRecord(Record):
         attributes, slots = state if isinstance(state, tuple) else (state, {})
         for name, value in {**attributes, **slots}.items():
             object.__setattr__(self, name, value)
+        self._options = COMMON_DEFAULTS | self._options  # An older pickle may lack some.
         if "_reviews" not in attributes:  # A pickle of 0.1.0, which kept no squares for a family.
             self._reviews = Reviews()
             for arm in self._arms:

@@ -126,7 +126,7 @@ inline std::unique_ptr<Policy> make_policy(const PolicySpec& spec, std::size_t a
     throw std::invalid_argument("kind must be one of " + kinds + "not '" + spec.kind + "'");
   }
   std::unique_ptr<Policy> policy = maker->second({&spec, arms, PolicyOptions::of(spec, seed)});
-  const PolicySpec taken = policy->options().added_to(policy->spec(), /*defaults=*/true);
+  const PolicySpec taken = policy->spec();
   for (const auto& given : spec.options) {
     if (!taken.options.contains(given.first)) {
       throw std::invalid_argument(spec.kind + " has no option '" + given.first + "'");

@@ -36,17 +36,19 @@ struct PolicyOptions {
     };
   }
 
-  /// With `defaults` false, an option that the first release lacked is left out at its default,
-  /// so that during a deploy that release can read what this one writes.
-  [[nodiscard]] PolicySpec added_to(PolicySpec spec, bool defaults = false) const {
+  [[nodiscard]] PolicySpec added_to(PolicySpec spec) const {
     spec.options["ties"] = tie_words[static_cast<std::size_t>(ties)];
-    if (defaults || direction != Direction::maximize) {
-      spec.options["direction"] = direction_words[static_cast<std::size_t>(direction)];
-    }
-    if (defaults || min_share != 0) spec.options["min_share"] = min_share;
-    if (defaults || drift) spec.options["drift"] = drift;
+    spec.options["direction"] = direction_words[static_cast<std::size_t>(direction)];
+    spec.options["min_share"] = min_share;
+    spec.options["drift"] = drift;
     return spec;
   }
+
+  [[nodiscard]] bool equals_except_seed(PolicyOptions other) const {
+    other.seed = seed;
+    return *this == other;
+  }
+  friend bool operator==(const PolicyOptions&, const PolicyOptions&) = default;
 
   /// Whether the rule's choice is the decision, and only an arm's own rewards change it.
   [[nodiscard]] bool allow_certificates() const { return min_share == 0 && !drift; }

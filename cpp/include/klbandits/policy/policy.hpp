@@ -159,7 +159,8 @@ class Policy : public Learner {
   /// Places past the last arm add arms.
   void merge(const Policy& other, std::span<const std::size_t> places) {
     check_mergeable();
-    if (spec() != other.spec() || !(statistics_.model() == other.statistics_.model())) {
+    if (describe() != other.describe() || !options_.equals_except_seed(other.options_) ||
+        !(statistics_.model() == other.statistics_.model())) {
       throw std::invalid_argument("merge needs the kind and options of this " + spec().kind +
                                   ", not those of that " + other.spec().kind);
     }
