@@ -1,4 +1,4 @@
-"""Data of the first release still counts, and its workers can share a group with today's."""
+"""Groups that a release stored still open, and their rewards count once."""
 
 import json
 import os
@@ -8,39 +8,11 @@ from pathlib import Path
 import pytest
 
 import klbandits as kb
-from support.workers import crash, settle, totals
+from klbandits._exchange.server import Server
+from support.workers import totals
 
 RELEASED = Path(__file__).with_name("released")
 HASH = json.loads((RELEASED / "hash.json").read_text())
-
-
-class ReleasedWorker:
-    """The released exchange in short: keep the highest version of each entry, and pass it on."""
-
-    def __init__(self, server):
-        self._client, self._entries = server.client, {}
-        self._own, self._version = kb.KLUCB(["a", "b"]), 0
-
-    def update(self, arm, reward, count):
-        self._own.update(arm, reward, count)
-        self._version += 1
-        self._entries["old"] = self._version, self._own.to_json()
-
-    def sync(self):
-        self._client.hsetnx("klbandits:g", "settings", HASH["settings"])
-        held = {field.decode(): v for field, v in self._client.hgetall("klbandits:g").items()}
-        assert held["settings"].decode() == HASH["settings"]
-        for writer in {field[8:] for field in held if field.startswith("version:")}:
-            if (version := int(held[f"version:{writer}"])) > self._entries.get(writer, [0])[0]:
-                self._entries[writer] = version, held[f"state:{writer}"]
-        for writer, (version, state) in self._entries.items():
-            if version > int(held.get(f"version:{writer}", 0)):
-                fields = {f"version:{writer}": version, f"state:{writer}": state}
-                self._client.hset("klbandits:g", mapping=fields)
-
-    @property
-    def t(self):
-        return sum(kb.from_json(state).t for _, state in self._entries.values())
 
 
 def test_released_entries_count_once(server, join):
@@ -73,27 +45,60 @@ def test_a_damaged_file_is_named(join, tmp_path):
         join(directory=folder)
 
 
-def test_old_and_new_workers_share_a_group(server, join):
-    old, new = ReleasedWorker(server), join()
-    for turn in (1, 2, 3):
-        old.update("a", 1.0, 1)
-        new.update("b", 1.0, 10)
-        settle(old, new)
-        assert old.t == new.t == 11 * turn
+def test_a_replica_writes_no_entries(server, join):
+    replica = join()
+    replica.update("a", 1.0)
+    replica.sync()
+    assert not [field for field in server.client.hkeys("klbandits:g") if b"state:" in field]
+
+
+def stored_settings(server):
+    return server.client.hget("klbandits:g", "settings").decode()
+
+
+@pytest.mark.parametrize("missing", ["direction", "exploration"])
+def test_a_missing_option_has_its_default(missing, server, join):
+    join().close()
+    complete = stored_settings(server)
+    settings = json.loads(complete)
+    del settings["options"][missing]
+    server.client.hset("klbandits:g", "settings", json.dumps(settings))
+    for other in ({"direction": "minimize"}, {"exploration": "plus"}):
+        with pytest.raises(ValueError, match="has the settings"):
+            join(kb.KLUCB(["a", "b"], **other))
+    with join() as replica:
+        replica.update("a", 1.0)
+    assert (join().t, stored_settings(server)) == (1, complete)
+
+
+@pytest.mark.parametrize(
+    "text", ["{", "[]", '{"type": "klbandits.KLUCB"}', HASH["settings"].replace("ties", "later")]
+)
+def test_settings_that_cannot_be_read_are_refused(text, server, join):
+    server.client.hset("klbandits:g", "settings", text)
+    with pytest.raises(ValueError, match="has the settings"):
+        join()
+
+
+def test_the_first_write_locks_out_released_workers(server, join):
+    """They compare the settings as text, and would skip batches that they cannot read."""
+    server.client.hset("klbandits:g", mapping=HASH)
+    with join() as replica:
+        replica.update("a", 1.0)
+    assert stored_settings(server) != HASH["settings"]
+
+
+def test_other_settings_that_arrive_during_an_exchange_stop_the_write(server, join, monkeypatch):
+    replica, write = join(), Server.write
+    other = HASH["settings"].replace("first", "random")
+
+    def write_late(self, request):
         server.client.flushall()
+        server.client.hset("klbandits:g", "settings", other)
+        return write(self, request)
 
-
-@pytest.mark.parametrize("first_returns", [False, True])
-def test_an_old_worker_refills_a_server_with_the_total(server, join, first_returns):
-    old, first = ReleasedWorker(server), join()
-    first.update("a", 1.0, 10)
-    settle(first, old)
-    server.client.flushall()
-    old.sync()
-    second = join()
-    second.update("b", 1.0)
-    if not first_returns:
-        crash(first)
-    everyone = [old, second, first][: 2 + first_returns]
-    settle(*everyone)
-    assert {worker.t for worker in [*everyone, join()]} == {11}
+    monkeypatch.setattr(Server, "write", write_late)
+    replica.update("a", 1.0)
+    with pytest.raises(ValueError, match="has the settings"):
+        replica.sync()
+    assert server.client.hgetall("klbandits:g") == {b"settings": other.encode()}

@@ -174,9 +174,7 @@ class Exchange:
         heads = [Head.parse(parts.get("head")) for parts in self._rivals.values()]
         heads = [head for head in heads if head.is_disjoint(total.head)]
         batches = {b.name: b.text for b in unlisted if not any(map(b.is_in, heads))}
-        # A draft that is not being committed must not show in the entries.
-        has_entries = store is not self._backup and (draft or not total.has_draft)
-        entries = self._content.entries_ahead_of(reading.entries) if has_entries else {}
+        entries = {} if store is self._backup else self._content.entries_ahead_of(reading.entries)
         update = total.update_for(reading.tag, draft)
         if batches or entries or update.tag != reading.tag:
             listed |= batches.keys()

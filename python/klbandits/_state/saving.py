@@ -68,14 +68,10 @@ def settings(policy: Any) -> str:
 
 
 def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy:
-    """A policy with the same settings and no rewards, by default on the same arms.
-
-    It has a seed of its own, so that a group's stored text has the same fields in every release.
-    """
+    """A policy with the same settings and no rewards, by default on the same arms."""
     source: Any = policy
     kind = library_class(type(policy))
-    seed = int.from_bytes(os.urandom(8), "little")
-    return cast("SomePolicy", kind(arms or source.arms, seed=seed, **source._options))
+    return cast("SomePolicy", kind(arms or source.arms, **source._options))
 
 
 def _estimated_size(state: dict[str, Any]) -> int:

@@ -1,7 +1,7 @@
-"""The entries of the first release, so that its data counts and its workers can share a group.
+"""Imports the rewards that replicas of the first release stored.
 
-There, each replica wrote one entry: all of its own rewards, under a rising version. We add those
-to the total without ever folding them in, and show the total to such workers as one more entry.
+Each of those replicas wrote one entry: all of its own rewards, with a version number. Entries are
+counted beside the total, and copied to the server if it lacks them.
 """
 
 from __future__ import annotations
@@ -22,8 +22,8 @@ from klbandits._state.saving import settings
 _ABANDONED_SECONDS = 600
 
 
-def names_of_total(head: Head) -> list[str]:
-    """The first entry holds the total; the rest held totals that have been joined to it."""
+def copies_of_total(head: Head) -> list[str]:
+    """The entries in which the second release repeated this total. They must not count again."""
     return [f"total-{origin}" for origin in head.origins]
 
 

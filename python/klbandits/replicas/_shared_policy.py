@@ -19,7 +19,7 @@ from klbandits._policies import Policy
 from klbandits._policies.loading import from_json
 from klbandits._state.saving import blank
 
-from ._entries import Entries, names_of_total
+from ._entries import Entries, copies_of_total
 
 
 class SharedPolicy(Content):
@@ -141,7 +141,7 @@ class SharedPolicy(Content):
     def refresh(self, worker: str, *, in_touch: bool) -> None:
         if not (self.total.take_changed() or self._is_stale):
             return
-        addends = self.entries.rewards(without=names_of_total(self.total.draft_head()))
+        addends = self.entries.rewards(without=copies_of_total(self.total.draft_head()))
         roster = Roster(self._template, self.total.parts.get("arms"))
         for labels in (self._template.arms, *(rewards.arms for rewards in addends)):
             roster.change_where_possible(roster.mentions(labels))
@@ -162,7 +162,7 @@ class SharedPolicy(Content):
         self._start_afresh()
 
     def take_entries(self, store: Store, versions: Mapping[str, int]) -> None:
-        ours = names_of_total(self.total.head)
+        ours = copies_of_total(self.total.head)
         wanted = [writer for writer in self.entries.behind(versions) if writer not in ours]
         for writer, entry in store.entries(wanted).items():
             try:
@@ -172,15 +172,7 @@ class SharedPolicy(Content):
                 self.faults.append(f"entry {writer} of group {self._group!r}: {error}")
 
     def entries_ahead_of(self, versions: Mapping[str, int]) -> dict[str, Entry]:
-        head = self.total.draft_head()
-        entries, names = self.entries.ahead_of(versions), names_of_total(head)
-        for name in names:
-            entries.pop(name, None)
-            if versions.get(name, 0) < head.stamp:
-                is_first = name == names[0]
-                state = self.total.parts["rewards"] if is_first else self._template.to_json()
-                entries[name] = Entry(head.stamp, state)
-        return entries
+        return self.entries.ahead_of(versions)
 
     def _total_rewards(self) -> Policy:
         text = self.total.parts.get("rewards")
