@@ -5,7 +5,7 @@ import io
 import pytest
 
 import klbandits as kb
-from klbandits._tables import csv_sheet, tally
+from klbandits._tables import csv_sheet, summing
 from support.tables import LOG, TOTALS, laws, read, table_of
 
 WIDE = {"wide": True}
@@ -56,7 +56,7 @@ def test_plain_rows_take_a_shortcut_that_changes_nothing(monkeypatch):
     text = "kind,arm,reward|" + "|".join(f"x,{arm},{cell}" for cell in cells for arm in "ab")
     text += "|Total,a,5|x,,115.75"
     quick = table_of(text, LOG, cap=100, blank="skip")
-    monkeypatch.setattr(tally.Tally, "_add_plain", lambda self, row: False)
+    monkeypatch.setattr(summing.Tally, "_add_plain", lambda self, row: False)
     slow = table_of(text, LOG, cap=100, blank="skip")
     assert (laws(quick), quick.notes) == (laws(slow), slow.notes)
 

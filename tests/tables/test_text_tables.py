@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from klbandits._tables import csv_sheet, read_table, tally
+from klbandits._tables import csv_sheet, read_table, summing
 from support.tables import LOG, TOTALS, laws, read
 
 COUNTS = {"arm": "arm", "counts": {"good": 1, "bad": 0, "so so": 0.5}}
@@ -201,7 +201,7 @@ def test_padding_that_hides_no_shift(text):
 
 
 def test_a_later_block_cannot_change_the_decimal_mark(monkeypatch):
-    monkeypatch.setattr(tally, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(summing, "BLOCK_ROWS", 1)
     monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 1)
     with pytest.raises(ValueError, match=r"line 3, .*'1\.234' ambiguous"):
         read('arm,reward\na,1.234\na,"0,5"\n', LOG)
@@ -236,7 +236,7 @@ def test_other_sources_are_refused(source):
 
 @pytest.mark.parametrize(("limit", "row"), [("MAX_ARMS", "{},1\n"), ("MAX_VALUES", "a,{}\n")])
 def test_limits(monkeypatch, limit, row):
-    monkeypatch.setattr(tally, limit, 5)
+    monkeypatch.setattr(summing, limit, 5)
     rows = ["arm,reward\n", *map(row.format, range(6))]
     assert sum(map(len, read("".join(rows[:-1]), LOG).values())) == 5
     with pytest.raises(ValueError, match="a table holds at most 5"):
@@ -244,7 +244,7 @@ def test_limits(monkeypatch, limit, row):
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(tally, "BLOCK_ROWS", 500)
+    monkeypatch.setattr(summing, "BLOCK_ROWS", 500)
     monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 100)
     peaks = []
     for rows in (2_000, 40_000):

@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 import numpy as np
 import pytest
 
-from klbandits._tables import tally, timeline
+from klbandits._tables import summing, timeline
 from klbandits._tables.dates import HalfLife
 from support.tables import LOG, laws, table_of
 
@@ -19,7 +19,7 @@ def timed(cells, **options):
 
 
 def days_after_march_14(cells, **options):
-    return ((timed(cells, **options).history.periods[0][:, 0] - MARCH_14) / DAY).tolist()
+    return ((timed(cells, **options).over_time.periods[0][:, 0] - MARCH_14) / DAY).tolist()
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_spellings(cell):
 
 
 def test_the_column_settles_day_and_month_however_late(monkeypatch):
-    monkeypatch.setattr(tally, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(summing, "BLOCK_ROWS", 1)
     assert days_after_march_14(["2026-03-01", "04/03/2026", "14/03/2026"]) == [-13, -10, 0]
     assert days_after_march_14(["2026-03-01", "04/03/2026", "03/14/2026"]) == [-13, 0, 20]
     assert days_after_march_14(["04/03/2026"], dates="month-first") == [20]
@@ -77,6 +77,6 @@ def test_age_is_from_the_last_row_of_any_arm():
 
 
 def test_periods_are_few_and_lose_nothing():
-    (periods,) = timed(range(3000)).history.periods
+    (periods,) = timed(range(3000)).over_time.periods
     assert timeline.MOST_PERIODS / 8 < len(periods) <= timeline.MOST_PERIODS
     assert periods[:, 1:3].sum(axis=0).tolist() == [3000, 1500]

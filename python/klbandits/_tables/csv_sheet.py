@@ -14,8 +14,8 @@ from .errors import quote
 from .sheets import (
     BATCH_ROWS,
     HEADER_SEARCH_LINES,
-    Batch,
     Sheet,
+    SheetRows,
     filled_width,
     first_full_row,
     header_score,
@@ -92,7 +92,7 @@ class CsvSheet(Sheet):
     def place(self, position: int) -> str:
         return f"{self._name}, line {position}"
 
-    def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int]) -> Iterator[SheetRows]:
         last_number = max(columns[1:], default=0)
         pick = itemgetter(*columns) if len(columns) > 1 else lambda row: (row[columns[0]],)
         while True:
@@ -110,7 +110,7 @@ class CsvSheet(Sheet):
             marks = []
             if rows and positions[0] <= self._last_mention:
                 marks = marks_of(zip(*rows, strict=False), len(rows))
-            yield Batch(list(map(pick, rows)), marks, positions)
+            yield SheetRows(list(map(pick, rows)), marks, positions)
         if self._footer:
             line, (text,) = self._footer
             self.notes.append(

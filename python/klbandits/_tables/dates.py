@@ -71,7 +71,7 @@ def _read_date(text: str) -> tuple[float | None, float | None]:
     return first, second
 
 
-class Clock:
+class TimeColumn:
     """Reads the times of one column: all dates, as seconds since 1970, or all plain numbers."""
 
     def __init__(self, column: str, half_life: HalfLife | None, order: str | None) -> None:

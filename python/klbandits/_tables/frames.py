@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .errors import listed
-from .sheets import Batch, Sheet, plain_cell, rows_of
+from .sheets import Sheet, SheetRows, plain_cell, rows_of
 from .total_words import marks_of
 
 _BATCH_ROWS = 65_536
@@ -33,7 +33,7 @@ class FrameSheet(Sheet):
     def place(self, position: int) -> str:
         return f"the DataFrame, row {self._index[position]}"
 
-    def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int]) -> Iterator[SheetRows]:
         holds_text = [kind.kind in "OU" for kind in self._frame.dtypes]
         for start in range(0, len(self._frame), _BATCH_ROWS):
             block = self._frame.iloc[start : start + _BATCH_ROWS]
@@ -44,7 +44,7 @@ class FrameSheet(Sheet):
             # `frame.loc["Total"] = frame.sum()` leaves the word in the index alone.
             index = block.index.tolist() if block.index.dtype.kind in "OU" else []
             marks = marks_of([*cells, index], len(block))
-            yield Batch(
+            yield SheetRows(
                 rows_of(cells[at] for at in columns), marks, range(start, start + len(block))
             )
 

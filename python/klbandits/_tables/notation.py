@@ -29,7 +29,7 @@ _SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹
 _WRITTEN_WITH_POINT = ("$", "£", "¥", "₹")
 
 
-class Reading(NamedTuple):
+class ParsedNumber(NamedTuple):
     """A cell's value with a decimal point and with a decimal comma; None where it has none."""
 
     point: float | None
@@ -41,7 +41,7 @@ class Reading(NamedTuple):
         return self.point is not None and self.comma is not None and self.point != self.comma
 
 
-BLANK, ZERO = Reading(None, None), Reading(0.0, 0.0)
+BLANK, ZERO = ParsedNumber(None, None), ParsedNumber(0.0, 0.0)
 
 
 class _Style:
@@ -82,25 +82,27 @@ def is_blank(cell: object) -> bool:
     return isinstance(cell, str) and cell.strip().lower() in _BLANKS
 
 
-def read_number(cell: str | float, column: str) -> Reading:
+def read_number(cell: str | float, column: str) -> ParsedNumber:
     if not isinstance(cell, str):
-        reading = Reading(float(cell), float(cell))
+        parsed = ParsedNumber(float(cell), float(cell))
     elif plain := _PLAIN.fullmatch(cell):
         number = float(cell)
-        return Reading(number, None if plain.lastindex else number)
+        return ParsedNumber(number, None if plain.lastindex else number)
     elif is_blank(cell):
         return BLANK
     elif (word := cell.strip().lower()) in _WORDS:
-        reading = Reading(_WORDS[word], _WORDS[word])
+        parsed = ParsedNumber(_WORDS[word], _WORDS[word])
     else:
         digits, unit = _without_unit(" ".join(cell.translate(_NARROW).split()))
-        reading = Reading(_WITH_POINT.parse(digits, unit), _WITH_COMMA.parse(digits, unit), unit)
-    value = reading.comma if reading.point is None else reading.point
+        parsed = ParsedNumber(
+            _WITH_POINT.parse(digits, unit), _WITH_COMMA.parse(digits, unit), unit
+        )
+    value = parsed.comma if parsed.point is None else parsed.point
     if value is None or not math.isfinite(value):
         raise CellError(
             column, f"{quote(cell)} is not a finite number, such as 12, 0.5, 0,5, 7% or $5"
         )
-    return reading
+    return parsed
 
 
 class Notation:
@@ -126,10 +128,10 @@ class Notation:
         plain = _PLAIN.fullmatch(cell)
         return float(cell) if plain and (not plain.lastindex or POINT in self._shown) else None
 
-    def learn(self, reading: Reading, cell: str | float, column: str) -> None:
-        if (reading.point is None) == (reading.comma is None):
+    def learn(self, parsed: ParsedNumber, cell: str | float, column: str) -> None:
+        if (parsed.point is None) == (parsed.comma is None):
             return
-        mark = POINT if reading.comma is None else COMMA
+        mark = POINT if parsed.comma is None else COMMA
         if self._given and mark != self._given:
             raise CellError(column, f"{quote(cell)} is no number with the mark of --decimal")
         self._shown.add(mark)
@@ -140,12 +142,12 @@ class Notation:
                 f"{self._relied_on[1]} ambiguous; name the mark with --decimal point or comma",
             )
 
-    def follow_custom(self, reading: Reading, cell: str | float) -> bool:
+    def follow_custom(self, parsed: ParsedNumber, cell: str | float) -> bool:
         """Whether custom says that an ambiguous reward has a point, as $1,234 has."""
         if POINT in str(cell):
-            is_usual = self._point_is_usual and reading.unit in ("", PERCENT, *_WRITTEN_WITH_POINT)
+            is_usual = self._point_is_usual and parsed.unit in ("", PERCENT, *_WRITTEN_WITH_POINT)
         else:
-            is_usual = reading.unit in _WRITTEN_WITH_POINT and not str(cell).strip().endswith("$")
+            is_usual = parsed.unit in _WRITTEN_WITH_POINT and not str(cell).strip().endswith("$")
         if is_usual:
             self._implied.add(POINT)
         return is_usual
@@ -155,8 +157,8 @@ class Notation:
         if is_valid[0] != is_valid[1]:
             self._implied.add(POINT if is_valid[0] else COMMA)
 
-    def settle(self, reading: Reading, cell: str | float, column: str) -> float:
-        point, comma, _ = reading
+    def settle(self, parsed: ParsedNumber, cell: str | float, column: str) -> float:
+        point, comma, _ = parsed
         if point is None or comma is None or point == comma:
             return point or comma or 0.0
         marks = self._shown or self._implied

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from klbandits._util.optional import require
 
 from .expansion import check_expansion, unreadable
-from .sheets import Batch, Sheet, plain_cell, rows_of
+from .sheets import Sheet, SheetRows, plain_cell, rows_of
 from .total_words import has_stem, mark_of
 
 MOST_ROWS = 10**10
@@ -43,11 +43,11 @@ class ParquetSheet(Sheet):
     def place(self, position: int) -> str:
         return f"{self._name}, row {position + 1}"
 
-    def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int]) -> Iterator[SheetRows]:
         with unreadable(self._name, _KIND):
             yield from self._batches([self._names[at] for at in columns])
 
-    def _batches(self, wanted: list[str]) -> Iterator[Batch]:
+    def _batches(self, wanted: list[str]) -> Iterator[SheetRows]:
         labels = [name for name in wanted if name in self._texts]
         source = self._parquet.ParquetFile(
             self._file, read_dictionary=labels, buffer_size=2**16, pre_buffer=False
@@ -64,7 +64,7 @@ class ParquetSheet(Sheet):
                 table = groups.aggregate([("position", "min"), ("position", "count")])
                 table = table.sort_by("position_min")
                 repeats = table["position_count"].to_pylist()
-            yield Batch(
+            yield SheetRows(
                 rows_of(self._cells(table[str(number)]) for number in range(len(wanted))),
                 table["mark"].to_pylist(),
                 table["position" if repeats is None else "position_min"].to_pylist(),

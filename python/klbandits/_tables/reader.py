@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from klbandits._util.text import counted
 
 from .containers import open_sheet, sources_of
-from .dates import ORDERS, Clock
+from .dates import ORDERS, TimeColumn
 from .errors import listed, quote
+from .label_sums import LabelSums, Remark, Remarks
 from .labels import note_look_alikes
 from .options import TableOptions
-from .records import Record, Remark, Remarks
-from .tally import Tally
+from .summing import TableSums
 from .totals import find_totals
 from .wide import melt
 
@@ -27,7 +27,7 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class History:
+class PeriodSums:
     """For each arm, its `Timeline.periods`. Times are seconds since 1970 if they are dates."""
 
     periods: tuple[Floats, ...]
@@ -50,7 +50,7 @@ class Table:
     bounds: tuple[float, float]
     unit: str
     notes: tuple[str, ...]
-    history: History | None
+    over_time: PeriodSums | None
 
     @cached_property
     def counts(self) -> Floats:
@@ -65,20 +65,20 @@ def read_table(source: Any, **keywords: Any) -> Table:
     bounds; OSError if a file cannot be opened.
     """
     options = TableOptions(**keywords)
-    tally, notes = Tally(options), []
+    sums, notes = TableSums(options), []
     for each in sources_of(source):
         with open_sheet(each, options) as sheet:
             if options.wide:
-                tally.add(sheet, melt(sheet, options))
+                sums.add(sheet, melt(sheet, options))
             else:
-                tally.add(sheet, sheet.batches(sheet.find_columns(options.columns())))
+                sums.add(sheet, sheet.batches(sheet.find_columns(options.columns())))
             notes += sheet.notes
-    arms = _arms(tally, options, notes)
+    arms = _arms(sums, options, notes)
     laws = [_sound_law(arm, options) for arm in arms]
     bounds = _bounds(options, laws)
-    history = None
-    if tally.clock is not None:
-        history, faded = _history(arms, tally.clock)
+    over_time = None
+    if sums.times is not None:
+        over_time, faded = _over_time(arms, sums.times)
         laws = laws if options.half_life is None else faded
     atoms = [sorted(value for value, weight in law.items() if weight > 0) for law in laws]
     labels = tuple(arm.label for arm in arms)
@@ -90,18 +90,18 @@ def read_table(source: Any, **keywords: Any) -> Table:
             for law, values in zip(laws, atoms, strict=True)
         ),
         bounds,
-        tally.unit,
+        sums.unit,
         (*notes, *note_look_alikes(labels)),
-        history,
+        over_time,
     )
 
 
-def _arms(tally: Tally, options: TableOptions, notes: list[str]) -> list[Record]:
+def _arms(sums: TableSums, options: TableOptions, notes: list[str]) -> list[LabelSums]:
     """The records that are arms, one for each label. Adds the notes on their rows."""
-    records, remarks = list(tally.records.values()), tally.remarks
-    found, doubtful = find_totals(records, tally.shape.holds_counts)
+    records, remarks = list(sums.records.values()), sums.remarks
+    found, doubtful = find_totals(records, sums.shape.holds_counts)
     totals = set(found)
-    arms: dict[str, Record] = {}
+    arms: dict[str, LabelSums] = {}
     for record in records:
         is_left_out = not record.label and (options.blank == "skip" or not record.has_data)
         if record in totals or is_left_out:
@@ -141,7 +141,7 @@ def _worded(remarks: Remarks, noun: str) -> list[str]:
     return notes
 
 
-def _sound_law(arm: Record, options: TableOptions) -> dict[float, float]:
+def _sound_law(arm: LabelSums, options: TableOptions) -> dict[float, float]:
     """One row may pay more than its trials can, as when clicks come a day late. An arm may not."""
     if options.trials is None:
         return arm.law
@@ -178,10 +178,14 @@ def _bounds(options: TableOptions, laws: Sequence[dict[float, float]]) -> tuple[
     return limits
 
 
-def _history(arms: Sequence[Record], clock: Clock) -> tuple[History, list[dict[float, float]]]:
+def _over_time(
+    arms: Sequence[LabelSums], times: TimeColumn
+) -> tuple[PeriodSums, list[dict[float, float]]]:
     """Also each arm's law as it has faded by the table's last time."""
-    which = -ORDERS.index(clock.order())
+    which = -ORDERS.index(times.order())
     timelines = [arm.timelines[which] for arm in arms]
     now = max(timeline.latest for timeline in timelines)
-    history = History(tuple(timeline.periods() for timeline in timelines), bool(clock.has_dates))
-    return history, [timeline.faded_law(now) for timeline in timelines]
+    over_time = PeriodSums(
+        tuple(timeline.periods() for timeline in timelines), bool(times.has_dates)
+    )
+    return over_time, [timeline.faded_law(now) for timeline in timelines]

@@ -14,7 +14,7 @@ HEADER_SEARCH_LINES = 100
 BATCH_ROWS = 256  # So few stay in the processor's cache, and wake no garbage collection.
 
 
-class Batch(NamedTuple):
+class SheetRows(NamedTuple):
     """The wanted cells of some rows. A cell is a number or text, and an empty one is ""."""
 
     rows: Sequence[tuple[Any, ...]]
@@ -37,7 +37,7 @@ class Sheet:
     def __init__(self) -> None:
         self.notes: list[str] = []
 
-    def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int]) -> Iterator[SheetRows]:
         raise NotImplementedError
 
     def place(self, position: int) -> str:
@@ -64,7 +64,7 @@ class Sheet:
 
 
 def plain_cell(value: object) -> str | float:
-    """A typed cell as a `Batch` holds it. A date becomes ISO text."""
+    """A typed cell as a `SheetRows` holds it. A date becomes ISO text."""
     if isinstance(value, Decimal):
         value = float(value)
     if value is None or (isinstance(value, float) and value != value):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Sequence
 
-from .records import Record
+from .label_sums import LabelSums
 from .total_words import (
     is_generic,
     may_be_total,
@@ -26,30 +26,32 @@ def is_suspect(label: str) -> bool:
     return is_nameless(label) or may_be_total(label)
 
 
-def find_totals(records: Sequence[Record], holds_counts: bool) -> tuple[list[Record], list[Record]]:
+def find_totals(
+    records: Sequence[LabelSums], holds_counts: bool
+) -> tuple[list[LabelSums], list[LabelSums]]:
     """The records that sum up others, and those that pass for arms but are large enough to."""
     suspects = [record for record in records if record.is_suspect]
     if not suspects:
         return [], []
-    judge = _Judge(records, holds_counts)
-    totals = {record for record in suspects if judge.is_named_as_total(record)}
+    finder = _TotalFinder(records, holds_counts)
+    totals = {record for record in suspects if finder.is_named_as_total(record)}
     if len(totals) == len(records):
         return [], []
-    totals.update(judge.adding_up([record for record in suspects if record not in totals]))
+    totals.update(finder.adding_up([record for record in suspects if record not in totals]))
     worded = [record for record in suspects if record.is_headed or says_total(record.label)]
     return (
         [record for record in suspects if record in totals],
-        [record for record in worded if record not in totals and judge.covers_all(record)],
+        [record for record in worded if record not in totals and finder.covers_all(record)],
     )
 
 
-def _sums(records: Iterable[Record]) -> tuple[float, float]:
+def _sums(records: Iterable[LabelSums]) -> tuple[float, float]:
     pairs = [(record.count, record.total) for record in records]
     return sum(count for count, _ in pairs), sum(total for _, total in pairs)
 
 
-class _Judge:
-    def __init__(self, records: Sequence[Record], holds_counts: bool) -> None:
+class _TotalFinder:
+    def __init__(self, records: Sequence[LabelSums], holds_counts: bool) -> None:
         self._holds_counts = holds_counts
         self._arms = {each.label: each for each in records if each.has_data and not each.is_headed}
         self._plain = [each for each in self._arms.values() if not each.is_suspect]
@@ -57,7 +59,7 @@ class _Judge:
         self._rows = sum(each.rows for each in self._plain)
         self._largest = max((each.largest for each in self._plain), default=math.inf)
 
-    def is_named_as_total(self, record: Record) -> bool:
+    def is_named_as_total(self, record: LabelSums) -> bool:
         """Whether the label shows it, so that the numbers need not add up."""
         label = record.label
         if names_only_a_total(label):
@@ -77,7 +79,7 @@ class _Judge:
         covers = self._holds_counts and record.count >= own.count
         return record.rows == 1 or covers or self._equals(record, _sums([own]))
 
-    def covers_all(self, record: Record) -> bool:
+    def covers_all(self, record: LabelSums) -> bool:
         """Whether it is at least as large as all ordinary arms together."""
         if self._holds_counts:
             return len(self._plain) > 1 and record.count >= self._whole[0] > 0
@@ -85,7 +87,7 @@ class _Judge:
             record.rows == 1 and self._rows > 2 and record.total >= self._whole[1] > self._largest
         )
 
-    def adding_up(self, suspects: Collection[Record]) -> set[Record]:
+    def adding_up(self, suspects: Collection[LabelSums]) -> set[LabelSums]:
         subtotals = {
             record: self._arms[subject]
             for record in suspects
@@ -113,7 +115,7 @@ class _Judge:
                 found.add(record)
         return found
 
-    def _is_average(self, record: Record) -> bool:
+    def _is_average(self, record: LabelSums) -> bool:
         """Whether its numbers are the ordinary arms' or rows' average, as a sheet rounds it."""
         count, total = self._whole
         if self._rows < 2 or count == 0:
@@ -125,7 +127,7 @@ class _Judge:
             for parts in (len(self._plain), self._rows)
         )
 
-    def _is_unusual(self, record: Record) -> bool:
+    def _is_unusual(self, record: LabelSums) -> bool:
         """Clicks in a log often add up by chance, so there a total must look like no real arm."""
         if self._holds_counts:
             return record.count > 0
@@ -133,7 +135,7 @@ class _Judge:
         is_lone = record.rows == 1 and (is_subtotal or not record.label)
         return is_lone or (record.largest > self._largest and 2 * record.rows <= self._rows)
 
-    def _equals(self, record: Record, sums: tuple[float, float]) -> bool:
+    def _equals(self, record: LabelSums, sums: tuple[float, float]) -> bool:
         return self._same((record.count, record.total), sums)
 
     def _same(self, first: tuple[float, float], second: tuple[float, float]) -> bool:

@@ -10,7 +10,7 @@ from .errors import CellError, listed
 from .labels import label_of
 from .notation import is_blank, read_number
 from .options import TableOptions
-from .sheets import BATCH_ROWS, Batch, Sheet
+from .sheets import BATCH_ROWS, Sheet, SheetRows
 from .total_words import Mark, names_only_a_total
 
 Row = tuple[Any, ...]
@@ -19,7 +19,7 @@ _ROWS_SAMPLED = 4 * BATCH_ROWS
 _FEWEST_ROW_NUMBERS = 4  # 1, 2, 3 may well be ratings.
 
 
-def melt(sheet: Sheet, options: TableOptions) -> Iterator[Batch]:
+def melt(sheet: Sheet, options: TableOptions) -> Iterator[SheetRows]:
     """Batches with the columns arm, reward and, if it is wanted, time."""
     named = sheet.find_columns(options.columns())
     time = [named.pop()] if options.time is not None else []
@@ -54,7 +54,7 @@ def melt(sheet: Sheet, options: TableOptions) -> Iterator[Batch]:
                         log.append((gap, 0, place))
                 log.append((cells, mark, position))
         if log:
-            yield Batch(*zip(*log, strict=True))
+            yield SheetRows(*zip(*log, strict=True))
     if blanks:
         sheet.notes.append(
             f"skipped the blank cells at the end of {listed([labels[arm] for arm in blanks], 5)}; "
@@ -62,7 +62,7 @@ def melt(sheet: Sheet, options: TableOptions) -> Iterator[Batch]:
         )
 
 
-def _marked(batch: Batch) -> Iterator[tuple[Row, int, int]]:
+def _marked(batch: SheetRows) -> Iterator[tuple[Row, int, int]]:
     return zip(batch.rows, batch.marks or repeat(0), batch.positions, strict=False)
 
 
@@ -88,10 +88,10 @@ def _arm_columns(sheet: Sheet, labels: list[str], sample: list[Row]) -> list[int
 
 def _number(cell: Any) -> float | None:
     try:
-        reading = read_number(cell, "")
+        parsed = read_number(cell, "")
     except CellError:
         return None
-    return reading.comma if reading.point is None else reading.point
+    return parsed.comma if parsed.point is None else parsed.point
 
 
 def _count_rows(numbers: Sequence[float | None]) -> bool:

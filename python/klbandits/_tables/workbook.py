@@ -17,8 +17,8 @@ from .labels import fold
 from .sheets import (
     BATCH_ROWS,
     HEADER_SEARCH_LINES,
-    Batch,
     Sheet,
+    SheetRows,
     filled_width,
     first_full_row,
     header_score,
@@ -57,7 +57,7 @@ class Worksheet(Sheet):
     def place(self, position: int) -> str:
         return f"{self._name}, sheet {quote(self.title)}, row {position}"
 
-    def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int]) -> Iterator[SheetRows]:
         first = self._start + 2
         stream = self._cells.iter_rows(min_row=first, max_col=len(self.header), values_only=True)
         while rows := self._take(stream, BATCH_ROWS):
@@ -65,7 +65,9 @@ class Worksheet(Sheet):
                 raise ValueError(f"{self._name} has more than a worksheet's {MOST_ROWS:,} rows")
             cells = list(zip(*rows, strict=True))
             positions = range(first, first + len(rows))
-            yield Batch(rows_of(cells[at] for at in columns), marks_of(cells, len(rows)), positions)
+            yield SheetRows(
+                rows_of(cells[at] for at in columns), marks_of(cells, len(rows)), positions
+            )
             first += len(rows)
 
     def _take(self, stream: Iterator[Any], rows: int) -> list[list[str | float]]:

@@ -29,19 +29,19 @@ class Change(NamedTuple):
 
 
 def warn_of_changes(table: Table, metric: Metric, advice: str) -> None:
-    if table.history is None:
+    if table.over_time is None:
         return
     threshold = math.log(len(table.labels) / FALSE_ALARM)
     changes = [
         (change, label)
-        for label, periods in zip(table.labels, table.history.periods, strict=True)
+        for label, periods in zip(table.labels, table.over_time.periods, strict=True)
         if (change := clearest_change(periods)) and change.evidence > threshold
     ]
     if not changes:
         return
     parts = [
         f"{quote(label)} went from {metric.brief(change.before)} to {metric.brief(change.after)} "
-        f"around {_when(change.time, table.history.has_dates)}"
+        f"around {_when(change.time, table.over_time.has_dates)}"
         for change, label in sorted(changes, reverse=True)[:_CHANGES_SHOWN]
     ]
     if len(changes) > len(parts):

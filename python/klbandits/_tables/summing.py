@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import filterfalse
 from typing import Any
 
-from .dates import Clock
+from .dates import TimeColumn
 from .errors import CellError, quote
+from .label_sums import LabelSums, Remark, Remarks
 from .labels import fold, label_of
-from .notation import BLANK, PERCENT, ZERO, Notation, Reading, is_blank, read_number
+from .notation import BLANK, PERCENT, ZERO, Notation, ParsedNumber, is_blank, read_number
 from .options import MARKS, TableOptions
-from .records import Record, Remark, Remarks
 from .shapes import MAX_COUNT, Rewards
-from .sheets import Batch, Sheet
+from .sheets import Sheet, SheetRows
 from .timeline import Timeline
 from .total_words import Mark
 from .totals import is_nameless, is_suspect
@@ -28,7 +28,7 @@ Cells = tuple[Any, ...]  # The arm, the shape's numbers, the time if it is wante
 Block = list[tuple[Cells, int, int]]  # Distinct rows, each with its repeats and first position.
 
 
-def _blocks(batches: Iterable[Batch], width: int) -> Iterator[Block]:
+def _blocks(batches: Iterable[SheetRows], width: int) -> Iterator[Block]:
     """Equal rows are counted at C speed and read once, so a click log parses little."""
     repeats: Counter[Cells] = Counter()
     firsts: dict[Cells, int] = {}
@@ -63,36 +63,36 @@ def _added(keys: Sequence[Cells], repeats: Sequence[int]) -> Counter[Cells]:
     return added
 
 
-class Tally:
+class TableSums:
     """The records of one table, which may come in several sheets."""
 
     def __init__(self, options: TableOptions) -> None:
         self.shape = options.shape()
-        self.records: dict[tuple[str, bool], Record] = {}
+        self.records: dict[tuple[str, bool], LabelSums] = {}
         self.remarks = Remarks()  # On rows that belong to no record.
         self.unit = ""  # Of the one column that holds no counts.
-        self.clock = None
+        self.times = None
         if options.time is not None:
-            self.clock = Clock(options.time, options.half_life, options.dates)
+            self.times = TimeColumn(options.time, options.half_life, options.dates)
         self._options = options
         self._low, self._high = options.limits() or (-math.inf, math.inf)
         self._cap = math.inf if options.cap is None else float(options.cap)
         self._header = [fold(name) for name in options.columns()]
         self._distinct_values = 0
-        self._is_plain_log = not self.shape.holds_counts and self.clock is None
+        self._is_plain_log = not self.shape.holds_counts and self.times is None
 
-    def add(self, sheet: Sheet, batches: Iterable[Batch]) -> None:
+    def add(self, sheet: Sheet, batches: Iterable[SheetRows]) -> None:
         self._sheet = sheet
         mark = MARKS.get(self._options.decimal or "")
         self._notation = Notation(sheet.decimal_point_is_usual, mark)
-        width = 1 + len(self.shape.columns) + (self.clock is not None)
+        width = 1 + len(self.shape.columns) + (self.times is not None)
         for block in _blocks(batches, width):
             left = filterfalse(self._add_plain, block) if self._is_plain_log else block
             # All cells are read before any is settled: a later row may show the decimal mark.
             rows = [row for each in left if (row := self._read(*each)) is not None]
-            for record, readings, cells, repeats, position in rows:
+            for record, parsed, cells, repeats, position in rows:
                 try:
-                    self._record(record, readings, cells, repeats, position)
+                    self._record(record, parsed, cells, repeats, position)
                 except CellError as error:
                     self._fail(record, position, error)
                 if self._distinct_values > MAX_VALUES:
@@ -118,36 +118,36 @@ class Tally:
         record.has_data = True
         return True
 
-    def _fail(self, record: Record, position: int, error: CellError) -> None:
+    def _fail(self, record: LabelSums, position: int, error: CellError) -> None:
         record.fault = record.fault or f"{self._sheet.place(position)}, {error}"
         if not record.is_suspect:
             raise ValueError(record.fault) from None
 
-    def _names(self, record: Record) -> tuple[str, ...]:
+    def _names(self, record: LabelSums) -> tuple[str, ...]:
         return (record.label,) if self._options.wide else self.shape.columns
 
     def _read(
         self, cells: Cells, repeats: int, position: int
-    ) -> tuple[Record, list[Reading], Cells, int, int] | None:
+    ) -> tuple[LabelSums, list[ParsedNumber], Cells, int, int] | None:
         """A row with its record and its numbers, or None if it holds no data."""
         if (record := self._record_of(cells, repeats, position)) is None:
             return None
         record.rows += repeats
         try:
             names = self._names(record)
-            readings = list(map(read_number, cells[1:], names))
-            if BLANK in readings:
-                if remark := self._judge_blanks(readings, cells, names):
+            parsed = list(map(read_number, cells[1:], names))
+            if BLANK in parsed:
+                if remark := self._reason_to_skip(parsed, cells, names):
                     record.remarks.add(remark, repeats, self._sheet.place(position))
                     return None
-                readings = [ZERO if reading == BLANK else reading for reading in readings]
-            self._learn(readings, cells, names)
+                parsed = [ZERO if number == BLANK else number for number in parsed]
+            self._learn(parsed, cells, names)
         except CellError as error:
             self._fail(record, position, error)
             return None
-        return record, readings, cells, repeats, position
+        return record, parsed, cells, repeats, position
 
-    def _record_of(self, cells: Cells, repeats: int, position: int) -> Record | None:
+    def _record_of(self, cells: Cells, repeats: int, position: int) -> LabelSums | None:
         mark = cells[-1]
         if not mark and (known := self.records.get((cells[0], False))) and not known.is_suspect:
             return known
@@ -166,24 +166,22 @@ class Tally:
                 return None
             if len(self.records) == MAX_ARMS:
                 raise ValueError(f"{place}, a table holds at most {MAX_ARMS:,} arms")
-            record = self.records[key] = Record(label, place, key[1], key[1] or is_suspect(label))
-            if self.clock is not None:
-                half_life = self.clock.half_life
+            record = self.records[key] = LabelSums(
+                label, place, key[1], key[1] or is_suspect(label)
+            )
+            if self.times is not None:
+                half_life = self.times.half_life
                 record.timelines.append(Timeline(half_life.length if half_life else None))
         return self.records[key]
 
-    def _judge_blanks(
-        self, readings: list[Reading], cells: Cells, names: Sequence[str]
+    def _reason_to_skip(
+        self, parsed: list[ParsedNumber], cells: Cells, names: Sequence[str]
     ) -> Remark | None:
         """Why a row with blank cells is skipped, or None if they are zeros."""
-        blanks = [at for at, reading in enumerate(readings) if reading == BLANK]
+        blanks = [at for at, number in enumerate(parsed) if number == BLANK]
         counts = {at for at, is_count in enumerate(self.shape.is_count) if is_count}
         choice = self._options.blank
-        if (
-            counts
-            and counts.issubset(blanks)
-            and (len(blanks) == len(readings) or choice != "zero")
-        ):
+        if counts and counts.issubset(blanks) and (len(blanks) == len(parsed) or choice != "zero"):
             return Remark.BLANK_COUNTS
         if choice is not None:
             return Remark.BLANK if choice == "skip" else None
@@ -197,21 +195,21 @@ class Tally:
             "--blank skip (blank= in Python)",
         )
 
-    def _learn(self, readings: list[Reading], cells: Cells, names: Sequence[str]) -> None:
+    def _learn(self, parsed: list[ParsedNumber], cells: Cells, names: Sequence[str]) -> None:
         notation, is_ambiguous, is_customary = self._notation, False, False
-        for at, reading in enumerate(readings):
-            if reading.unit:
-                self._check_unit(reading.unit, cells[1 + at], at, names[at])
-            if reading.point == reading.comma:
+        for at, number in enumerate(parsed):
+            if number.unit:
+                self._check_unit(number.unit, cells[1 + at], at, names[at])
+            if number.point == number.comma:
                 continue
-            notation.learn(reading, cells[1 + at], names[at])
-            if not notation.is_shown and reading.is_ambiguous:
+            notation.learn(number, cells[1 + at], names[at])
+            if not notation.is_shown and number.is_ambiguous:
                 is_ambiguous = True
                 # 2.000 trials are two or two thousand, whatever the custom.
                 if not self.shape.is_count[at]:
-                    is_customary |= notation.follow_custom(reading, cells[1 + at])
+                    is_customary |= notation.follow_custom(number, cells[1 + at])
         if is_ambiguous and not is_customary and not notation.is_shown:
-            both = [each.point for each in readings], [each.comma for each in readings]
+            both = [each.point for each in parsed], [each.comma for each in parsed]
             notation.infer([self._is_valid(numbers) for numbers in both])
 
     def _check_unit(self, unit: str, cell: str, at: int, name: str) -> None:
@@ -239,10 +237,15 @@ class Tally:
         )
 
     def _record(
-        self, record: Record, readings: list[Reading], cells: Cells, repeats: int, position: int
+        self,
+        record: LabelSums,
+        parsed: list[ParsedNumber],
+        cells: Cells,
+        repeats: int,
+        position: int,
     ) -> None:
         names = self._names(record)
-        rewards = self.shape.rewards(list(map(self._notation.settle, readings, cells[1:], names)))
+        rewards = self.shape.rewards(list(map(self._notation.settle, parsed, cells[1:], names)))
         record.has_data = True
         is_plain = True
         for _, value, count in rewards:
@@ -267,11 +270,13 @@ class Tally:
             if count * repeats > MAX_COUNT - known:
                 raise CellError(column, f"the counts of {quote(record.label)} are more than 2^53")
             law[value] = known + count * repeats
-        if self.clock is not None:
-            times = self.clock.read(cells[-2], self._sheet.place(position))
+        if self.times is not None:
+            times = self.times.read(cells[-2], self._sheet.place(position))
             record.add_in_time(times, rewards, repeats)
 
-    def _remarked(self, record: Record, rewards: Rewards, repeats: int, position: int) -> Rewards:
+    def _remarked(
+        self, record: LabelSums, rewards: Rewards, repeats: int, position: int
+    ) -> Rewards:
         """The rewards under the cap, after a remark on what is unusual about them."""
         place = self._sheet.place(position)
         if any(count < -1e-9 for _, _, count in rewards):

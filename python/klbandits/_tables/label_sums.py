@@ -39,7 +39,7 @@ class Remarks:
 
 
 @dataclass(slots=True, eq=False)
-class Record:
+class LabelSums:
     """The rows of a label that another cell heads as totals, or else its other rows.
 
     Only the whole table shows whether a suspect record is an arm. Until then its first fault waits.
@@ -67,7 +67,7 @@ class Record:
         for timeline, time in zip(self.timelines, times, strict=False):
             timeline.add(time, rewards, repeats)
 
-    def absorb(self, other: Record) -> None:
+    def absorb(self, other: LabelSums) -> None:
         """Take in the rewards of a record with the same label."""
         self.has_data |= other.has_data
         self.count += other.count
