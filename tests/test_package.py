@@ -13,7 +13,7 @@ import klbandits as kb
 from klbandits import cli
 from support.discovery import POLICIES
 
-MODULES = [kb, kb.theory, kb.reference, kb.replicas, kb.service, cli]
+MODULES = [kb, kb.analysis, kb.theory, kb.reference, kb.replicas, kb.service, cli]
 EXPORTED = {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in MODULES

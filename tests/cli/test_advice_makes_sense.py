@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from klbandits.cli._batch import with_floor
+from klbandits.analysis._allocation import with_floor
 
 CLICKS = "t.csv --arm ad --trials views --successes clicks"
 SPENT = "t.csv --arm ad --reward spent --weight n"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import klbandits as kb
-from klbandits.cli._catalogue import recipes
+from klbandits.analysis._catalogue import recipes
 
 AWKWARD = ["=1+1", "+a", "-b", "@c", r"$\oops$", "x;=2", "\x1b[2Jtwo\nlines", "007"]
 

@@ -7,7 +7,7 @@ import pytest
 
 import klbandits as kb
 from klbandits._tables.timeline import Timeline
-from klbandits.cli._changes import clearest_change
+from klbandits.analysis._changes import clearest_change
 
 DAYS = "days.csv --arm ad --trials views --successes clicks --time day"
 

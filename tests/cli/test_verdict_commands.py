@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import klbandits as kb
-from klbandits.cli import _drawing
+from klbandits.analysis import _drawing
 
 TEST = "verdict t.csv --arm page --trials views --successes clicks"
 

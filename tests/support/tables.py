@@ -2,10 +2,15 @@
 
 import io
 
-from klbandits._tables import read_table
+from klbandits._tables import reader
+from klbandits._tables.options import TableOptions
 
 TOTALS = {"arm": "variant", "trials": "views", "successes": "clicks"}
 LOG = {"arm": "arm", "reward": "reward"}
+
+
+def read_table(source, **options):
+    return reader.read_table(source, TableOptions(**options))
 
 
 def laws(table):

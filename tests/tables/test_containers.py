@@ -15,8 +15,8 @@ import pytest
 
 import klbandits as kb
 from klbandits import reference
-from klbandits._tables import expansion, parquet, read_table
-from support.tables import LOG, TOTALS, laws
+from klbandits._tables import expansion, parquet
+from support.tables import LOG, TOTALS, laws, read_table
 
 FRAME = pd.DataFrame(
     {
@@ -112,7 +112,7 @@ def test_an_endless_line_and_endless_rows(monkeypatch):
 def test_a_compressed_file_has_an_encoding():
     Path("t.gz").write_bytes(gzip.compress("arm,reward\nCafé,1\n".encode("cp1252")))
     assert read_table("t.gz", **LOG, encoding="cp1252").labels == ("Café",)
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="encoding=NAME"):
         read_table("t.gz", **LOG)
 
 

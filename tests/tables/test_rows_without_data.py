@@ -137,7 +137,7 @@ def test_a_day_with_blank_counts(day):
     table = with_header(f"a,4,1|{day}|b,5,2", TOTALS)
     assert laws(table) == A_AND_B
     assert "skipped 1 row with" in table.notes[0]
-    assert ("--blank zero" in table.notes[0]) == (day == "a,7,")
+    assert ("blank='zero'" in table.notes[0]) == (day == "a,7,")
     assert ("'c'" in table.notes[-1]) == (day == "c,,")
 
 

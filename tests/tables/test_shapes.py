@@ -45,7 +45,7 @@ def test_a_short_column_ends_and_a_gap_is_a_question(monkeypatch, batch):
     table = table_of("a,b|1,1|0,|1", WIDE)
     assert laws(table) == {"a": {0: 1, 1: 2}, "b": {1: 1}}
     assert "end of 'b'" in table.notes[0]
-    with pytest.raises(ValueError, match=r"line 3, column 'b': .*--blank zero"):
+    with pytest.raises(ValueError, match=r"line 3, column 'b': .*blank='zero'"):
         read("a,b|1,1|0,|1,1", WIDE)
     assert read("a,b|1,1|0,|1,1", WIDE, blank="zero")["b"] == {0: 1, 1: 2}
     assert read("a,b|1,1|0,|1,1", WIDE, blank="skip")["b"] == {1: 2}
@@ -56,7 +56,7 @@ def test_plain_rows_take_a_shortcut_that_changes_nothing(monkeypatch):
     text = "kind,arm,reward|" + "|".join(f"x,{arm},{cell}" for cell in cells for arm in "ab")
     text += "|Total,a,5|x,,115.75"
     quick = table_of(text, LOG, cap=100, blank="skip")
-    monkeypatch.setattr(summing.Tally, "_add_plain", lambda self, row: False)
+    monkeypatch.setattr(summing.TableSums, "_add_plain", lambda self, row: False)
     slow = table_of(text, LOG, cap=100, blank="skip")
     assert (laws(quick), quick.notes) == (laws(slow), slow.notes)
 
@@ -82,7 +82,7 @@ def test_blank_rewards(cell):
     table = table_of(text, LOG, blank="skip")
     assert laws(table) == {"a": {8: 1}}
     assert "skipped 2 rows" in table.notes[0]
-    with pytest.raises(ValueError, match=r"line 2, .*--blank zero.*--blank skip"):
+    with pytest.raises(ValueError, match=r"line 2, .*blank='zero'.*blank='skip'"):
         read(text, LOG)
 
 
@@ -106,12 +106,12 @@ def test_a_cap_clips_and_bounds():
         ("a,b|1,7", {**WIDE, "bounds": (0, 1)}, "line 2, column 'b': the reward 7"),
         ("a,b|1,0", {**WIDE, "arm": "a"}, "arm does not go with wide"),
         ("arm,reward,n|a,1,0.5", {**LOG, "weight": "n"}, "column 'n': a count"),
-        ("arm,n,sum|a,1,1", SUMS, "--bounds"),
+        ("arm,n,sum|a,1,1", SUMS, "bounds="),
         ("arm,n,sum|a,2,21", {**SUMS, "bounds": (0, 10)}, "line 2, .*2 trials .* cannot pay 21"),
         ("arm,n,sum|a,2,-1", {**SUMS, "bounds": (0, 10)}, "cannot pay -1"),
-        ("arm,n,sum|a,2,", {**SUMS, "bounds": (0, 10)}, "--blank zero"),
-        ("arm,x,y|a,2,", {"arm": "arm", "counts": {"x": 0, "y": 1}}, "--blank zero"),
-        ("arm,reward|a,-1", {**LOG, "cap": 5}, "start at 0 unless --bounds"),
+        ("arm,n,sum|a,2,", {**SUMS, "bounds": (0, 10)}, "blank='zero'"),
+        ("arm,x,y|a,2,", {"arm": "arm", "counts": {"x": 0, "y": 1}}, "blank='zero'"),
+        ("arm,reward|a,-1", {**LOG, "cap": 5}, "start at 0 unless you give bounds="),
         ("", {**LOG, "cap": 0}, "cap must be"),
         ("", {**TOTALS, "cap": 1}, "cap needs single rewards"),
         ("", {**LOG, "blank": "drop"}, "blank must be 'zero' or 'skip'"),

@@ -5,8 +5,8 @@ import tracemalloc
 
 import pytest
 
-from klbandits._tables import csv_sheet, read_table, summing
-from support.tables import LOG, TOTALS, laws, read
+from klbandits._tables import csv_sheet, summing
+from support.tables import LOG, TOTALS, laws, read, read_table
 
 COUNTS = {"arm": "arm", "counts": {"good": 1, "bad": 0, "so so": 0.5}}
 SAMPLES = {
@@ -144,14 +144,14 @@ def test_three_decimals_are_plain_in_a_comma_separated_log():
         ("arm;reward\na;0.5\na;0,5\na;1,234\n", LOG, "line 4, .* is ambiguous"),
         ("variant,views,clicks\na,2.000,1\n", TOTALS, "column 'views': '2.000' is ambiguous"),
         ('Title\n\narm,reward\n"two\nlines",1\n\nb,n/a\n', LOG, "line 7, column 'reward': 'n/a'"),
-        ("arm,reward\na,nan\n", LOG, "'nan' is no number.* --blank zero"),
+        ("arm,reward\na,nan\n", LOG, "'nan' is no number.* blank='zero'"),
         ("arm,reward\na,$5\nb,5 €\n", LOG, "line 3, .*two currencies"),
         ("arm,reward\na,$5\nb,CA$5\n", LOG, "two currencies"),
         ("arm,reward\na,$5\nb,5%\n", LOG, "two units"),
-        ("arm,reward\na,1.205 €\n", LOG, "is ambiguous.*--decimal"),
+        ("arm,reward\na,1.205 €\n", LOG, "is ambiguous.*decimal='point'"),
         ("arm,reward\na,ABC 12\n", LOG, "not a finite number"),
         ("arm,reward\na,#DIV/0!\n", {**LOG, "blank": "zero"}, "not a finite number"),
-        ("arm;reward\na;0.5\n", {**LOG, "decimal": "comma"}, "mark of --decimal"),
+        ("arm;reward\na;0.5\n", {**LOG, "decimal": "comma"}, "number with decimal='comma'"),
         ("variant,views,clicks\na,40,100%\n", TOTALS, "a percentage, not a count"),
         ("arm,reward\na,1\nb\nc,1\n", LOG, "line 3 has 1 cell"),
         ("arm,reward\na,1e999\n", LOG, "'1e999' is not a finite number"),
@@ -176,7 +176,7 @@ def test_three_decimals_are_plain_in_a_comma_separated_log():
         ("variant,views,clicks\na,4,-1\n", TOTALS, "column 'clicks': a count .* not -1"),
         ("variant,views,clicks\na,9e15,0\na,9e15,0\n", TOTALS, r"more than 2\^53"),
         ("arm,reward\na,1\nb,0\nb,7\n", {**LOG, "bounds": (0, 5)}, "line 4, .* 7 is outside"),
-        ("arm,reward\n", {"arm": "arm", "trials": "reward"}, "exactly one of.* got trials"),
+        ("arm,reward\n", {"arm": "arm", "trials": "reward"}, "one of these ways.*got trials"),
         ("arm,reward\n", {**LOG, **COUNTS}, "got reward and counts"),
         ("arm,x\n", {"arm": "arm", "counts": {"x": float("nan")}}, "finite reward"),
     ],
@@ -213,7 +213,7 @@ def test_other_encodings_are_named_not_guessed(tmp_path, encoding):
     path = tmp_path / "table.csv"
     path.write_bytes(text.encode(encoding))
     assert laws(read_table(path, **columns, encoding=encoding)) == expected
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="encoding=NAME"):
         read_table(path, **columns)
     with pytest.raises(ValueError, match="'klingon'"):
         read_table(path, **columns, encoding="klingon")

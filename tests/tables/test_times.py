@@ -47,14 +47,18 @@ def test_the_column_settles_day_and_month_however_late(monkeypatch):
 @pytest.mark.parametrize(
     ("cells", "half_life", "message"),
     [
-        (["03/03/2026", "04/03/2026"], None, "line 3, column 'when': '04/03/2026' may .*--dates"),
+        (
+            ["03/03/2026", "04/03/2026"],
+            None,
+            "line 3, column 'when': '04/03/2026' may .*dates='day-first'",
+        ),
         (["14/03/2026", "03/14/2026"], None, "line 3, .* no date in a day-first column"),
         (["2026-02-30"], None, "is not a time"),
         ([""], None, "'' is not a time"),
         (["nan"], None, "is not a time"),
         (["2026-03-14", "7"], None, "the rows above hold dates"),
-        (["46095"], HalfLife(DAY, True), "--half-life is then a plain number"),
-        (["2026-03-14"], HalfLife(7, False), "--half-life then needs a unit"),
+        (["46095"], HalfLife(DAY, True), "half_life is then a plain number"),
+        (["2026-03-14"], HalfLife(7, False), "half_life then needs a unit"),
     ],
 )
 def test_faults_are_named(cells, half_life, message):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
-from typing import Any, final
+from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,17 +20,22 @@ from klbandits._bandit.laws import (
     mean_of,
     sample_law,
 )
-from klbandits._bandit.makers import TableMakers
 from klbandits._bandit.piecewise import check_same_arms, checked_starts
 from klbandits._bandit.scenarios import SCENARIOS
 from klbandits._util.checks import real_array, require_all, vector
 from klbandits._util.text import counted
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from klbandits._tables.options import TableKeywords
+    from klbandits._tables.reader import Table
+
 Bounds = tuple[float, float] | None
 
 
 @final
-class Bandit(TableMakers):
+class Bandit:
     """The reward law of each arm: immutable, picklable data, equal by value.
 
     Make one with `bernoulli`, `gaussian`, `poisson`, `exponential`, `beta`, `discrete`,
@@ -189,6 +194,42 @@ class Bandit(TableMakers):
             raise TypeError(f"samples must hold a sequence per arm, got {reprlib.repr(samples)}")
         laws = (sample_law(rewards, f"samples[{label!r}]") for label, rewards in named)
         return cls._from_laws(laws, labels, bounds)
+
+    @classmethod
+    def read_csv(cls, source: Any, **table: Unpack[TableKeywords]) -> Bandit:
+        """Arms that draw from the rewards in a table, or in a list of tables.
+
+        A table is the path of a CSV, .gz, .xlsx or .parquet file, a file open as text, or a
+        DataFrame. `arm` names the column of labels, which stay text. Name the rewards in one way:
+
+        - `reward`: a row per reward, or per `weight` equal rewards.
+        - `trials` with `successes`; or with `total`, the sum of their rewards, which is taken as
+          the widest distribution within `bounds`.
+        - `counts`, which maps each column of counts to the reward that it counts.
+        - `wide=True`, with no `arm`: a column per arm. `columns`, or a list as `wide`, picks some.
+
+        `bounds` is as in `discrete`. `cap` lowers larger rewards to itself, and is the upper bound.
+        `blank` says what a blank reward means: "zero" or "skip". `decimal` is "point" or "comma",
+        for a table whose numbers do not show it. `encoding` is "utf-8" by default, and `sheet`
+        names a workbook's sheet.
+
+        A `UserWarning` tells of rows that were skipped or changed, such as totals. A missing column
+        or a bad cell raises a `ValueError` that names it.
+        """
+        from klbandits._tables.options import TableOptions
+        from klbandits._tables.reader import read_table
+
+        found = read_table(source, TableOptions.of(table))
+        found.warn_of_notes()
+        return cls._from_table(found)
+
+    @classmethod
+    def _from_table(cls, table: Table) -> Bandit:
+        for label, values in zip(table.labels, table.values, strict=True):
+            if not len(values):
+                raise ValueError(f"arm {label!r} has no rewards in the table to draw from")
+        laws = (("discrete", *atoms) for atoms in zip(table.values, table.weights, strict=True))
+        return cls._from_laws(laws, table.labels, table.bounds)
 
     @classmethod
     def piecewise(cls, bandits: Iterable[Bandit], starts: Iterable[int]) -> Bandit:

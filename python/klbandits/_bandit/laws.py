@@ -35,13 +35,6 @@ def sample_law(samples: Any, name: str) -> Law:
     return ("discrete", *sample_atoms(samples, name))
 
 
-def sample_laws(labels: Sequence[str], values: Sequence[Any], weights: Sequence[Any]) -> list[Law]:
-    for label, rewards in zip(labels, values, strict=True):
-        if not len(rewards):
-            raise ValueError(f"arm {label!r} has no rewards in the table to draw from")
-    return [("discrete", *law) for law in zip(values, weights, strict=True)]
-
-
 def core_law(law: Law) -> _core.ArmLaw:
     """Return the law as the core holds it."""
     made: _core.ArmLaw = getattr(_core.ArmLaw, law[0])(*law[1:])

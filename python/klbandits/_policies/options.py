@@ -24,6 +24,7 @@ from klbandits._util.checks import (
     unwrapped,
     whole_number,
 )
+from klbandits._util.spelling import option
 
 Label = str | int
 Arms = int | Iterable[Label]
@@ -112,14 +113,16 @@ def checked_seed(seed: Any) -> int | None:
 def checked_confidence(confidence: Any) -> float:
     value = confidence if type(confidence) is float else real_number("confidence", confidence)
     if not 0 < value < 1:
-        raise ValueError(f"confidence must be strictly between 0 and 1, not {confidence!r}")
+        raise ValueError(
+            f"{option('confidence')} must be strictly between 0 and 1, not {confidence!r}"
+        )
     return value
 
 
 def checked_tolerance(tolerance: Any) -> float:
     value = tolerance + 0.0 if type(tolerance) is float else real_number("tolerance", tolerance)
     if not 0 <= value < math.inf:
-        raise ValueError(f"tolerance must be finite, and 0 or more, not {tolerance!r}")
+        raise ValueError(f"{option('tolerance')} must be finite, and 0 or more, not {tolerance!r}")
     return value
 
 

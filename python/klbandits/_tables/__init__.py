@@ -1,9 +1,6 @@
 """Tables of past rewards, read as people save them.
 
-`containers` opens a file as a `Sheet`, which gives its rows in batches. `summing` reads their cells
-and sums them by label, `totals` finds the labels that are no arms, and `reader` makes the `Table`.
+`containers` opens a source as a `Sheet`, which gives its rows a few hundred at a time. `summing`
+parses their cells and sums them by label, `totals` finds the labels that are not arms, and `reader`
+makes the `Table`.
 """
-
-from .reader import Table, read_table
-
-__all__ = ["Table", "read_table"]

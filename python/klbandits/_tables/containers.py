@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
+from klbandits._util.spelling import NAME, option
+
 from .csv_sheet import CsvSheet
 from .expansion import check_gzip
 from .frames import FrameSheet, is_frame
@@ -39,11 +41,13 @@ def sources_of(source: Any) -> list[Any]:
 @contextmanager
 def open_sheet(source: Any, options: TableOptions) -> Iterator[Sheet]:
     """`source` is a path, a file open as text, or a DataFrame."""
-    wanted, is_wide = options.columns(), bool(options.wide)
+    wanted, is_wide = options.wanted(), bool(options.wide)
     name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
     is_workbook = name is not None and name.lower().endswith(WORKBOOK_SUFFIXES)
     if options.sheet is not None and not is_workbook:
-        raise ValueError(f"{name or 'the table'} is no .xlsx workbook, so it has no sheets")
+        raise ValueError(
+            f"{option('sheet')} needs an .xlsx workbook, and {name or 'the table'} is not one"
+        )
     if name is not None:
         with open(source, "rb") as file:
             if is_workbook:
@@ -74,7 +78,8 @@ def _open_text(
         "".encode(encoding)
     except LookupError:
         raise ValueError(
-            f"encoding must name a text encoding, such as cp1252 or utf-16, not {encoding!r}"
+            f"{option('encoding')} must name a text encoding, such as cp1252 or utf-16, "
+            f"not {encoding!r}"
         ) from None
     stream: Any = file
     if name.lower().endswith(".gz"):
@@ -92,6 +97,6 @@ def _open_text(
             ) from None
         raise ValueError(
             f"{name} is not {encoding} text ({getattr(error, 'reason', error)}). Name its "
-            "encoding with --encoding (encoding= in Python), such as cp1252 or utf-16, or "
+            f"encoding with {option('encoding', NAME)}, such as cp1252 or utf-16, or "
             "save it as CSV UTF-8"
         ) from None

@@ -6,13 +6,18 @@ import contextlib
 import functools
 import math
 import re
-from datetime import datetime, timezone
-from typing import NamedTuple
+from datetime import datetime, timedelta, timezone
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from klbandits._util.spelling import option
 
 from .errors import CellError, quote
 
 DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
 
+_SECONDS_IN = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 _EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128.
 _DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
 _MONTHS = ("%Y %m", "%b %Y", "%B %Y")
@@ -33,6 +38,23 @@ _FILLING = re.compile(
 class HalfLife(NamedTuple):
     length: float
     in_seconds: bool  # Or else in the units of a column of plain numbers.
+
+    @classmethod
+    def of(cls, given: Any) -> HalfLife:
+        """From a duration, text such as "7d", or a plain number."""
+        text, length = str(given).strip().lower(), math.nan
+        unit = _SECONDS_IN.get(text[-1:])
+        with contextlib.suppress(TypeError, ValueError):
+            if isinstance(given, timedelta | np.timedelta64):
+                length, unit = float(np.timedelta64(given) / np.timedelta64(1, "s")), 1
+            else:
+                length = float(text[:-1]) * unit if unit else float(text)
+        if not 0 < length < math.inf:
+            raise ValueError(
+                f"{option('half_life')} must be a positive length of time, such as 12h, 7d or 2w, "
+                f"or a plain number for a column of numbers, not {given!r}"
+            )
+        return cls(length, in_seconds=unit is not None)
 
 
 def _first_fit(text: str, formats: tuple[str, ...]) -> datetime | None:
@@ -100,7 +122,7 @@ class TimeColumn:
         if self._order is None and self._swappable is not None:
             raise ValueError(
                 f"{self._swappable} may have the day or the month first, and no other date settles "
-                f"it; say which with --dates {DAY_FIRST} or --dates {MONTH_FIRST}"
+                f"it; say which with {' or '.join(option('dates', order) for order in ORDERS)}"
             )
         return self._order or DAY_FIRST
 
@@ -140,8 +162,8 @@ class TimeColumn:
         if self.half_life is None:
             advice = "the rows above hold " + ("plain numbers" if is_date else "dates")
         elif is_date:
-            advice = "--half-life then needs a unit, as in 12h, 7d or 2w"
+            advice = f"{option('half_life')} then needs a unit, as in 12h, 7d or 2w"
         else:
-            advice = "--half-life is then a plain number too, in the column's own unit"
+            advice = f"{option('half_life')} is then a plain number too, in the column's own unit"
         kind = "a date" if is_date else "a plain number"
         raise CellError(self.column, f"{quote(text)} is {kind}; {advice}")

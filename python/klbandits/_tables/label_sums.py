@@ -17,7 +17,7 @@ class Remark(Enum):
     TOTAL = "skipped {rows} of totals, or with no arm"
     HEADER = "skipped {rows} with the header again"
     BLANK_COUNTS = "skipped {rows} with blank counts"
-    BLANK_SUCCESSES = "skipped {rows} with trials but blank successes; --blank zero reads them as 0"
+    BLANK_SUCCESSES = "skipped {rows} with trials but blank successes; {zero} reads them as 0"
     BLANK = "skipped {rows} with a blank cell"
     OVERFULL = "kept {rows} with more than the row's trials can pay, as the arm's totals are sound"
     CAPPED = "the cap lowered the reward of {rows}"

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from klbandits._util.spelling import option
+
 from .errors import CellError, quote
 
 POINT, COMMA, PERCENT = ".", ",", "%"
@@ -105,6 +107,11 @@ def read_number(cell: str | float, column: str) -> ParsedNumber:
     return parsed
 
 
+def _ask_for_mark() -> str:
+    point, comma = option("decimal", "point"), option("decimal", "comma")
+    return f"Name the decimal mark with {point} or {comma}"
+
+
 class Notation:
     """The decimal mark of a table, as its plain cells show it: 0,5 or 1.234.567 show a comma.
 
@@ -133,13 +140,14 @@ class Notation:
             return
         mark = POINT if parsed.comma is None else COMMA
         if self._given and mark != self._given:
-            raise CellError(column, f"{quote(cell)} is no number with the mark of --decimal")
+            given = option("decimal", "point" if self._given == POINT else "comma")
+            raise CellError(column, f"{quote(cell)} is not a number with {given}")
         self._shown.add(mark)
         if self._relied_on and self._relied_on[0] != mark:
             raise CellError(
                 column,
                 f"{quote(cell)} has another decimal mark than the rows above, which makes their "
-                f"{self._relied_on[1]} ambiguous; name the mark with --decimal point or comma",
+                f"{self._relied_on[1]} ambiguous. {_ask_for_mark()}",
             )
 
     def follow_custom(self, parsed: ParsedNumber, cell: str | float) -> bool:
@@ -166,8 +174,8 @@ class Notation:
             small, large = sorted((point, comma), key=abs)
             raise CellError(
                 column,
-                f"{quote(cell)} is ambiguous: it may mean {large:.15g} or {small:g}. Name the "
-                "decimal mark with --decimal point or --decimal comma (decimal= in Python)",
+                f"{quote(cell)} is ambiguous: it may mean {large:.15g} or {small:g}. "
+                f"{_ask_for_mark()}",
             )
         (mark,) = marks
         self._relied_on = (mark, quote(cell))

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypedDict
 
 from klbandits._util.checks import checked_bounds, real_number
+from klbandits._util.spelling import COL, option
 
 from . import shapes
-from .dates import HalfLife
+from .dates import ORDERS, HalfLife
 from .errors import quote
 from .notation import COMMA, POINT
 
@@ -26,9 +28,37 @@ SHAPES = (
 )
 
 
+class TableKeywords(TypedDict, total=False):
+    """What every function that reads a table takes. `Bandit.read_csv` describes them."""
+
+    arm: str | None
+    reward: str | None
+    weight: str | None
+    trials: str | None
+    successes: str | None
+    total: str | None
+    counts: Mapping[str, float] | None
+    wide: bool | Sequence[str]
+    columns: Sequence[str] | None
+    bounds: tuple[float, float] | None
+    cap: float | None
+    blank: str | None
+    decimal: str | None
+    encoding: str
+    sheet: str | None
+
+
+def given_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are set. Any that is not one of `TableKeywords` is refused."""
+    for name in keywords.keys() - TableKeywords.__annotations__.keys():
+        known = ", ".join(TableKeywords.__annotations__)
+        raise TypeError(f"unexpected keyword argument {name!r}; those for a table are {known}")
+    return {name: value for name, value in keywords.items() if _is_set(value)}
+
+
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
-    """The keywords of `Bandit.read_csv`, and those of the commands that follow time."""
+    """`TableKeywords`, checked, and how to read a column of times."""
 
     arm: str | None = None
     reward: str | None = None
@@ -38,6 +68,7 @@ class TableOptions:
     total: str | None = None
     counts: Mapping[str, float] | None = None
     wide: bool | Sequence[str] = False
+    columns: Sequence[str] | None = None
     bounds: tuple[float, float] | None = None
     cap: float | None = None
     blank: str | None = None
@@ -45,28 +76,54 @@ class TableOptions:
     encoding: str = "utf-8"
     sheet: str | None = None
     time: str | None = None
-    half_life: HalfLife | None = None
     dates: str | None = None
+    half_life: HalfLife | None = None
+
+    @classmethod
+    def of(
+        cls,
+        table: TableKeywords,
+        time: str | None = None,
+        dates: str | None = None,
+        half_life: Any = None,
+    ) -> TableOptions:
+        length = None if half_life is None else HalfLife.of(half_life)
+        return cls(**given_keywords(table), time=time, dates=dates, half_life=length)
 
     def __post_init__(self) -> None:
-        given = [name for name in SHAPE_OPTIONS if _is_given(getattr(self, name))]
-        if given not in SHAPES:
-            raise ValueError(
-                "a table needs exactly one of: reward (a row per reward, perhaps with weight), "
-                "trials with successes or total, counts, or wide; got "
-                f"{' and '.join(given) or 'none of them'}"
-            )
-        if not isinstance(self.wide, bool | list | tuple) or self.wide in ([], ()):
-            raise TypeError(f"wide must be True or a list of columns, not {quote(self.wide)}")
-        if self.wide and self.arm is not None:
-            raise ValueError("arm does not go with wide, where the columns' names are the arms")
-        if not self.wide and self.arm is None:
-            raise TypeError("arm must name the column of the arms' labels")
-        for name, allowed in (("blank", BLANKS), ("decimal", tuple(MARKS))):
+        if self.columns is not None and self.wide is not True:
+            raise ValueError(f"{option('columns')} needs {option('wide', True)}")
+        for name in ("half_life", "dates"):
+            if getattr(self, name) is not None and self.time is None:
+                raise ValueError(f"{option(name)} needs {option('time', COL)}")
+        self._check_shape()
+        for name, allowed in (("blank", BLANKS), ("decimal", tuple(MARKS)), ("dates", ORDERS)):
             if (value := getattr(self, name)) not in (None, *allowed):
                 raise ValueError(f"{name} must be {allowed[0]!r} or {allowed[1]!r}, not {value!r}")
         if self.cap is not None and self.trials is not None:
-            raise ValueError("a cap needs single rewards, and does not go with trials")
+            raise ValueError(
+                f"{option('cap')} needs single rewards, and does not go with {option('trials')}"
+            )
+
+    def _check_shape(self) -> None:
+        arm, wide = option("arm", COL), option("wide", True)
+        if not (isinstance(self.wide, bool) or _lists_columns(self.wide)):
+            raise TypeError(f"wide must be True or a list of columns, not {quote(self.wide)}")
+        if not (self.columns is None or _lists_columns(self.columns)):
+            raise TypeError(f"columns must be a list of columns, not {quote(self.columns)}")
+        if self.wide and self.arm is not None:
+            raise ValueError(
+                f"{option('arm')} does not go with {wide}, where the columns' names are the arms"
+            )
+        if not self.wide and self.arm is None:
+            raise ValueError(f"name the column of the arms' labels with {arm}, or give {wide}")
+        if (
+            shape := [name for name in SHAPE_OPTIONS if _is_set(getattr(self, name))]
+        ) not in SHAPES:
+            got, *ways = (" and ".join(map(option, names)) for names in (shape, *SHAPES))
+            raise ValueError(
+                f"name the rewards in one of these ways: {'; '.join(ways)} (got {got or 'none'})"
+            )
 
     def limits(self) -> tuple[float, float] | None:
         """The bounds that `bounds` and `cap` set, if any."""
@@ -75,7 +132,7 @@ class TableOptions:
             return bounds
         cap, (low, high) = real_number("cap", self.cap), bounds or (0.0, math.inf)
         if not low < cap < math.inf:
-            raise ValueError(f"the cap must be finite and above {low:.15g}, not {cap:.15g}")
+            raise ValueError(f"{option('cap')} must be finite and above {low:.15g}, not {cap:.15g}")
         return low, min(high, cap)
 
     def shape(self) -> shapes.Shape:
@@ -91,14 +148,18 @@ class TableOptions:
             return shapes.weighted_shape(reward, self.weight)
         return shapes.log_shape(reward)
 
-    def columns(self) -> list[str]:
+    def wanted(self) -> list[str]:
         """The names that the header must hold: the arm's first and the time's last."""
         if self.arm is not None:
             names = [self.arm, *self.shape().columns]
         else:
-            names = [] if isinstance(self.wide, bool) else list(self.wide)
+            names = list(self.columns or () if isinstance(self.wide, bool) else self.wide)
         return names if self.time is None else [*names, self.time]
 
 
-def _is_given(value: object) -> bool:
+def _is_set(value: object) -> bool:
     return value is not None and value is not False
+
+
+def _lists_columns(value: object) -> bool:
+    return isinstance(value, list | tuple) and len(value) > 0

@@ -1,4 +1,4 @@
-"""From files to each arm's empirical law, with notes on what was left out or changed."""
+"""From files to each arm's rewards, with notes on what was left out or changed."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._util.notes import Note, warn
+from klbandits._util.spelling import option
 from klbandits._util.text import counted
 
 from .containers import open_sheet, sources_of
@@ -51,30 +53,34 @@ class Table:
     unit: str
     notes: tuple[str, ...]
     over_time: PeriodSums | None
+    options: TableOptions
 
     @cached_property
     def counts(self) -> Floats:
         return np.array([weights.sum() for weights in self.weights])
 
+    def warn_of_notes(self) -> None:
+        for note in self.notes:
+            warn(note, Note)
 
-def read_table(source: Any, **keywords: Any) -> Table:
-    """Read a path, a file open as text, a DataFrame, or a list of them, by `TableOptions`.
+
+def read_table(source: Any, options: TableOptions) -> Table:
+    """Read a path, a file open as text, a DataFrame, or a list of them.
 
     Rows of the same arm add up, in memory that grows only with the distinct rewards. Raises
     ValueError, with the line and column, for a bad or ambiguous cell and for a reward outside the
     bounds; OSError if a file cannot be opened.
     """
-    options = TableOptions(**keywords)
     sums, notes = TableSums(options), []
     for each in sources_of(source):
         with open_sheet(each, options) as sheet:
             if options.wide:
                 sums.add(sheet, melt(sheet, options))
             else:
-                sums.add(sheet, sheet.batches(sheet.find_columns(options.columns())))
+                sums.add(sheet, sheet.batches(sheet.find_columns(options.wanted())))
             notes += sheet.notes
     arms = _arms(sums, options, notes)
-    laws = [_sound_law(arm, options) for arm in arms]
+    laws = [_checked_law(arm, options) for arm in arms]
     bounds = _bounds(options, laws)
     over_time = None
     if sums.times is not None:
@@ -93,6 +99,7 @@ def read_table(source: Any, **keywords: Any) -> Table:
         sums.unit,
         (*notes, *note_look_alikes(labels)),
         over_time,
+        options,
     )
 
 
@@ -108,8 +115,8 @@ def _arms(sums: TableSums, options: TableOptions, notes: list[str]) -> list[Labe
             remarks.add(Remark.TOTAL, record.rows, record.place)
         elif not record.label:
             raise ValueError(
-                f"{record.place}, column {quote(options.arm)}: the arm is missing; --blank skip "
-                "leaves out such rows"
+                f"{record.place}, column {quote(options.arm)}: the arm is missing; "
+                f"{option('blank', 'skip')} leaves out such rows"
             )
         elif record.fault is not None:
             raise ValueError(record.fault)
@@ -136,12 +143,12 @@ def _worded(remarks: Remarks, noun: str) -> list[str]:
     for remark in Remark:
         if remark in remarks.found:
             rows, place = remarks.found[remark]
-            text = remark.value.format(rows=counted(rows, noun))
+            text = remark.value.format(rows=counted(rows, noun), zero=option("blank", "zero"))
             notes.append(f"{text} ({'first: ' * (rows > 1)}{place})")
     return notes
 
 
-def _sound_law(arm: LabelSums, options: TableOptions) -> dict[float, float]:
+def _checked_law(arm: LabelSums, options: TableOptions) -> dict[float, float]:
     """One row may pay more than its trials can, as when clicks come a day late. An arm may not."""
     if options.trials is None:
         return arm.law

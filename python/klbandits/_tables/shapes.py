@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import NamedTuple
 
+from klbandits._util.spelling import LOW_HIGH, option
+
 from .errors import CellError, quote
 
 MAX_COUNT = 2**53  # Whole numbers are exact in a float up to here.
@@ -53,12 +55,12 @@ def successes_shape(trials: str, successes: str) -> Shape:
 
 
 def sums_shape(trials: str, total: str, bounds: tuple[float, float]) -> Shape:
-    """Of all laws with the row's mean, the one on the two bounds is the widest."""
+    """Of all distributions with the row's mean, the one on the two bounds is the widest."""
     low, high = bounds
     if not math.isfinite(high - low):
         raise ValueError(
             "a total says nothing of single rewards, so it needs the lowest and highest that one "
-            "trial can pay: give finite --bounds LOW HIGH (bounds= in Python)"
+            f"trial can pay: give finite {option('bounds', LOW_HIGH)}"
         )
 
     def rewards(numbers: Sequence[float]) -> Rewards:
@@ -78,7 +80,9 @@ def histogram_shape(counts: Mapping[str, float]) -> Shape:
         if not isinstance(value, Real):
             raise TypeError(f"counts[{column!r}] must be a number, not {quote(value)}")
         if not math.isfinite(value):
-            raise ValueError(f"counts[{column!r}] must be a finite reward, not {value}")
+            raise ValueError(
+                f"{option('counts')} must give {column!r} a finite reward, not {value}"
+            )
     levels = [(column, float(value)) for column, value in counts.items()]
 
     def rewards(numbers: Sequence[float]) -> Rewards:

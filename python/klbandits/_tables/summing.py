@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import filterfalse
 from typing import Any
 
+from klbandits._util.spelling import LOW_HIGH, X, option
+
 from .dates import TimeColumn
 from .errors import CellError, quote
 from .label_sums import LabelSums, Remark, Remarks
@@ -77,7 +79,7 @@ class TableSums:
         self._options = options
         self._low, self._high = options.limits() or (-math.inf, math.inf)
         self._cap = math.inf if options.cap is None else float(options.cap)
-        self._header = [fold(name) for name in options.columns()]
+        self._header = [fold(name) for name in options.wanted()]
         self._distinct_values = 0
         self._is_plain_log = not self.shape.holds_counts and self.times is None
 
@@ -191,8 +193,8 @@ class TableSums:
         raise CellError(
             names[blanks[0]],
             f"{f'{quote(text)} is no number' if text else 'the cell is empty'}. If that means 0, "
-            "as for a visitor who bought nothing, add --blank zero; if it means not measured, "
-            "--blank skip (blank= in Python)",
+            f"as for a visitor who bought nothing, add {option('blank', 'zero')}; if it means not "
+            f"measured, {option('blank', 'skip')}",
         )
 
     def _learn(self, parsed: list[ParsedNumber], cells: Cells, names: Sequence[str]) -> None:
@@ -288,9 +290,9 @@ class TableSums:
     def _outside(self, value: float) -> str:
         advice = ""
         if self._options.bounds is None:
-            advice = "; with a cap they start at 0 unless --bounds says otherwise"
+            advice = f"; with a cap they start at 0 unless you give {option('bounds', LOW_HIGH)}"
         elif value > self._high:
-            advice = "; widen them, or clip large rewards with --cap"
+            advice = f"; widen them, or clip large rewards with {option('cap', X)}"
         return (
             f"the reward {value:.15g} is outside the bounds {self._low:.15g} to "
             f"{self._high:.15g}{advice}"

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise, repeat
 from typing import Any
 
+from klbandits._util.spelling import COL, option
+
 from .errors import CellError, listed
 from .labels import label_of
 from .notation import is_blank, read_number
@@ -21,7 +23,7 @@ _FEWEST_ROW_NUMBERS = 4  # 1, 2, 3 may well be ratings.
 
 def melt(sheet: Sheet, options: TableOptions) -> Iterator[SheetRows]:
     """Batches with the columns arm, reward and, if it is wanted, time."""
-    named = sheet.find_columns(options.columns())
+    named = sheet.find_columns(options.wanted())
     time = [named.pop()] if options.time is not None else []
     columns = named or [
         at for at, name in enumerate(sheet.header) if str(name).strip() and at not in time
@@ -58,7 +60,7 @@ def melt(sheet: Sheet, options: TableOptions) -> Iterator[SheetRows]:
     if blanks:
         sheet.notes.append(
             f"skipped the blank cells at the end of {listed([labels[arm] for arm in blanks], 5)}; "
-            "--blank zero reads them as 0"
+            f"{option('blank', 'zero')} reads them as 0"
         )
 
 
@@ -80,8 +82,8 @@ def _arm_columns(sheet: Sheet, labels: list[str], sample: list[Row]) -> list[int
         raise ValueError(f"{sheet.header_place} has no column of rewards among {listed(labels)}")
     if others:
         sheet.notes.append(
-            f"took no arm from {listed(others, 5)}, with text, totals or row numbers; --columns "
-            "names the arms"
+            f"took no arm from {listed(others, 5)}, with text, totals or row numbers; name the "
+            f"arms with {option('columns', [COL])}"
         )
     return arms
 

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import IO, Any
 
 from klbandits._util.optional import require
+from klbandits._util.spelling import NAME, option
 
 from .errors import listed, quote
 from .expansion import check_expansion, unreadable
@@ -109,6 +110,7 @@ def open_workbook(
         if others:
             chosen.notes.append(
                 f"read the sheet {quote(chosen.title)} of {name}, and not "
-                f"{listed([sheet.title for sheet in others])}; --sheet chooses another"
+                f"{listed([sheet.title for sheet in others])}; {option('sheet', NAME)} "
+                "chooses another"
             )
         yield chosen

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._util.spelling import option
+
 #: Counts are floats in a policy, and floats hold whole numbers exactly up to here.
 LONGEST_HORIZON = 2**53
 _PLAIN_REALS = (float, int, np.bool_, np.floating)
@@ -142,7 +144,9 @@ def checked_bounds(bounds: Any) -> tuple[float, float]:
     """Return `bounds` as two floats, the lower first."""
     pair = real_array("bounds", bounds)
     if pair.shape != (2,) or not pair[0] < pair[1]:
-        raise ValueError(f"bounds must be a pair (low, high) with low < high, got {bounds!r}")
+        raise ValueError(
+            f"{option('bounds')} must be a pair (low, high) with low < high, got {bounds!r}"
+        )
     return float(pair[0]), float(pair[1])
 
 

@@ -16,7 +16,11 @@ from klbandits._experiments.running.experiment import SAMPLINGS
 from klbandits._experiments.simulation import compare
 from klbandits._util.optional import require
 from klbandits._version import __version__
-from klbandits.cli import _catalogue, _doubts, _output, _source, _values
+from klbandits.analysis._catalogue import make_policies, policy_names
+from klbandits.analysis._caveats import warn_if_runs_are_thin
+from klbandits.analysis._report import finite
+from klbandits.analysis._sources import direction, stretched
+from klbandits.cli import _output, _policies, _source, _values
 
 SUMMARY = "simulate policies on your data, and see which loses least"
 USAGE = _source.FILE_OR_SCENARIO
@@ -33,12 +37,12 @@ CONNECTION_SECONDS = 10
 
 
 def list_choices() -> str:
-    return f"{_catalogue.list_policies()}\n\n{_catalogue.DRIFT_HELP}\n\n{_source.list_scenarios()}"
+    return f"{_policies.list_policies()}\n\n{_policies.DRIFT_HELP}\n\n{_source.list_scenarios()}"
 
 
 def add_options(parser: ArgumentParser) -> None:
     _source.add_options(parser, scenario=True)
-    _catalogue.add_options(parser, horizon=10_000)
+    _policies.add_options(parser, horizon=10_000)
     add, whole = parser.add_argument, _values.whole()
     add("--runs", metavar="N", type=whole, default=100, help="runs a policy (default: 100)")
     add("--batch", metavar="B", type=whole, default=1, help="deliver rewards every B rounds")
@@ -59,13 +63,14 @@ def run(options: Namespace) -> int:
     _output.check_outputs(options, "plot", "save")
     if options.dask is not None:
         require("distributed", extra="dask")
-    bandit = _source.stretched(_source.load_bandit(options), options.horizon)
-    policies = _catalogue.make_policies(bandit, options)
+    wanted = policy_names(options.policies)
+    bandit = stretched(_source.load_bandit(options), options.horizon)
+    policies = make_policies(wanted, bandit, options.horizon, options.seed, options.minimize)
     if options.files:
-        _doubts.warn_if_runs_are_thin(bandit, options.horizon)
+        warn_if_runs_are_thin(bandit, options.horizon)
     constant = math.nan  # The bound is for arms that do not change.
     if len(bandit.starts) == 1:
-        constant = theory.lower_bound(bandit, direction=_source.direction(options))
+        constant = theory.lower_bound(bandit, direction=direction(options.minimize))
     names = ("runs", "seed", "batch", "sampling", "threads")
     settings = {name: getattr(options, name) for name in names}
     with _executor(options.dask) as executor:
@@ -114,9 +119,9 @@ def _rounded(number: float) -> str:
 def _print_json(results: Comparison, constant: float, options: Namespace) -> None:
     policies = {
         name: {
-            "regret": _output.finite(summary.mean),
-            "stderr": _output.finite(summary.stderr),
-            "quantiles": {level: _output.finite(at) for level, at in summary.quantiles.items()},
+            "regret": finite(summary.mean),
+            "stderr": finite(summary.stderr),
+            "quantiles": {level: finite(at) for level, at in summary.quantiles.items()},
             "sampling": results[name].sampling,
         }
         for name, summary in results.summary().items()
@@ -125,7 +130,7 @@ def _print_json(results: Comparison, constant: float, options: Namespace) -> Non
     _output.print_json(
         {
             "policies": policies,
-            "asymptotic_lower_bound": {key: _output.finite(value) for key, value in bound.items()},
+            "asymptotic_lower_bound": {key: finite(value) for key, value in bound.items()},
             **{name: getattr(options, name) for name in ("horizon", "runs", "seed", "batch")},
             "version": __version__,
         }

@@ -4,20 +4,15 @@ every round. The exit status is 0 if it does, and 1 if it does not."""
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from argparse import ArgumentParser, Namespace
-from itertools import pairwise
 
-import numpy as np
-from numpy.typing import NDArray
-
-from klbandits import _core
-from klbandits._bandit import Bandit
-from klbandits._bandit.laws import core_law
 from klbandits._crosscheck import crosscheck
 from klbandits._util.memory import require_room
+from klbandits._util.notes import warn
 from klbandits._util.text import one_line
-from klbandits.cli import _catalogue, _compare, _output, _source
+from klbandits.analysis._catalogue import make_policies, policy_names
+from klbandits.analysis._sources import rewards_of
+from klbandits.cli import _compare, _output, _policies, _source
 
 SUMMARY = "check the fast core against the readable reference"
 USAGE = _source.FILE_OR_SCENARIO
@@ -30,21 +25,21 @@ list_choices = _compare.list_choices
 
 def add_options(parser: ArgumentParser) -> None:
     _source.add_options(parser, scenario=True)
-    _catalogue.add_options(parser, horizon=500)
+    _policies.add_options(parser, horizon=500)
     _output.add_options(parser, plot=None)
 
 
 def run(options: Namespace) -> int:
-    bandit, horizon = _source.load_bandit(options), options.horizon
-    policies = _catalogue.make_policies(bandit, options)
+    wanted, horizon = policy_names(options.policies), options.horizon
+    bandit = _source.load_bandit(options)
+    policies = make_policies(wanted, bandit, horizon, options.seed, options.minimize)
     require_room(len(bandit) * horizon, f"--horizon {horizon:,} rewards x {len(bandit):,} arms")
     if horizon <= len(bandit):
-        warnings.warn(
+        warn(
             f"--horizon {horizon} checks only the first pull of each arm, which needs no index; "
             f"choose a horizon well above the number of arms, {len(bandit):,}",
-            stacklevel=1,
         )
-    rewards = [_tape(bandit, arm, horizon, options.seed) for arm in range(len(bandit))]
+    rewards = [rewards_of(bandit, arm, horizon, options.seed) for arm in range(len(bandit))]
     found = {}
     for name, policy in policies.items():
         report = crosscheck(policy, rewards, horizon)
@@ -56,20 +51,3 @@ def run(options: Namespace) -> int:
     if options.json:
         _output.print_json({"ok": agreed, "policies": found})
     return 0 if agreed else 1
-
-
-def _tape(bandit: Bandit, arm: int, horizon: int, seed: int) -> NDArray[np.float64]:
-    """An arm's rewards in the first run of `compare` with this seed.
-
-    A tape knows no rounds, so an arm that changes does so at its even share of the pulls.
-    """
-    parts = len(bandit.segments)
-    starts = [part * horizon // (parts * len(bandit)) for part in range(parts)]
-    return np.concatenate(
-        [
-            _core.stream_rewards(core_law(segment._laws[arm]), seed, 0, arm, start, end - start)
-            for segment, (start, end) in zip(
-                bandit.segments, pairwise([*starts, horizon]), strict=True
-            )
-        ]
-    )

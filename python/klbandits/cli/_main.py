@@ -9,10 +9,13 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextvars import copy_context
 
+from klbandits._util.notes import Caveat, Note
+from klbandits._util.spelling import SPELLING
 from klbandits._util.text import one_line
 from klbandits._version import __version__
-from klbandits.cli import _advise, _compare, _crosscheck, _output, _plan, _verdict
+from klbandits.cli import _advise, _compare, _crosscheck, _plan, _verdict
 
 COMMANDS = {
     "verdict": _verdict,
@@ -61,9 +64,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             # They are part of the output, whatever PYTHONWARNINGS says.
-            warnings.filterwarnings("always", category=UserWarning, module=r"klbandits\.cli")
+            warnings.simplefilter("always", Note)
+            warnings.simplefilter("always", Caveat)
             warnings.showwarning = _show_warning
-            status = _run(sys.argv[1:] if arguments is None else arguments)
+            status = copy_context().run(_run, sys.argv[1:] if arguments is None else arguments)
         print(end="", flush=True)
         return status
     except KeyboardInterrupt:
@@ -82,7 +86,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return FAILED
 
 
+def _as_flag(name: str, value: object) -> str:
+    """An option as a message names it: blank="zero" is --blank zero."""
+    values = (
+        value
+        if isinstance(value, list | tuple)
+        else []
+        if value is None or value is True
+        else [value]
+    )
+    words = (f"{each:.15g}" if isinstance(each, float) else str(each) for each in values)
+    return " ".join([f"--{name.replace('_', '-')}", *words])
+
+
 def _run(arguments: Sequence[str]) -> int:
+    SPELLING.set(_as_flag)
     words = list(arguments)
     for position in range(len(words) - 1):
         if words[position] == "--bounds":  # argparse would take -inf and -1e3 for options.
@@ -101,7 +119,7 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    _tell(f"{'note' if isinstance(message, _output.Note) else 'warning'}: {message}")
+    _tell(f"{'note' if isinstance(message, Note) else 'warning'}: {message}")
 
 
 def _tell(message: str) -> None:

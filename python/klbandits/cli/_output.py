@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import io
 import json
-import math
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from klbandits._util.files import write_atomically
 from klbandits._util.optional import require
+from klbandits.analysis import Report
 from klbandits.cli import _values
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
+NOT_KEYWORDS = ("command", "files", "json", "csv", "plot")
 
-
-class Note(UserWarning):
-    """Says how the input was read. Unlike other warnings, it casts no doubt on the answer."""
+SomeReport = TypeVar("SomeReport", bound=Report)
 
 
 def add_options(parser: ArgumentParser, *, plot: str | None, seed: bool = True) -> Any:
@@ -38,6 +37,27 @@ def add_options(parser: ArgumentParser, *, plot: str | None, seed: bool = True) 
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print JSON in place of a table")
     return formats
+
+
+def call(function: Callable[..., SomeReport], options: Namespace) -> SomeReport:
+    """Call a command's function, with each flag that was given as the keyword of its name."""
+    check_outputs(options, "plot")
+    flags = {name: value for name, value in vars(options).items() if name not in NOT_KEYWORDS}
+    keywords = {name: value for name, value in flags.items() if value is not None}
+    return function(options.files or None, **keywords)
+
+
+def show(
+    report: SomeReport, options: Namespace, write: Callable[[SomeReport], None] = print
+) -> None:
+    try:
+        if options.plot is not None:
+            save_picture(options.plot, report.plot)
+    finally:  # A file that cannot be written must not cost the answer.
+        if options.json:
+            print_json(report.to_dict())
+        else:
+            write(report)
 
 
 def check_outputs(options: Namespace, *names: str) -> None:
@@ -79,16 +99,6 @@ def save_picture(path: str, draw: Callable[[Any], object]) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=_picture_format(path), dpi=150)
     write_atomically(path, picture.getvalue())
-
-
-def finite(number: float) -> float | None:
-    """JSON has neither NaN nor infinity, so they become null."""
-    return float(number) if math.isfinite(number) else None
-
-
-def count(number: float) -> float:
-    """A whole number, unless it is a sum of weights that have faded."""
-    return round(number) if math.isclose(number, round(number), rel_tol=1e-12) else float(number)
 
 
 def print_json(report: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""The values of options, checked as they are parsed, so before any work."""
+"""Parsing the values of flags."""
 
 from __future__ import annotations
 
@@ -8,10 +8,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 
-from klbandits._tables.dates import HalfLife
 from klbandits._util.checks import LONGEST_HORIZON
-
-SECONDS = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 
 def whole(least: int = 1, most: int = LONGEST_HORIZON) -> Callable[[str], int]:
@@ -43,34 +40,8 @@ def number_or_percentage(text: str) -> float:
     return float(Decimal(repr(value)).scaleb(-2)) if text.strip().endswith("%") else value
 
 
-def not_negative(text: str) -> float:
-    if not 0 <= (value := number_or_percentage(text)) < math.inf:
-        raise ArgumentTypeError(f"must be 0 or more, such as 0.01, not {text!r}")
-    return value
-
-
-def rates(text: str) -> list[float]:
-    values = [number_or_percentage(piece) for piece in text.strip(", ").split(",")]
-    if len(values) < 2 or not all(0 <= value <= 1 for value in values):
-        raise ArgumentTypeError(
-            f"must be two or more rates from 0 to 1, as in 0.10,0.12 or 10%,12%, not {text!r}"
-        )
-    return values
-
-
-def half_life(text: str) -> HalfLife:
-    written = text.strip().lower()
-    unit = SECONDS.get(written[-1:])
-    try:
-        length = float(written[:-1]) * unit if unit else float(written)
-    except ValueError:
-        length = math.nan
-    if not 0 < length < math.inf:
-        raise ArgumentTypeError(
-            "must be a positive length of time, such as 12h, 7d or 2w, or a plain number for a "
-            f"column of numbers, not {text!r}"
-        )
-    return HalfLife(length, in_seconds=unit is not None)
+def numbers(text: str) -> list[float]:
+    return [number_or_percentage(piece) for piece in text.strip(", ").split(",")]
 
 
 def names(text: str) -> list[str]:
@@ -78,12 +49,6 @@ def names(text: str) -> list[str]:
     if found := [name for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()]:
         return found
     raise ArgumentTypeError("must name at least one column")
-
-
-def confidence(text: str) -> float:
-    if not 0 < (value := number_or_percentage(text)) < 1:
-        raise ArgumentTypeError(f"must be strictly between 0 and 1, such as 0.95, not {text!r}")
-    return value
 
 
 def rewards_by_column(text: str) -> dict[str, float]:

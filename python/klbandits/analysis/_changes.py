@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -11,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._families import Bernoulli
-from klbandits._tables import Table
 from klbandits._tables.errors import quote
-from klbandits.cli._wording import Metric
+from klbandits._tables.reader import Table
+from klbandits._util.notes import warn
+from klbandits.analysis._wording import Metric
 
 Floats = NDArray[np.float64]
 
@@ -21,7 +21,7 @@ FALSE_ALARM = 0.001  # For a whole table.
 _CHANGES_SHOWN = 3
 
 
-class Change(NamedTuple):
+class MeanShift(NamedTuple):
     evidence: float  # Minus the logarithm of the chance of so large a difference at some split.
     time: float
     before: float
@@ -46,13 +46,12 @@ def warn_of_changes(table: Table, metric: Metric, advice: str) -> None:
     ]
     if len(changes) > len(parts):
         parts.append(f"{len(changes) - len(parts):,} more changed too")
-    warnings.warn(
+    warn(
         f"the {metric.noun} has clearly changed over the table: {'; '.join(parts)}. {advice}",
-        stacklevel=1,
     )
 
 
-def clearest_change(periods: Floats) -> Change | None:
+def clearest_change(periods: Floats) -> MeanShift | None:
     """The split of an arm's periods at which the means before and after differ most surely.
 
     If nothing changes, the rewards before a split are a sample of all, drawn without replacement.
@@ -81,7 +80,9 @@ def clearest_change(periods: Floats) -> Change | None:
     evidence = np.maximum(ratio if 0 < pooled < 1 else 0, bernstein)
     split = int(evidence.argmax())
     tests = 4 * len(evidence)
-    return Change(evidence[split] - math.log(tests), times[split + 1], before[split], after[split])
+    return MeanShift(
+        evidence[split] - math.log(tests), times[split + 1], before[split], after[split]
+    )
 
 
 def _when(time: float, is_date: bool) -> str:

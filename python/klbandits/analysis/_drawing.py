@@ -6,23 +6,25 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from klbandits._util.optional import require
-from klbandits.cli._wording import short
+from klbandits.analysis._wording import short
 
 ARMS_DRAWN = 40
 PLAIN_TEXT = {"parse_math": False, "usetex": False}
 GOOD, OPEN, OUT = "#1b7f4b", "#2a6fb0", "#8c8c8c"
 
 
-def two_panels(
-    figure: Any, title: str, labels: Sequence[str], counts: Sequence[float], ratios: Sequence[int]
-) -> Any:
+def resize(figure: Any, width: float, height: float) -> None:
+    if hasattr(figure, "set_size_inches"):  # A SubFigure keeps the room that it was given.
+        figure.set_size_inches(width, height)
+
+
+def two_panels(figure: Any, title: str, rows: Sequence[Any], ratios: Sequence[int]) -> Any:
     """Side by side, with each arm's label and sample size on the left."""
     lines = textwrap.wrap(title, 88)
-    figure.set_size_inches(9, 1.3 + 0.25 * len(lines) + 0.38 * len(labels))
+    resize(figure, 9, 1.3 + 0.25 * len(lines) + 0.38 * len(rows))
     figure.suptitle("\n".join(lines), **PLAIN_TEXT)
     panels = figure.subplots(1, 2, sharey=True, width_ratios=ratios)
-    names = [f"{short(arm)}  (n = {count:,.0f})" for arm, count in zip(labels, counts, strict=True)]
+    names = [f"{short(row.arm)}  (n = {row.count:,.0f})" for row in rows]
     panels[0].set_yticks(range(len(names)), names, **PLAIN_TEXT)
     panels[0].set_ylim(len(names) - 0.5, -0.5)
     for panel in panels:
@@ -40,8 +42,7 @@ def finish_axis(panel: Any, label: str, limits: Sequence[float], *, as_percent: 
     panel.set_xlabel(textwrap.fill(label, 48), **PLAIN_TEXT)
     panel.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     if as_percent:
-        formatter = require("matplotlib.ticker", extra="plot").FuncFormatter
-        panel.xaxis.set_major_formatter(formatter(lambda value, _: f"{round(100 * value, 9):g}%"))
+        panel.xaxis.set_major_formatter(lambda value, _: f"{round(100 * value, 9):g}%")
 
 
 def draw_interval(

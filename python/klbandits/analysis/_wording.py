@@ -1,56 +1,59 @@
 """Labels, rewards and counts as a reader sees them."""
 
-from __future__ import annotations
-
 import math
-from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from klbandits._tables import Table
+from klbandits._tables.reader import Table
 from klbandits._util.text import one_line
-from klbandits.cli._evidence import pays_only_bounds
+from klbandits.analysis._evidence import pays_only_bounds
 
 LABEL_WIDTH = 40
 _NAMES_SHOWN = 5
 
 
 class Metric(NamedTuple):
-    """What a table measures. `trials` is what its counts count, in the plural."""
+    """What a table measures, such as "clicks / views", and what its counts count, such as "views".
+
+    A rate is shown in percent.
+    """
 
     name: str
     trials: str
     is_rate: bool
 
-    @classmethod
-    def of(cls, table: Table, options: Namespace) -> Metric:
-        is_flip = table.bounds == (0, 1) and pays_only_bounds(table.values, table.bounds)
-        is_rate = table.unit == "%" or (is_flip and not table.unit)
-        if options.trials is not None:
-            name = f"{options.successes or options.total} / {options.trials}"
-        elif options.reward is not None:
-            name = f"{options.reward} rate" if is_flip else f"mean {options.reward}"
-        else:
-            name = "success rate" if is_flip else "mean reward"
-        unit = f" ({table.unit})" if table.unit and not is_rate else ""
-        return cls(one_line(name + unit), one_line(options.trials or "rewards"), is_rate)
-
     @property
     def noun(self) -> str:
+        """What its mean is called: "rate" or "mean"."""
         return "rate" if self.is_rate else "mean"
 
     @property
     def scale(self) -> int:
+        """What a value is multiplied by when it is shown."""
         return 100 if self.is_rate else 1
 
     def brief(self, value: float) -> str:
-        """To about three digits."""
+        """Return a value as text, to about three digits."""
         shown = value * self.scale
         return (f"{shown:,.0f}" if abs(shown) >= 100 else f"{shown:.3g}") + "%" * self.is_rate
 
     def gap(self, difference: float) -> str:
-        """Between rates it is in percentage points."""
+        """Return a difference as text. Between rates it is in percentage points."""
         return self.brief(difference).replace("%", " points")
+
+
+def metric_of(table: Table) -> Metric:
+    options = table.options
+    is_flip = table.bounds == (0, 1) and pays_only_bounds(table.values, table.bounds)
+    is_rate = table.unit == "%" or (is_flip and not table.unit)
+    if options.trials is not None:
+        name = f"{options.successes or options.total} / {options.trials}"
+    elif options.reward is not None:
+        name = f"{options.reward} rate" if is_flip else f"mean {options.reward}"
+    else:
+        name = "success rate" if is_flip else "mean reward"
+    unit = f" ({table.unit})" if table.unit and not is_rate else ""
+    return Metric(one_line(name + unit), one_line(options.trials or "rewards"), is_rate)
 
 
 def decimals_for(widths: Iterable[float], digits: int) -> int:
@@ -63,9 +66,13 @@ def percent(share: float) -> str:
     return f"{100 * share:.12g}%"
 
 
-def about(count: float) -> str:
+def rounded(count: float) -> float:
     """To two digits."""
-    return f"{float(f'{count:.2g}'):,.15g}"
+    return float(f"{count:.2g}")
+
+
+def about(count: float) -> str:
+    return f"{rounded(count):,.15g}"
 
 
 def short(label: str) -> str:

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import math
-import warnings
-from argparse import Namespace
 from collections import Counter
 
 from klbandits._bandit import Bandit
 from klbandits._families.kinf import kinf_lower, kinf_upper
-from klbandits._tables import Table
-from klbandits.cli._evidence import pays_only_bounds
-from klbandits.cli._wording import about
+from klbandits._tables.reader import Table
+from klbandits._util.notes import warn
+from klbandits._util.spelling import X, option
+from klbandits.analysis._evidence import pays_only_bounds
+from klbandits.analysis._wording import rounded
 
 FEWEST_SUCCESSES = 10  # For each arm, in a run.
 _LEVEL = 3.0  # Of N K_inf: an interval of about 2.5 standard errors.
 _ARMS_TRIED = 10
 
 
-def warn_if_bounds_decide(table: Table, options: Namespace) -> None:
+def warn_if_bounds_decide(table: Table, minimize: bool) -> None:
     """Warn if the race is open, and the bounds at least double the doubt about half its leaders."""
-    sign = -1 if options.minimize else 1
+    sign = -1 if minimize else 1
     low, high = sorted(sign * end for end in table.bounds)
     laws = [(sign * v, w) for v, w in zip(table.values, table.weights, strict=True) if w.sum() > 1]
     laws.sort(key=lambda law: -(law[0] @ law[1]) / law[1].sum())
@@ -43,28 +43,25 @@ def warn_if_bounds_decide(table: Table, options: Namespace) -> None:
     if not any(upper >= ends[0][0] for _, upper in ends[1:]):
         return
     stated = f"{table.bounds[0]:g} to {table.bounds[1]:g}"
-    if options.total is not None:
-        warnings.warn(
+    if table.options.total is not None:
+        warn(
             f"the bounds, {stated}, decide this answer more than the data: sums do not show how "
             "single rewards vary, so the widest spread is assumed. A row per reward would say more",
-            stacklevel=1,
         )
     elif any(is_widened) and 2 * sum(is_widened) >= len(is_widened):
-        warnings.warn(
+        warn(
             f"the bounds, {stated}, decide this answer more than the data: most of the doubt is "
             "about rewards beyond any that an arm has paid. If those cannot occur, narrow "
-            "--bounds; if they matter little, clip them with --cap",
-            stacklevel=1,
+            f"{option('bounds')}; if they matter little, clip them with {option('cap', X)}",
         )
 
 
 def warn_if_seed_decides(name: str, table: Table) -> None:
     if name == "thompson" and not pays_only_bounds(table.values, table.bounds):
-        warnings.warn(
+        warn(
             "thompson turns each reward into a coin flip between the bounds, so on these rewards "
-            "its advice is largely the noise of --seed; use npts, the Thompson sampling of whole "
-            "laws, or the default policy",
-            stacklevel=1,
+            f"its advice is largely the noise of {option('seed')}; use npts, the Thompson sampling "
+            "of whole distributions, or the default policy",
         )
 
 
@@ -78,11 +75,8 @@ def warn_if_runs_are_thin(bandit: Bandit, horizon: int) -> None:
         return
     advice = "no horizon helps, as every reward in the table is the same"
     if rate > 0:
-        advice = (
-            f"try --horizon {about(2 * FEWEST_SUCCESSES * len(bandit) / rate).replace(',', '')}"
-        )
-    warnings.warn(
+        advice = f"try {option('horizon', rounded(2 * FEWEST_SUCCESSES * len(bandit) / rate))}"
+    warn(
         f"a run of {horizon:,} rounds holds about {expected:.2g} successes an arm, too few for any "
         f"policy to learn from, so the ranking means little; {advice}",
-        stacklevel=1,
     )

@@ -1,27 +1,43 @@
-"""Sharing out the next batch: the policy's `allocate`, made fit for a batch planned from a table.
+"""Sharing out the next batch: the policy's `allocate`, adapted to a batch planned from a table.
 
 `allocate` passes over an arm with N rewards once it has more than N^2 pulls and an even share, and
 breaks ties by the arms' order. That suits pulls in flight, but would hand half of a large batch to
-a clear loser, and all of one to the first of two equal arms.
+a clearly worse arm, and all of one to the first of two equal arms.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._families.kinf import kinf_lower, kinf_upper
-from klbandits._tables import Table
+from klbandits._policies import Policy
+from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
+from klbandits._tables.reader import Table
+from klbandits._util.spelling import option
 
 Pulls = NDArray[np.int64]
 
 _TWO_STANDARD_ERRORS = 2.0  # N K_inf is about z^2 / 2.
 
 
-def share_out(policy: Any, table: Table, size: int, *, minimize: bool) -> Pulls:
+def next_batch(policy: Policy, table: Table, size: int, min_share: float, minimize: bool) -> Pulls:
+    try:
+        if isinstance(
+            policy, RoundRobin | TopTwo | EmpiricalTopTwo
+        ):  # They pull losers on purpose.
+            batch, perfect = policy.allocate(size), None
+        else:
+            batch = _share_out(policy, table, size, minimize)
+            perfect = table.bounds[0 if minimize else 1]
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{option('next')} is too large at {size:,}: {error}") from None
+    return _evened(with_floor(batch, min_share), table, perfect)
+
+
+def _share_out(policy: Policy, table: Table, size: int, minimize: bool) -> Pulls:
     """An arm that is clearly worse gets what the policy gives it while the leader has room."""
     leader, is_worse = None, np.zeros(len(table.labels), dtype=bool)
     if (table.counts**2 < size).any():
@@ -76,7 +92,7 @@ def with_floor(batch: Pulls, share: float) -> Pulls:
     return np.asarray(floor + kept)
 
 
-def evened(batch: Pulls, table: Table, *, perfect: float | None) -> Pulls:
+def _evened(batch: Pulls, table: Table, perfect: float | None) -> Pulls:
     """Arms with equal records pool their pulls, and so do arms that have only ever paid `perfect`.
 
     No index tells those apart. One with too few rewards to take the whole batch stays out.

@@ -1,0 +1,22 @@
+"""Warnings that are part of an answer."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+
+
+class Note(UserWarning):
+    """Says how a table was read, such as that a row of totals was skipped."""
+
+
+class Caveat(UserWarning):
+    """Says why an answer may mean less than it seems to, and what would help."""
+
+
+def warn(message: str, category: type[UserWarning] = Caveat) -> None:
+    """Warn at the line of the user's own code."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("klbandits."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,32 @@
+"""Answers from a table of results: has an arm won, where should traffic go, how long will it take?
+
+Each function is the command of the same name, and takes its flags as keywords.
+"""
+
+from klbandits._util.notes import Caveat, Note
+from klbandits._util.public import publish as _publish
+from klbandits.analysis._advise import advise
+from klbandits.analysis._advise_report import Advice, ArmAdvice
+from klbandits.analysis._plan import plan
+from klbandits.analysis._plan_report import Forecast, Plan
+from klbandits.analysis._report import Report
+from klbandits.analysis._verdict import verdict
+from klbandits.analysis._verdict_report import ArmVerdict, VerdictReport
+from klbandits.analysis._wording import Metric
+
+__all__ = [
+    "Advice",
+    "ArmAdvice",
+    "ArmVerdict",
+    "Caveat",
+    "Forecast",
+    "Metric",
+    "Note",
+    "Plan",
+    "Report",
+    "VerdictReport",
+    "advise",
+    "plan",
+    "verdict",
+]
+_publish(__name__, map(globals().get, __all__))
