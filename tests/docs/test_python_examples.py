@@ -1,7 +1,9 @@
 """The Python in the README, the docs and the docstrings runs, and prints what is shown."""
 
+import ast
 import doctest
 import importlib
+import inspect
 import os
 import pkgutil
 import subprocess
@@ -48,12 +50,18 @@ def problem_with(page, folder):
 
 
 def examples_by_module():
+    """From the source: doctest's own finder skips a class that names its public path."""
     names = [module.name for module in pkgutil.walk_packages(klbandits.__path__, "klbandits.")]
     for name in ["klbandits", *names]:
-        if name.endswith("__main__"):
+        if name.endswith(("__main__", "._core")):
             continue
         module = importlib.import_module(name)
-        yield from (found for found in doctest.DocTestFinder().find(module) if found.examples)
+        for node in ast.walk(ast.parse(inspect.getsource(module))):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+                title, text = f"{name}.{getattr(node, 'name', '')}", ast.get_docstring(node) or ""
+                found = doctest.DocTestParser().get_doctest(text, vars(module), title, name, 0)
+                if found.examples:
+                    yield found
 
 
 @pytest.mark.parametrize("page", pages_with("python"), ids=lambda page: page.name)
@@ -87,3 +95,8 @@ def test_docstring(examples, tmp_path, monkeypatch):
     report = []
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
     assert runner.run(examples, out=report.append).failed == 0, "".join(report)
+
+
+def test_the_examples_of_classes_methods_and_functions_are_found():
+    found = {examples.name.rpartition(".")[2] for examples in examples_by_module()}
+    assert {"KLUCB", "from_samples", "simulate"} <= found
