@@ -21,7 +21,7 @@ CPP_SOURCES = $(shell find cpp tests bench -name '*.hpp' -o -name '*.cpp')
 
 .PHONY: test demo develop bench test-faults test-samplers fuzz clean
 .PHONY: local-wheel test-wheel test-minimums wheels
-.PHONY: lint lint-python lint-stubs lint-cpp lint-workflows format
+.PHONY: docs lint lint-python lint-stubs lint-docs lint-cpp lint-workflows format
 .PHONY: sanitize test-cpp test-clang test-aarch64 cross-compile
 # Two pips must not write to one environment at once. The compiler still uses every core.
 .NOTPARALLEL:
@@ -36,6 +36,10 @@ bench: develop $(VENV)/.test $(TOOLS)
 	"$(BIN)/python" -m pip install --quiet -r bench/requirements.txt
 	"$(BIN)/python" -m pip install --quiet --no-deps gbstats==0.8.0
 	"$(BIN)/python" -m bench $(ARGS)
+
+docs: develop
+	"$(BIN)/python" scripts/api_reference.py >build/api.md
+	mv build/api.md docs/api.md
 
 # The fault runs of docs/sharing.md, at full size.
 test-faults: develop $(VENV)/.test $(TOOLS)
@@ -111,7 +115,7 @@ build/all_headers.cpp:
 
 # Linters
 
-lint: lint-python lint-stubs lint-cpp
+lint: lint-python lint-stubs lint-docs lint-cpp
 
 lint-python: $(VENV)/.test $(VENV)/.lint
 	"$(BIN)/ruff" check
@@ -122,6 +126,9 @@ lint-python: $(VENV)/.test $(VENV)/.lint
 
 lint-stubs: develop $(VENV)/.test $(VENV)/.lint
 	"$(BIN)/python" -m mypy.stubtest klbandits._core
+
+lint-docs: develop
+	"$(BIN)/python" scripts/api_reference.py | diff docs/api.md - || ! echo "Run: make docs"
 
 lint-cpp: $(VENV)/.build $(VENV)/.lint $(TOOLS) build/all_headers.cpp
 	"$(BIN)/python" scripts/check_layers.py cpp

@@ -1,4 +1,14 @@
-"""Exact, fast KL-based multi-armed bandits."""
+"""Exact, fast KL-based multi-armed bandits.
+
+A program that uses only the names in this reference keeps working in later releases. Names that
+start with an underscore are private.
+
+A value that is NaN, infinite or out of range raises `ValueError`, an unknown arm `KeyError`, a
+wrong type `TypeError`, and a call that a policy does not support `NotImplementedError`. Any real
+number will do, including a `Decimal` or an array of shape (), but not a `timedelta64`: divide it by
+its unit. An array has an entry for each arm, in the order of `arms`, and `among` limits a choice to
+some arms. A long call lets other threads run, and answers Ctrl-C.
+"""
 
 import importlib as _importlib
 import typing as _typing
