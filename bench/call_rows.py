@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import functools
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 
@@ -13,6 +16,18 @@ import klbandits as kb
 from . import peers
 from .measure import Row, Settings, Trial, cost_ratio, seconds, speedup
 from .workloads import HEAD_START, HORIZON, TEN_MEANS, calls, spread_means, started, uniform_draws
+
+
+def _import_seconds(module: str) -> float:
+    code = f"from time import perf_counter as now; t = now(); import {module}; print(now() - t)"
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # As after an install.
+    return float(subprocess.check_output([sys.executable, "-c", code], env=cached))
+
+
+def importing(settings: Settings) -> Iterator[Row]:
+    trials = (functools.partial(_import_seconds, module) for module in ("klbandits", "numpy"))
+    ours, numpy = settings.best(*trials, repeats=15)
+    yield cost_ratio("`import klbandits`, with NumPy", ours, "`import numpy`", numpy, 1.4)
 
 
 def select(settings: Settings) -> Iterator[Row]:

@@ -59,6 +59,18 @@ def click_log(settings: Settings) -> Iterator[Row]:
             yield flat("reading it", large, "2 x 10^6 rows", small)
 
 
+def frame_verdict(settings: Settings) -> Iterator[Row]:
+    pandas, generator = _peer("pandas"), np.random.default_rng(7)
+    rows = settings.size(10**6)
+    pages = generator.choice(np.array(["old", "new"], dtype=object), rows)
+    log = pandas.DataFrame({"page": pages, "click": generator.binomial(1, 0.1, rows)})
+    judge = partial(kb.analysis.verdict, log, arm="page", reward="click")
+    ours, theirs = settings.best(partial(seconds, judge), partial(seconds, log.value_counts))
+    yield cost_ratio(
+        "`analysis.verdict` on a DataFrame of 10^6 rows", ours, "`value_counts`", theirs
+    )
+
+
 def _refuse(path: Path) -> None:
     try:
         read_log(path)
