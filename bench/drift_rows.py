@@ -32,11 +32,11 @@ def in_turn(horizon: int, *rows: Sequence[float]) -> tuple[kb.Bandit, int]:
     return kb.Bandit.piecewise([kb.Bandit.bernoulli(row) for row in rows], starts), horizon
 
 
-def wandering(arms: int, segments: int, horizon: int) -> tuple[kb.Bandit, int]:
+def wandering(arms: int, phases: int, horizon: int) -> tuple[kb.Bandit, int]:
     """Uniform means, of which each is drawn again with chance 0.3 at each change."""
     generator = np.random.default_rng(0)
     rows = [generator.random(arms)]
-    for _ in range(segments - 1):
+    for _ in range(phases - 1):
         rows.append(np.where(generator.random(arms) < 0.3, generator.random(arms), rows[-1]))
     return in_turn(horizon, *rows)
 

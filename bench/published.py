@@ -110,8 +110,8 @@ def drift_claims() -> Iterator[Claim]:
         ("changing-all", 20_000): (541, 457, 591),
     }
     for (name, horizon), figures in published.items():
-        segments = kb.Bandit.scenario(name).segments
-        bandit = kb.Bandit.piecewise(segments, range(0, horizon, horizon // len(segments)))
+        phases = kb.Bandit.scenario(name).segments
+        bandit = kb.Bandit.piecewise(phases, range(0, horizon, horizon // len(phases)))
         experiment = Experiment(
             f"`{name}`, T = {horizon:,}", bandit, horizon, run_cost=horizon // 1_000
         )

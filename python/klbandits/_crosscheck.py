@@ -22,7 +22,7 @@ class Disagreement:
     """A round, counted from 1, in which the three paths did not all choose one arm.
 
     `core` is the label that `select` returned, `play` the one that the simulator pulled, and
-    `reference` the twin's.
+    `reference` the reference's.
     """
 
     round: int
@@ -107,14 +107,14 @@ def follow_schedule(twin: "reference.Policy", policy: Policy) -> bool:
 
 
 def crosscheck(policy: Policy, rewards: Any, horizon: int) -> CrosscheckReport:
-    """Check that a policy decides as its twin in `klbandits.reference` does, round by round.
+    """Check that a policy decides as its namesake in `klbandits.reference` does, round by round.
 
     Three copies start from the policy's present state: one stepped by `select` and `update`, one
-    run by `play` with all the simulator's shortcuts, and the twin. The policy is not changed.
+    run by `play` with all the simulator's shortcuts, and the reference. The policy is not changed.
 
     Where the indices of two arms with different statistics are within 1e-11 of
-    ``|mean| + |bonus|``, either is right. If core and twin differ there, the round is listed as a
-    near-tie and both go on with the core's choice. `select` and `play` must always agree.
+    ``|mean| + |bonus|``, either is right. If core and reference differ there, the round is listed
+    as a near-tie and both go on with the core's choice. `select` and `play` must always agree.
 
     Parameters
     ----------
@@ -123,7 +123,7 @@ def crosscheck(policy: Policy, rewards: Any, horizon: int) -> CrosscheckReport:
     rewards
         As for `play`: the n-th pull of the arm at position a gets ``rewards[a][n]``.
     horizon
-        The number of rounds. The twin solves every index in every round, so keep it to thousands.
+        The rounds. Keep it to thousands: the reference solves every index every round.
 
     Returns
     -------
@@ -135,7 +135,7 @@ def crosscheck(policy: Policy, rewards: Any, horizon: int) -> CrosscheckReport:
     TypeError
         If `policy` is not one of this library's.
     ValueError
-        If a tape runs out, or holds a reward that the policy cannot take.
+        If an arm's rewards run out, or include one that the policy cannot take.
 
     Examples
     --------

@@ -144,7 +144,7 @@ def test_three_decimals_are_plain_in_a_comma_separated_log():
         ("arm;reward\na;0.5\na;0,5\na;1,234\n", LOG, "line 4, .* is ambiguous"),
         ("variant,views,clicks\na,2.000,1\n", TOTALS, "column 'views': '2.000' is ambiguous"),
         ('Title\n\narm,reward\n"two\nlines",1\n\nb,n/a\n', LOG, "line 7, column 'reward': 'n/a'"),
-        ("arm,reward\na,nan\n", LOG, "'nan' is no number.* blank='zero'"),
+        ("arm,reward\na,nan\n", LOG, "'nan' is not a number.* blank='zero'"),
         ("arm,reward\na,$5\nb,5 €\n", LOG, "line 3, .*two currencies"),
         ("arm,reward\na,$5\nb,CA$5\n", LOG, "two currencies"),
         ("arm,reward\na,$5\nb,5%\n", LOG, "two units"),

@@ -52,7 +52,7 @@ def test_the_column_settles_day_and_month_however_late(monkeypatch):
             None,
             "line 3, column 'when': '04/03/2026' may .*dates='day-first'",
         ),
-        (["14/03/2026", "03/14/2026"], None, "line 3, .* no date in a day-first column"),
+        (["14/03/2026", "03/14/2026"], None, "line 3, .* not a date in a day-first column"),
         (["2026-02-30"], None, "is not a time"),
         ([""], None, "'' is not a time"),
         (["nan"], None, "is not a time"),

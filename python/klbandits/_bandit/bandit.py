@@ -36,7 +36,7 @@ Bounds = tuple[float, float] | None
 
 @final
 class Bandit:
-    """The reward law of each arm: immutable, picklable data, equal by value.
+    """The reward distribution of each arm: immutable, picklable data, equal by value.
 
     Make one with `bernoulli`, `gaussian`, `poisson`, `exponential`, `beta`, `discrete`,
     `from_samples`, `read_csv`, `piecewise` or `scenario`. `labels` are distinct `str` or `int`: by
@@ -48,14 +48,14 @@ class Bandit:
     (2, ('red', 'green'), (0.0, 1.0))
     """
 
-    __slots__ = ("_bounds", "_labels", "_own_laws", "_own_means", "_segments", "_starts")
+    __slots__ = ("_bounds", "_labels", "_own_laws", "_own_means", "_phases", "_starts")
     _bounds: tuple[float, float]
     _labels: tuple[str | int, ...]
     _starts: tuple[int, ...]
     # A piecewise bandit has only the last of these, and any other only the first two.
     _own_laws: tuple[Law, ...]
     _own_means: NDArray[np.float64]
-    _segments: tuple[Bandit, ...]
+    _phases: tuple[Bandit, ...]
 
     def __init__(self, *arguments: object, **options: object) -> None:
         raise TypeError("make a Bandit with one of its makers, such as Bandit.bernoulli(means)")
@@ -240,22 +240,22 @@ class Bandit:
 
         >>> before, after = Bandit.bernoulli([0.9, 0.5]), Bandit.bernoulli([0.1, 0.5])
         >>> Bandit.piecewise([before, after], [0, 1000])
-        <Bandit: 2 arms in 2 segments, from rounds 0, 1000>
+        <Bandit: 2 arms in 2 phases, from rounds 0, 1000>
         """
-        segments: tuple[Any, ...] = tuple(bandits) if isinstance(bandits, Iterable) else (None,)
-        if not all(isinstance(segment, Bandit) for segment in segments):
+        phases: tuple[Any, ...] = tuple(bandits) if isinstance(bandits, Iterable) else (None,)
+        if not all(isinstance(phase, Bandit) for phase in phases):
             raise TypeError(f"bandits must be a sequence of Bandits, got {reprlib.repr(bandits)}")
-        rounds = checked_starts(starts, len(segments))
-        for place, segment in enumerate(segments):
-            if len(segment.starts) > 1:
+        rounds = checked_starts(starts, len(phases))
+        for place, phase in enumerate(phases):
+            if len(phase.starts) > 1:
                 raise ValueError(f"bandits[{place}] is piecewise itself; give its segments instead")
-            check_same_arms(segments[0].labels, segment.labels, place)
-        if len(segments) == 1:
-            only: Bandit = segments[0]
+            check_same_arms(phases[0].labels, phase.labels, place)
+        if len(phases) == 1:
+            only: Bandit = phases[0]
             return only
         self = object.__new__(cls)
-        self._segments, self._starts, self._labels = segments, rounds, segments[0].labels
-        lows, highs = zip(*(segment.bounds for segment in segments), strict=True)
+        self._phases, self._starts, self._labels = phases, rounds, phases[0].labels
+        lows, highs = zip(*(phase.bounds for phase in phases), strict=True)
         self._bounds = min(lows), max(highs)
         return self
 
@@ -271,8 +271,8 @@ class Bandit:
         if name not in SCENARIOS:
             raise ValueError(f"scenario must be one of {', '.join(SCENARIOS)}, got {name!r}")
         scenario = SCENARIOS[name]
-        segments = [Bandit._from_laws(laws(), bounds=scenario.bounds) for laws in scenario.segments]
-        return Bandit.piecewise(segments, scenario.starts)
+        phases = [Bandit._from_laws(laws(), bounds=scenario.bounds) for laws in scenario.phases]
+        return Bandit.piecewise(phases, scenario.starts)
 
     @staticmethod
     def scenarios() -> dict[str, str]:
@@ -297,12 +297,12 @@ class Bandit:
 
     @property
     def segments(self) -> tuple[Bandit, ...]:
-        """The bandits that a piecewise one is made of. Any other is its own only segment."""
-        return self._segments if len(self._starts) > 1 else (self,)
+        """The bandit of each phase of a piecewise bandit. Any other has one phase: itself."""
+        return self._phases if len(self._starts) > 1 else (self,)
 
     @property
     def starts(self) -> tuple[int, ...]:
-        """The round from which each segment holds, counted from 0."""
+        """The round from which each phase holds, counted from 0."""
         return self._starts
 
     @property
@@ -329,17 +329,17 @@ class Bandit:
         if (self._labels, self._bounds, self._starts) != (other.labels, other.bounds, other.starts):
             return False
         if len(self._starts) > 1:
-            return self._segments == other._segments
+            return self._phases == other._phases
         return all(map(are_equal, self._laws, other._laws))
 
     def __hash__(self) -> int:
         if len(self._starts) > 1:
-            return hash((self._starts, self._segments))
+            return hash((self._starts, self._phases))
         return hash((self._labels, self._bounds, tuple(self._own_means.tolist())))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if len(self._starts) > 1:
-            return Bandit.piecewise, (self._segments, self._starts)
+            return Bandit.piecewise, (self._phases, self._starts)
         if self._laws[0][0] != "discrete":
             return Bandit._from_laws, (self._laws, self._labels, self._bounds)
         # Three long arrays pickle many times faster than two short ones for each arm.
@@ -348,7 +348,7 @@ class Bandit:
 
     def __repr__(self) -> str:
         if len(self._starts) > 1:
-            size = f"{counted(len(self), 'arm')} in {len(self._starts):,} segments"
+            size = f"{counted(len(self), 'arm')} in {len(self._starts):,} phases"
             return f"<Bandit: {size}, from rounds {_first_few(self._starts, 'd')}>"
         arms = counted(len(self), f"{self._laws[0][0]} arm")
         return f"<Bandit: {arms}, means {_first_few(self._own_means, '.4g')}>"

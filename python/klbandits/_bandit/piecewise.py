@@ -11,10 +11,10 @@ from klbandits._util.checks import LONGEST_HORIZON, require_entries, whole_numbe
 from klbandits._util.text import counted
 
 
-def checked_starts(starts: Any, segments: int) -> tuple[int, ...]:
-    """Return the rounds from which so many segments hold."""
-    if not segments:
-        raise ValueError("a piecewise bandit needs at least one segment, got none")
+def checked_starts(starts: Any, phases: int) -> tuple[int, ...]:
+    """Return the rounds from which so many phases hold."""
+    if not phases:
+        raise ValueError("a piecewise bandit needs at least one phase, got none")
     require_entries("starts", starts)
     if not isinstance(starts, Iterable):
         raise TypeError(f"starts must be a sequence of rounds, got {reprlib.repr(starts)}")
@@ -22,9 +22,9 @@ def checked_starts(starts: Any, segments: int) -> tuple[int, ...]:
         whole_number(f"starts[{place}]", start, 0, LONGEST_HORIZON)
         for place, start in enumerate(starts)
     )
-    if len(rounds) != segments:
+    if len(rounds) != phases:
         raise ValueError(
-            f"starts must have a round for each of the {segments:,} bandits, got {len(rounds):,}"
+            f"starts must have a round for each of the {phases:,} bandits, got {len(rounds):,}"
         )
     if rounds[0] != 0:
         raise ValueError(f"starts[0] must be 0, the first round, got {rounds[0]:,}")
@@ -35,10 +35,10 @@ def checked_starts(starts: Any, segments: int) -> tuple[int, ...]:
 
 
 def check_same_arms(first: tuple[Any, ...], labels: tuple[Any, ...], place: int) -> None:
-    """Raise a ValueError unless the segment at `place` has the labels of the first."""
+    """Raise a ValueError unless the phase at `place` has the labels of the first."""
     if labels != first:
         raise ValueError(
-            f"every segment must have the same arms, but bandits[0] has "
+            f"every phase must have the same arms, but bandits[0] has "
             f"{counted(len(first), 'arm')}, {reprlib.repr(first)}, and bandits[{place}] has "
             f"{len(labels):,}, {reprlib.repr(labels)}"
         )

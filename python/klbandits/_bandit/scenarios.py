@@ -17,20 +17,20 @@ _FIFTHS = range(0, 5000, 1000)
 
 class Scenario(NamedTuple):
     description: str
-    #: Each makes the laws of one segment.
-    segments: Sequence[Callable[[], list[Law]]]
+    #: Each makes the laws of one phase.
+    phases: Sequence[Callable[[], list[Law]]]
     starts: Sequence[int] = (0,)
     bounds: tuple[float, float] | None = None
 
 
 def _coins(*rows: Sequence[float]) -> list[Callable[[], list[Law]]]:
-    """Bernoulli arms, from their means in each segment."""
-    segments: list[list[Law]] = [[("bernoulli", mean) for mean in means] for means in rows]
-    return [laws.copy for laws in segments]
+    """Bernoulli arms, from their means in each phase."""
+    phases: list[list[Law]] = [[("bernoulli", mean) for mean in means] for means in rows]
+    return [laws.copy for laws in phases]
 
 
 def _quantile_levels() -> list[float]:
-    """The midpoints of equal cells of probability: a continuous law stands on these quantiles."""
+    """The midpoints of equal cells of probability: these quantiles approximate a continuous law."""
     return [(cell + 0.5) / _GRID_POINTS for cell in range(_GRID_POINTS)]
 
 

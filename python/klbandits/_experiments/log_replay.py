@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klbandits._experiments.running.overrides import overridden
+from klbandits._experiments.running.overrides import PolicyLike, overridden
 from klbandits._experiments.running.python_policy import (
-    PolicyLike,
     check_policy,
     declared_arms,
     private_copy,

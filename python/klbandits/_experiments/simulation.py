@@ -17,9 +17,8 @@ from klbandits._experiments.results.names import checked_name
 from klbandits._experiments.results.result import Result, results_of
 from klbandits._experiments.running.experiment import Experiment
 from klbandits._experiments.running.identify_job import IdentifyJob
-from klbandits._experiments.running.overrides import is_native
+from klbandits._experiments.running.overrides import PolicyLike, is_native
 from klbandits._experiments.running.python_policy import (
-    PolicyLike,
     check_policy,
     declared_arms,
 )
@@ -55,8 +54,9 @@ def play(policy: PolicyLike, rewards: Iterable[ArrayLike], horizon: float) -> ND
         raise ValueError(f"rewards must have a row for {expected}, got {len(tapes):,} rows")
     # A row must run out by then, so there is no need for a longer path.
     rounds = min(rounds, sum(map(len, tapes)) + 1)
-    player: Any = policy
-    return (_core.play if is_native(player) else play_by_steps)(player, tapes, rounds)
+    if is_native(policy):
+        return _core.play(policy, tapes, rounds)
+    return play_by_steps(policy, tapes, rounds)
 
 
 def simulate(
@@ -81,7 +81,7 @@ def simulate(
     Parameters
     ----------
     policy
-        One of ours, or any object with `select()` and `update(arm, reward)`. Each run starts from
+        A `Policy`, or any object with `select()` and `update(arm, reward)`. Each run starts from
         a copy of its present state, with a generator seeded from (seed, run).
     bandit
         Its arms are paired with the policy's by position. Given a list of bandits of one size,
@@ -97,7 +97,7 @@ def simulate(
     sampling
         "stream": the n-th reward of an arm depends on (seed, run, arm, n) alone. "aggregate": the
         total of many rewards is drawn at once where the policy and the arms allow it, which gives
-        the same law by another path. "auto": aggregate above 10**7 rounds.
+        the same distribution from other draws. "auto": aggregate above 10**7 rounds.
     batch
         Rewards arrive every `batch` rounds; in between the policy chooses with `reserve`.
     delay

@@ -151,7 +151,7 @@ class TimeColumn:
             return first, second
         self._order = self._order or (MONTH_FIRST if first is None else DAY_FIRST)
         if (time := times[ORDERS.index(self._order)]) is None:
-            raise CellError(self.column, f"{quote(text)} is no date in a {self._order} column")
+            raise CellError(self.column, f"{quote(text)} is not a date in a {self._order} column")
         return time, time
 
     def _require_kind(self, text: str, *, is_date: bool) -> None:

@@ -12,14 +12,16 @@ from .timeline import Timeline
 
 
 class Remark(Enum):
-    """What may be worth a note about some rows. The value words it."""
+    """What may be worth a note about some rows. The value is its text."""
 
     TOTAL = "skipped {rows} of totals, or with no arm"
     HEADER = "skipped {rows} with the header again"
     BLANK_COUNTS = "skipped {rows} with blank counts"
     BLANK_SUCCESSES = "skipped {rows} with trials but blank successes; {zero} reads them as 0"
     BLANK = "skipped {rows} with a blank cell"
-    OVERFULL = "kept {rows} with more than the row's trials can pay, as the arm's totals are sound"
+    OVERFULL = (
+        "kept {rows} with more than the row's trials can pay, as the arm's totals are possible"
+    )
     CAPPED = "the cap lowered the reward of {rows}"
 
 
@@ -40,9 +42,9 @@ class Remarks:
 
 @dataclass(slots=True, eq=False)
 class LabelSums:
-    """The rows of a label that another cell heads as totals, or else its other rows.
+    """The sums of one label's rows. Rows that another cell marks as totals are summed apart.
 
-    Only the whole table shows whether a suspect record is an arm. Until then its first fault waits.
+    Only the whole table shows whether a suspect label is an arm, so its first error is held back.
     """
 
     label: str

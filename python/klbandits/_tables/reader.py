@@ -124,7 +124,7 @@ def _arms(sums: TableSums, options: TableOptions, notes: list[str]) -> list[Labe
             arms[record.label].absorb(record)
     for arm in arms.values():
         remarks.absorb(arm.remarks)
-    notes += _worded(remarks, "cell" if options.wide else "row")
+    notes += _as_notes(remarks, "cell" if options.wide else "row")
     if doubtful:
         notes.append(
             f"took {listed([record.label for record in doubtful], 5)} for an arm, though it may be "
@@ -138,7 +138,7 @@ def _arms(sums: TableSums, options: TableOptions, notes: list[str]) -> list[Labe
     return [arm for arm in arms.values() if arm.has_data]
 
 
-def _worded(remarks: Remarks, noun: str) -> list[str]:
+def _as_notes(remarks: Remarks, noun: str) -> list[str]:
     notes = []
     for remark in Remark:
         if remark in remarks.found:
@@ -188,7 +188,7 @@ def _bounds(options: TableOptions, laws: Sequence[dict[float, float]]) -> tuple[
 def _over_time(
     arms: Sequence[LabelSums], times: TimeColumn
 ) -> tuple[PeriodSums, list[dict[float, float]]]:
-    """Also each arm's law as it has faded by the table's last time."""
+    """Also returns each arm's rewards, weighted by their age at the table's last time."""
     which = -ORDERS.index(times.order())
     timelines = [arm.timelines[which] for arm in arms]
     now = max(timeline.latest for timeline in timelines)

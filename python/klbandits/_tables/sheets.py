@@ -11,7 +11,7 @@ from .errors import NAMES_SHOWN, listed, quote
 from .labels import fold
 
 HEADER_SEARCH_LINES = 100
-BATCH_ROWS = 256  # So few stay in the processor's cache, and wake no garbage collection.
+BATCH_ROWS = 256  # Few enough to stay in cache and not trigger garbage collection.
 
 
 class SheetRows(NamedTuple):

@@ -192,9 +192,9 @@ class TableSums:
         text = cells[1 + blanks[0]].strip()
         raise CellError(
             names[blanks[0]],
-            f"{f'{quote(text)} is no number' if text else 'the cell is empty'}. If that means 0, "
-            f"as for a visitor who bought nothing, add {option('blank', 'zero')}; if it means not "
-            f"measured, {option('blank', 'skip')}",
+            f"{f'{quote(text)} is not a number' if text else 'the cell is empty'}. If that means "
+            f"0, as for a visitor who bought nothing, add {option('blank', 'zero')}; if it means "
+            f"not measured, {option('blank', 'skip')}",
         )
 
     def _learn(self, parsed: list[ParsedNumber], cells: Cells, names: Sequence[str]) -> None:

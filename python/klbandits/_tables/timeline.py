@@ -14,7 +14,7 @@ _MOST_DOUBLINGS = 200  # Weights stay far from overflow.
 
 
 class Timeline:
-    """Sums by period and, given a half-life, the law with each reward weighed by its age."""
+    """Sums by period and, given a half-life, each reward weighted by its age."""
 
     __slots__ = ("_faded", "_half_life", "_origin", "_periods", "_width", "latest")
 

@@ -64,8 +64,8 @@ class _TotalFinder:
         label = record.label
         if names_only_a_total(label):
             # In a log, an arm that is really called Total has as many rows as the others.
-            towers = record.largest > self._largest and 2 * record.rows <= self._rows
-            return self._holds_counts or record.rows == 1 or towers or not record.has_data
+            is_outlier = record.largest > self._largest and 2 * record.rows <= self._rows
+            return self._holds_counts or record.rows == 1 or is_outlier or not record.has_data
         if names_an_average(label):
             return record.rows == 1 and (not record.has_data or self._is_average(record))
         if not label:
@@ -93,7 +93,7 @@ class _TotalFinder:
             for record in suspects
             if says_total(record.label) and (subject := subject_of(record.label)) in self._arms
         }
-        # "Colgate Total" may stand beside "Colgate", but hardly such a twin beside every arm.
+        # "Colgate Total" may stand beside "Colgate", but hardly beside every arm.
         of_every_arm = len(self._plain) > 1 and set(self._plain) <= set(subtotals.values())
         found = {
             record

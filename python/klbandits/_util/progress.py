@@ -1,4 +1,4 @@
-"""A progress bar that keeps out of logs, and out of the way of short work."""
+"""A progress bar that is shown only for long work, and never in a log."""
 
 from __future__ import annotations
 

@@ -46,11 +46,11 @@ class Identification(IdentificationRecord):
 
     @property
     def wrong(self) -> NDArray[np.bool_]:
-        """Whether each run decided for an arm that does not beat all others less the tolerance."""
+        """Whether each run chose an arm that trails another by the tolerance or more."""
         sign = -1 if self.direction == "minimize" else 1
-        worths = sign * np.array([bandit.means for bandit in as_tuple(self.bandit)])
+        means = sign * np.array([bandit.means for bandit in as_tuple(self.bandit)])
         runs = np.arange(self.runs)
-        rivals = worths[runs % len(worths)]
+        rivals = means[runs % len(means)]
         own = rivals[runs, self.best]
         rivals[runs, self.best] = -np.inf
         return np.asarray(self.decided & (rivals.max(axis=1) >= own + self.tolerance))

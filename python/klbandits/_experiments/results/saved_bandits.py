@@ -33,10 +33,10 @@ def arrays_of(bandit: Bandits) -> dict[str, NDArray[Any]]:
     """Return the numbers of all the plain bandits in it, in the order of `describe`."""
     tables = []
     discrete: list[Any] = []
-    for segment in (segment for each in as_tuple(bandit) for segment in each.segments):
-        kinds, *columns = zip(*segment._laws, strict=True)
+    for phase in (phase for each in as_tuple(bandit) for phase in each.segments):
+        kinds, *columns = zip(*phase._laws, strict=True)
         if kinds[0] == "discrete":
-            discrete += segment._laws
+            discrete += phase._laws
         else:
             tables.append(np.array(columns, dtype=np.float64))
     arrays: dict[str, NDArray[Any]] = {}
@@ -83,8 +83,8 @@ class _Numbers:
 
 def _read_bandit(numbers: _Numbers, record: Any) -> Bandit:
     if isinstance(record, dict) and "segments" in record:
-        segments = [_read_plain(numbers, each) for each in field(record, "segments", list)]
-        return Bandit.piecewise(segments, field(record, "starts", list))
+        phases = [_read_plain(numbers, each) for each in field(record, "segments", list)]
+        return Bandit.piecewise(phases, field(record, "starts", list))
     return _read_plain(numbers, record)
 
 

@@ -139,8 +139,8 @@ def _one_of(record: Any, name: str, *allowed: str) -> str:
     return value
 
 
-def _policy_text(policy: Any) -> str:
-    """Hours of results are not to be lost because their policy is code: it is left out."""
+def _policy_text(policy: object) -> str:
+    """A policy that is code is left out, so that its results can still be saved."""
     if not is_native(policy) or any(map(callable, policy._options.values())):
         return ""
-    return str(policy.to_json())
+    return policy.to_json()

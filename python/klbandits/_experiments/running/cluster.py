@@ -1,4 +1,4 @@
-"""Saying why the tasks given to a Dask cluster do not end. Dask itself waits in silence."""
+"""Reports why the tasks on a Dask cluster do not finish. Dask itself would wait silently."""
 
 from __future__ import annotations
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from klbandits import _core
 from klbandits._experiments.running.experiment import Experiment, changes_of
-from klbandits._experiments.running.job import Job, Outcome, Report
-from klbandits._experiments.running.overrides import STEPS
+from klbandits._experiments.running.job import Job, OnProgress, RunArrays
+from klbandits._experiments.running.overrides import STEPS, PolicyLike
 from klbandits._experiments.running.python_policy import drifts, position_of
 from klbandits._experiments.running.stepping import SteppedRun
 from klbandits._policies.options import checked_confidence, checked_tolerance
@@ -19,7 +19,7 @@ class IdentifyJob(Job):
     METHODS = (*STEPS, "verdict")
 
     def __init__(
-        self, policy: Any, experiment: Experiment, confidence: float, tolerance: float
+        self, policy: PolicyLike, experiment: Experiment, confidence: float, tolerance: float
     ) -> None:
         self.confidence = checked_confidence(confidence)
         self.tolerance = checked_tolerance(tolerance)
@@ -33,7 +33,7 @@ class IdentifyJob(Job):
         # With a look after every round there is no leap, and so no total to draw.
         self.aggregate = self.aggregate and experiment.batch > 1
 
-    def _run_in_core(self, options: dict[str, Any], report: Report | None) -> Outcome:
+    def _run_in_core(self, options: dict[str, Any], report: OnProgress | None) -> RunArrays:
         options |= {"confidence": self.confidence, "tolerance": self.tolerance}
         outcome = _core.identify(self.policy, self._core_bandits(), options, report)
         return outcome | {"decided": outcome["decided"].view(bool)}

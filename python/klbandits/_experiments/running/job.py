@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import reprlib
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,7 @@ from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import core_law
 from klbandits._experiments.running.experiment import Experiment
-from klbandits._experiments.running.overrides import STEPS, is_native
+from klbandits._experiments.running.overrides import STEPS, PolicyLike, is_native
 from klbandits._experiments.running.python_policy import (
     check_policy,
     declared_arms,
@@ -26,28 +27,27 @@ from klbandits._util.text import counted
 from klbandits._version import __version__
 
 #: Arrays by name, each with a row per run.
-Outcome = dict[str, NDArray[Any]]
-#: Is told how many runs are done, which may end in a part of a run.
-Report = Callable[[float], None]
+RunArrays = dict[str, NDArray[Any]]
+#: Called with how many runs are done, which may end in a part of a run.
+OnProgress = Callable[[float], None]
 
 
 class Job:
     """Runs to the horizon. Their outcome is `regret` at each checkpoint, and `pulls`."""
 
-    #: Those of a policy that the core stands in for.
+    #: The core can run a policy only if none of these methods is replaced.
     METHODS: tuple[str, ...] = STEPS
 
-    def __init__(self, policy: Any, experiment: Experiment) -> None:
+    def __init__(self, policy: PolicyLike, experiment: Experiment) -> None:
         check_policy(policy)
         self.policy = private_copy(policy, self.METHODS)
         self.experiment = experiment
         self.arms = _shown_labels(self.policy, experiment.bandits)
         self.direction = direction_of(self.policy)
         self.is_native = is_native(self.policy, self.METHODS)
-        if hasattr(self.policy, "_reward_range"):
-            for place, bandit in enumerate(experiment.bandits):
-                name = f"bandit {place}" if isinstance(experiment.bandit, tuple) else "the bandit"
-                _check_range(self.policy, bandit, name, self.arms)
+        for place, bandit in enumerate(experiment.bandits):
+            name = f"bandit {place}" if isinstance(experiment.bandit, tuple) else "the bandit"
+            _check_range(self.policy, bandit, name, self.arms)
         self.aggregate = (
             experiment.wants_aggregate
             and self.is_native
@@ -60,7 +60,7 @@ class Job:
         part.experiment = self.experiment.part(first_run, runs)
         return part
 
-    def run(self, threads: int, report: Report | None = None) -> Outcome:
+    def run(self, threads: int, report: OnProgress | None = None) -> RunArrays:
         """Do the runs: in the core if the policy allows it, and otherwise step by step."""
         experiment = self.experiment
         if self.is_native:
@@ -71,7 +71,7 @@ class Job:
             if report is not None:
                 report(row + part)
 
-        outcome: Outcome = {}
+        outcome: RunArrays = {}
         for row in range(experiment.runs):
             run = SteppedRun(self.policy, experiment, experiment.first_run + row, report_part)
             values = {name: np.array([value]) for name, value in self._step(run).items()}
@@ -92,7 +92,7 @@ class Job:
             **{each: getattr(experiment, each) for each in ("bandit", "seed", "batch", "delay")},
         }
 
-    def _run_in_core(self, options: dict[str, Any], report: Report | None) -> Outcome:
+    def _run_in_core(self, options: dict[str, Any], report: OnProgress | None) -> RunArrays:
         return _core.simulate(self.policy, self._core_bandits(), options, report)
 
     def _step(self, run: SteppedRun) -> dict[str, Any]:
@@ -107,7 +107,7 @@ class Job:
         return _core.Bandits([bandit._laws_by_start() for bandit in self.experiment.bandits])
 
 
-def fill_rows(outcome: Outcome, runs: int, first: int, rows: Outcome) -> None:
+def fill_rows(outcome: RunArrays, runs: int, first: int, rows: RunArrays) -> None:
     """Copy rows into the outcome of so many runs, which may be empty at first."""
     for name, array in rows.items():
         if name not in outcome:
@@ -115,7 +115,7 @@ def fill_rows(outcome: Outcome, runs: int, first: int, rows: Outcome) -> None:
         outcome[name][first : first + len(array)] = array
 
 
-def _shown_labels(policy: Any, bandits: tuple[Bandit, ...]) -> tuple[str | int, ...]:
+def _shown_labels(policy: PolicyLike, bandits: tuple[Bandit, ...]) -> tuple[str | int, ...]:
     """Bandits that differ in their labels are shown with the policy's, or with positions."""
     shown = {_matched_labels(policy, labels) for labels in dict.fromkeys(b.labels for b in bandits)}
     if len(shown) == 1:
@@ -123,7 +123,7 @@ def _shown_labels(policy: Any, bandits: tuple[Bandit, ...]) -> tuple[str | int, 
     return declared_arms(policy) or tuple(range(len(bandits[0])))
 
 
-def _matched_labels(policy: Any, labels: tuple[str | int, ...]) -> tuple[str | int, ...]:
+def _matched_labels(policy: PolicyLike, labels: tuple[str | int, ...]) -> tuple[str | int, ...]:
     """Check that the arms can be paired by position, and return the labels to show."""
     own = declared_arms(policy)
     if own is None:
@@ -151,8 +151,10 @@ def _matched_labels(policy: Any, labels: tuple[str | int, ...]) -> tuple[str | i
     return labels
 
 
-def _check_range(policy: Any, bandit: Bandit, name: str, labels: tuple[str | int, ...]) -> None:
-    low, high = policy._reward_range
+def _check_range(
+    policy: PolicyLike, bandit: Bandit, name: str, labels: tuple[str | int, ...]
+) -> None:
+    low, high = getattr(policy, "_reward_range", (-math.inf, math.inf))
     if low <= bandit.bounds[0] and bandit.bounds[1] <= high:
         return
     for start, laws in bandit._laws_by_start():

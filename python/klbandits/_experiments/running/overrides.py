@@ -1,19 +1,28 @@
-"""Obeying a subclass or an instance that replaces a method of one of our policies."""
+"""Respects a subclass or an instance that replaces a method of one of our policies."""
 
 from __future__ import annotations
 
 import contextlib
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Protocol, TypeGuard
 
 from klbandits import _core
+from klbandits._policies import Policy
 from klbandits._state.kinds import library_class
 
 STEPS = ("select", "reserve", "update")
 
 
-def overridden(policy: Any, methods: tuple[str, ...] = STEPS) -> set[str]:
+class PolicyLike(Protocol):
+    """What the experiment functions ask of a policy."""
+
+    def select(self) -> Any: ...
+
+    def update(self, arm: Any, reward: float, /) -> object: ...
+
+
+def overridden(policy: object, methods: tuple[str, ...] = STEPS) -> set[str]:
     """Return those of the methods that are a user's, in a policy of ours or a twin of one."""
     try:
         ours = library_class(type(policy))
@@ -32,25 +41,25 @@ def overridden(policy: Any, methods: tuple[str, ...] = STEPS) -> set[str]:
     }
 
 
-def is_native(policy: object, methods: tuple[str, ...] = STEPS) -> bool:
+def is_native(policy: object, methods: tuple[str, ...] = STEPS) -> TypeGuard[Policy]:
     """Whether the C++ loop may stand in for these methods of the policy."""
     return isinstance(policy, _core.Policy) and not overridden(policy, methods)
 
 
-def chooser(policy: Any, *, is_immediate: bool) -> Callable[[], Any]:
+def chooser(policy: PolicyLike, *, is_immediate: bool) -> Callable[[], Any]:
     """Return what makes the policy's decisions: `select` if rewards come at once, else `reserve`.
 
     Neither of ours calls the other. So where a user has replaced just one, it makes them all.
     """
     select: Callable[[], Any] = policy.select
-    reserve: Callable[[], Any] = getattr(policy, "reserve", select)
+    reserve: Callable[..., Any] = getattr(policy, "reserve", select)
     replaced = overridden(policy, ("select", "reserve"))
     if replaced == {"reserve"}:
         return reserve
     if is_immediate:
         return select
     if replaced == {"select"}:
-        return lambda: policy.reserve([select()])
+        return lambda: reserve([select()])
     return reserve
 
 

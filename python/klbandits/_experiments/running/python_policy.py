@@ -6,20 +6,17 @@ import copy
 import numbers
 import reprlib
 from collections.abc import Collection, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from klbandits import _core
-from klbandits._experiments.running.overrides import STEPS, check_copies_are_free, is_native
+from klbandits._experiments.running.overrides import (
+    STEPS,
+    PolicyLike,
+    check_copies_are_free,
+    is_native,
+)
 from klbandits._util.checks import plain_label
 from klbandits._util.compiled import compiled_address, python_behind
-
-
-class PolicyLike(Protocol):
-    """What the experiment functions ask of a policy."""
-
-    def select(self) -> Any: ...
-
-    def update(self, arm: Any, reward: float, /) -> object: ...
 
 
 def check_policy(policy: object) -> None:
@@ -48,11 +45,11 @@ def holds_the_gil(policy: object) -> bool:
     return index is not None and (not compiled_address(index) or python_behind(index) is not None)
 
 
-def _option(policy: Any, name: str) -> Any:
-    return policy._options.get(name) if hasattr(type(policy), "_rekey") else None
+def _option(policy: object, name: str) -> Any:
+    return getattr(policy, "_options", {}).get(name) if hasattr(type(policy), "_rekey") else None
 
 
-def private_copy(policy: Any, methods: tuple[str, ...] = STEPS) -> Any:
+def private_copy(policy: PolicyLike, methods: tuple[str, ...] = STEPS) -> Any:
     """Return a copy of the policy that shares no state with it."""
     return copy.copy(policy) if is_native(policy, methods) else copy.deepcopy(policy)
 

@@ -20,7 +20,7 @@ class Record:
     name: Any
     pulls: NDArray[np.int64]
     arms: tuple[str | int, ...]
-    policy: Any
+    policy: Any  # Of the class that was given, whose every method a user may call.
     bandit: Bandits
     seed: int
     sampling: str
@@ -60,7 +60,7 @@ class Record:
         if isinstance(self.bandit, tuple):
             parts[0] = f"{counted(len(self.bandit), 'bandit')} of {parts[0]}"
         elif changes := changes_of(self.bandit):
-            parts[0] += f" in {len(changes) + 1:,} segments"
+            parts[0] += f" in {len(changes) + 1:,} phases"
         if self.direction == "minimize":
             parts.append("minimising")
         if self.batch > 1:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from klbandits._experiments.running.overrides import PolicyLike
 
-def copy_for_run(policy: Any, seed: int, run: int) -> Any:
+
+def copy_for_run(policy: PolicyLike, seed: int, run: int) -> Any:
     """Copy the policy, and give each source of randomness in the copy a seed of this run's own.
 
     Plain copies would make the same draws in every run, and the standard errors would be wrong.

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from klbandits._experiments.running.cluster import ClusterWatch
-from klbandits._experiments.running.job import Job, Outcome, fill_rows
+from klbandits._experiments.running.job import Job, RunArrays, fill_rows
 from klbandits._experiments.running.python_policy import drifts, holds_the_gil
 from klbandits._experiments.running.stopping import Stopper
 from klbandits._util.checks import whole_number
@@ -38,7 +38,7 @@ class Resources(NamedTuple):
     progress: bool | None
 
 
-def run_jobs(jobs: Sequence[Job], resources: Resources) -> list[Outcome]:
+def run_jobs(jobs: Sequence[Job], resources: Resources) -> list[RunArrays]:
     """Return the outcome of each job of one experiment."""
     threads, executor, progress = resources
     if threads is not None:
@@ -51,7 +51,7 @@ def run_jobs(jobs: Sequence[Job], resources: Resources) -> list[Outcome]:
     with contextlib.closing(Progress(progress, runs * len(jobs))) as bar:
         if executor is not None:
             return _run_on(executor, jobs, threads or 1, bar)
-        outcomes: list[Outcome] = []
+        outcomes: list[RunArrays] = []
         for job in jobs:
             used = threads or (1 if holds_the_gil(job.policy) else _cores())
             outcomes.append(job.run(used, lambda done: bar.show(runs * len(outcomes) + done)))
@@ -68,7 +68,7 @@ def _task_count(job: Job) -> int:
     """So few that sending the job stays a small part of the work, yet one for each local core."""
     experiment = job.experiment
     carried = experiment.bandits[: math.ceil(experiment.runs / _MOST_TASKS_PER_JOB)]
-    laws = [law for bandit in carried for segment in bandit.segments for law in segment._laws]
+    laws = [law for bandit in carried for phase in bandit.segments for law in phase._laws]
     atoms = len(experiment.delays) + sum(len(law[1]) for law in laws if law[0] == "discrete")
     round_cost = _NATIVE_ROUND_COST if job.is_native else _PYTHON_ROUND_COST
     budget = _NEGLIGIBLE_COST + experiment.runs * experiment.horizon * round_cost
@@ -76,7 +76,9 @@ def _task_count(job: Job) -> int:
     return min(experiment.runs, _MOST_TASKS_PER_JOB, max(affordable, _cores()))
 
 
-def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress) -> list[Outcome]:
+def _run_on(
+    executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
+) -> list[RunArrays]:
     from concurrent import futures
 
     if not isinstance(executor, futures.Executor):
@@ -85,8 +87,8 @@ def _run_on(executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
             f"client.get_executor()), got {type(executor).__name__}"
         )
     runs = jobs[0].experiment.runs
-    outcomes: list[Outcome] = [{} for _ in jobs]
-    tasks: dict[futures.Future[Outcome], tuple[Outcome, int, int]] = {}
+    outcomes: list[RunArrays] = [{} for _ in jobs]
+    tasks: dict[futures.Future[RunArrays], tuple[RunArrays, int, int]] = {}
     cluster, stopper = ClusterWatch(executor), Stopper(executor)
     cluster.check_scheduler()
     try:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from klbandits import _core
 from klbandits._bandit.laws import Law, core_law
 from klbandits._experiments.running.experiment import Experiment
-from klbandits._experiments.running.overrides import chooser
+from klbandits._experiments.running.overrides import PolicyLike, chooser
 from klbandits._experiments.running.python_policy import (
     direction_of,
     drifts,
@@ -28,7 +28,9 @@ _LARGEST_BLOCK = 1024
 _ROUNDS_PER_REPORT = 1024
 
 
-def play_by_steps(policy: Any, tapes: list[NDArray[np.float64]], horizon: int) -> NDArray[np.int64]:
+def play_by_steps(
+    policy: PolicyLike, tapes: list[NDArray[np.float64]], horizon: int
+) -> NDArray[np.int64]:
     """Do what `_core.play` does."""
     player = copy.deepcopy(policy)
     choose = chooser(player, is_immediate=True)
@@ -52,7 +54,11 @@ class SteppedRun:
     """One run of the C++ `Run` with stream sampling, to the same bits."""
 
     def __init__(
-        self, policy: Any, experiment: Experiment, number: int, report: Callable[[float], None]
+        self,
+        policy: PolicyLike,
+        experiment: Experiment,
+        number: int,
+        report: Callable[[float], None],
     ) -> None:
         bandit = experiment.bandit_of(number)
         self.policy = copy_for_run(policy, experiment.seed, number)
@@ -105,8 +111,8 @@ class SteppedRun:
     def _follow(self, laws: tuple[Law, ...]) -> None:
         self._pulls_before, self._regret_before = np.array(self.pulls), self.regret()
         made = [core_law(law) for law in laws]
-        worths = self._sign * np.array([law.mean for law in made])
-        self._gaps = worths.max() - worths
+        means = self._sign * np.array([law.mean for law in made])
+        self._gaps = means.max() - means
         self._streams = [
             _rewards(law, self._experiment.seed, self._number, arm, self.pulls[arm])
             for arm, law in enumerate(made)

@@ -1,4 +1,4 @@
-"""Calling off tasks that have started, which no executor does."""
+"""Stopping tasks that have already started, which no executor can do."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from klbandits._experiments.running.cluster import is_dask
-from klbandits._experiments.running.job import Job, Outcome
+from klbandits._experiments.running.job import Job, RunArrays
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -32,7 +32,7 @@ class Stopper:
         # The name also keeps Dask from taking a task for an equal one that is being stopped.
         self._file = os.path.join(folder, f"klbandits-stop-{os.urandom(16).hex()}")
 
-    def run(self, job: Job, threads: int) -> Outcome:
+    def run(self, job: Job, threads: int) -> RunArrays:
         """The task."""
         self._check()
         return job.run(threads, self._check)
