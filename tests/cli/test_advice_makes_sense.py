@@ -84,7 +84,7 @@ def test_sums_keep_their_counts_and_means(cli):
     found = [(arm["count"], arm["mean"]) for arm in outcome.json["arms"]]
     assert found == [(1000, pytest.approx(0.03, rel=1e-9)), (1000, pytest.approx(0.0317, rel=1e-9))]
     assert "sums do not show" in outcome.err
-    assert "needs whole counts" in cli(f"{line} --policy improved-ucb").err
+    assert cli(f"{line} --policy improved-ucb --json").json["arms"][1]["mean"] == found[1][1]
 
 
 @pytest.mark.parametrize("command", ["advise", "verdict"])

@@ -147,7 +147,7 @@ def test_what_needs_fixed_arms_refuses_a_piecewise_bandit(use):
 @pytest.mark.parametrize(
     ("bandits", "starts", "error", "message"),
     [
-        ([], [], ValueError, "at least one segment"),
+        ([], [], ValueError, "at least one phase"),
         (FIRST, [0], TypeError, "sequence of Bandits"),
         ([[0.1, 0.2]], [0], TypeError, "sequence of Bandits"),
         ([FIRST, SECOND], 5, TypeError, "starts must be a sequence"),

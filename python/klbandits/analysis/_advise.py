@@ -108,12 +108,6 @@ def advise(
 
 def _record(policy: Policy, table: Table) -> None:
     """A weight that is not whole goes in as a whole count of slightly lighter rewards."""
-    for label, rewards, weights in zip(table.labels, table.values, table.weights, strict=True):
-        counts = np.ceil(weights)
-        try:
-            policy.update_many([label] * len(rewards), rewards, counts, weight=weights / counts)
-        except NotImplementedError:
-            raise ValueError(
-                f"{type(policy).__name__} needs whole counts, which {option('half_life')} and "
-                f"{option('total')} do not give; choose another {option('policy')}"
-            ) from None
+    arms = np.repeat(np.array(table.labels, dtype=object), list(map(len, table.values)))
+    rewards, weights = np.concatenate(table.values), np.concatenate(table.weights)
+    policy.update_many(arms, rewards, np.ceil(weights), weight=weights / np.ceil(weights))
