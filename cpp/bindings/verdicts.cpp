@@ -34,11 +34,6 @@ void bind_verdicts(py::handle type) {
         access.long_call([&](const Policy& own) { return own.difference(a, b, confidence); });
     return std::tuple(difference.estimate, difference.lower, difference.upper);
   });
-  policy.def("_rewards_to_verdict", [](Self self, double confidence, double tolerance) {
-    return Access(self).long_call([&](const Policy& own) {
-      return rewards_to_verdict(own.steady_statistics(), confidence, tolerance);
-    });
-  });
 }
 
 }  // namespace klbandits::bindings

@@ -30,12 +30,21 @@ def test_it_equals_a_policy(keeps_laws, direction, low, sizes):
     np.testing.assert_equal(evidence.difference(2, 1, 0.9), tuple(policy.difference(2, 1, 0.9)))
 
 
-def test_the_rewards_to_a_verdict_just_suffice():
-    def evidence(count):
-        return Evidence([[0.5], [0.6]], [[count], [count]], (0, 1), False, False)
+def of_means(counts, means):
+    return Evidence([[mean] for mean in means], [[count] for count in counts], (0, 1), False, False)
 
-    each = evidence(100).rewards_to_verdict(0.95, 0) / 2
-    assert [evidence(100 + more).verdict(0.95, 0)[1] for more in (each - 2, each)] == [False, True]
+
+def test_the_rewards_that_remain_go_to_the_arms_still_in_the_race():
+    means = [0.108, 0.1, 0.05]
+    remaining = of_means([10_000, 3_000, 10_000], means).rewards_to_verdict(0.95, 0)
+    for share, decided in [(0.999, False), (1, True)]:
+        more = int(remaining / 2 * share)
+        later = of_means([10_000 + more, 3_000 + more, 10_000], means)
+        assert later.verdict(0.95, 0)[1] == decided
+    assert later.rewards_to_verdict(0.95, 0) == 0
+    tied = of_means([10, 10], [0.5, 0.5])
+    assert tied.rewards_to_verdict(0.95, 0.1) < tied.rewards_to_verdict(0.95, 0) == np.inf
+    assert of_means([10, 0], [0.5, 0]).rewards_to_verdict(0.95, 0) == np.inf
 
 
 @pytest.mark.parametrize(

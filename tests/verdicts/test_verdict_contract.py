@@ -1,6 +1,5 @@
 """What `verdict` and `difference` say, at the edges too, in core and reference alike."""
 
-import copy
 import math
 
 import numpy as np
@@ -202,16 +201,3 @@ def test_refusals(lib):
             refusing.verdict()
         with pytest.raises(NotImplementedError, match=reason):
             refusing.difference(0, 1)
-
-
-def test_the_rewards_that_remain_are_just_enough():
-    means = [0.108, 0.1, 0.05]
-    policy = with_means(kb.KLUCB(3), [10_000, 3_000, 10_000], means)
-    remaining = policy._rewards_to_verdict(0.95, 0.0)
-    for share, decided in [(0.999, False), (1, True)]:
-        later = with_means(copy.copy(policy), [int(remaining / 2 * share)] * 2, means[:2])
-        assert later.verdict().decided == decided
-    assert later._rewards_to_verdict(0.95, 0.0) == 0
-    tied = with_totals(kb.KLUCB(2), [(10, 5), (10, 5)])
-    assert tied._rewards_to_verdict(0.95, 0.1) < tied._rewards_to_verdict(0.95, 0.0) == math.inf
-    assert with_totals(kb.KLUCB(2), [(10, 5)])._rewards_to_verdict(0.95, 0.0) == math.inf
