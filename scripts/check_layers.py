@@ -28,7 +28,6 @@ CPP_LAYERS = [
     {"klbandits.hpp"},  # It leaves out io, which needs nlohmann/json.
     {"io"},
 ]
-FORWARDING = "// A released path, which only forwards"
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)
 
 
@@ -47,7 +46,6 @@ def cpp_faults(folder: Path) -> Iterator[str]:
         for path in sorted(folder.rglob("*.hpp"))
     }
     layers = {header: layer_of.get(header.partition("/")[0]) for header in texts}
-    forwarding = {header for header, text in texts.items() if text.startswith(FORWARDING)}
     uses: dict[str, set[str]] = {header: set() for header in texts}
     for header, text in texts.items():
         if layers[header] is None:
@@ -61,11 +59,9 @@ def cpp_faults(folder: Path) -> Iterator[str]:
             elif used == path:
                 if quote == '"':
                     yield f"{header} includes {path} by a path that does not start with klbandits/"
-            elif used in forwarding:
-                yield f"{header} includes {used}, which only forwards"
             else:
                 uses[header].add(used)
-                if header not in forwarding and (layers.get(used) or 0) > layers[header]:
+                if (layers.get(used) or 0) > layers[header]:
                     yield f"{header} includes {used}, of a later layer"
     yield from circles(uses)
 

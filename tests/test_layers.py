@@ -21,7 +21,7 @@ def faults(language, folder, files):
         ("policy/new.hpp", '"klbandits/engine/a.hpp"', "of a later layer"),
         ("policy/new.hpp", "<klbandits/engine/a.hpp>", "of a later layer"),
         ("policy/new.hpp", '"../engine/a.hpp"', "does not start with klbandits/"),
-        ("policies/new.hpp", '"klbandits/policy/old.hpp"', "only forwards"),
+        ("evidence/new.hpp", '"klbandits/policy/a.hpp"', "of a later layer"),
         ("policies/new.hpp", "<nlohmann/json.hpp>", "only io/ may"),
         ("engine/b.hpp", '"klbandits/engine/a.hpp"', "a circle"),
         ("extras/new.hpp", "<vector>", "in no layer"),
@@ -30,7 +30,7 @@ def faults(language, folder, files):
 def test_a_wrong_include_is_named(tmp_path, header, included, fault):
     headers = {
         "engine/a.hpp": '#include "klbandits/engine/b.hpp"',
-        "policy/old.hpp": SCRIPT["FORWARDING"] + '\n#include "klbandits/engine/a.hpp"',
+        "policy/a.hpp": "",
         header: f"#include {included}",
     }
     (found,) = faults("cpp", tmp_path, headers)

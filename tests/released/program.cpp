@@ -1,27 +1,28 @@
-// A user's program, written against the first release's headers. Never adapt it to the library.
+// A user's program, written against the first release. Change it only by the upgrade steps of
+// CHANGELOG.md.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <klbandits/divergence/family.hpp>
+#include <klbandits/engine/index_policy.hpp>
 #include <klbandits/kinf/kinf.hpp>
-#include <klbandits/policy/dmed.hpp>
-#include <klbandits/policy/improved_ucb.hpp>
-#include <klbandits/policy/index_policy.hpp>
+#include <klbandits/policies/divergence_sampling.hpp>
+#include <klbandits/policies/dmed.hpp>
+#include <klbandits/policies/empirical_kl_ucb.hpp>
+#include <klbandits/policies/imed.hpp>
+#include <klbandits/policies/improved_ucb.hpp>
+#include <klbandits/policies/kl_ucb.hpp>
+#include <klbandits/policies/kl_ucb_switch.hpp>
+#include <klbandits/policies/npts.hpp>
+#include <klbandits/policies/thompson.hpp>
+#include <klbandits/policies/ucb.hpp>
 #include <klbandits/policy/index_rule.hpp>
-#include <klbandits/policy/ledger.hpp>
 #include <klbandits/policy/policy.hpp>
-#include <klbandits/policy/randomised/divergence_sampling.hpp>
-#include <klbandits/policy/randomised/npts.hpp>
-#include <klbandits/policy/randomised/thompson.hpp>
-#include <klbandits/policy/rules/empirical_kl_ucb.hpp>
-#include <klbandits/policy/rules/imed.hpp>
-#include <klbandits/policy/rules/kl_ucb.hpp>
-#include <klbandits/policy/rules/kl_ucb_switch.hpp>
-#include <klbandits/policy/rules/ucb.hpp>
-#include <klbandits/policy/state.hpp>
 #include <klbandits/simulation/simulate.hpp>
+#include <klbandits/statistics/arm_statistics.hpp>
+#include <klbandits/statistics/state.hpp>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -37,12 +38,13 @@ long leases = 0;
 struct PlainRule {
   static kb::RewardModel model() { return kb::RewardModel::bounded({0, 1}); }
 
-  static double drive(const kb::Ledger& /*ledger*/, const kb::Offer& /*offer*/, double t) {
+  static double drive(const kb::ArmStatistics& /*statistics*/, const kb::Offer& /*offer*/,
+                      double t) {
     return std::log(std::max(t, 2.0));
   }
 
-  double index(const kb::Ledger& ledger, kb::Standing standing, kb::Moment now) const {
-    return ledger.rescaled_mean(standing.arm) + std::sqrt(now.drive / standing.pulls);
+  double index(const kb::ArmStatistics& statistics, kb::Standing standing, kb::Moment now) const {
+    return statistics.rescaled_mean(standing.arm) + std::sqrt(now.drive / standing.pulls);
   }
 };
 
@@ -52,22 +54,23 @@ struct FastRule : PlainRule {
   static constexpr double lookahead = 0.5;
 
   /// The index is concave in the drive, so its tangent is a ceiling.
-  kb::Bracket bracket(const kb::Ledger& ledger, kb::Standing standing, kb::Moment now,
-                      bool /*sharp*/) const {
+  kb::IndexBounds bracket(const kb::ArmStatistics& statistics, kb::Standing standing,
+                          kb::Moment now, bool /*sharp*/) const {
     ++brackets;
-    const double value = index(ledger, standing, now);
+    const double value = index(statistics, standing, now);
     return kb::around(value, value, 0.5 / std::sqrt(now.drive * standing.pulls), 1);
   }
 
   /// A reward x raises pulls * index by at least x.
-  kb::Lease lease(const kb::Ledger& /*ledger*/, kb::Standing standing, kb::Moment now,
-                  const kb::Bracket& own, kb::Rivals rivals, double wanted) const {
+  kb::LeadCertificate certify_lead(const kb::ArmStatistics& /*statistics*/, kb::Standing standing,
+                                   kb::Moment now, const kb::IndexBounds& own, kb::Rivals rivals,
+                                   double wanted) const {
     ++leases;
-    const double bar = rivals.bar + kb::slack_of_lease(model(), own.floor);
+    const double bar = rivals.bar + kb::rounding_of_certificate(model(), own.floor);
     const double left = std::floor(std::exp(rivals.expiry) * (1 - 1e-9) - now.t);
     if (!(own.floor > bar && left > 0)) return {};
-    kb::Lease granted =
-        kb::make_lease(model(), standing.pulls * (own.floor - bar), bar, std::min(wanted, left));
+    kb::LeadCertificate granted = kb::make_certificate(model(), standing.pulls * (own.floor - bar),
+                                                       bar, std::min(wanted, left));
     granted.ends_with_expiry = left < wanted;
     return granted;
   }
@@ -97,9 +100,10 @@ void serve(const char* name, const kb::Policy& fresh) {
   const auto heir = fresh.clone();
   heir->restore(state);
   const auto next = static_cast<double>(heir->reserve());
-  const kb::Ledger& ledger = heir->ledger();
-  print(name, std::array{ledger.t(), ledger[0].count, state.tallies[1].count, ledger.mean(2), next,
-                         ledger[2].pending, static_cast<double>(state.schedule.size())});
+  const kb::ArmStatistics& statistics = heir->statistics();
+  print(name,
+        std::array{statistics.t(), statistics[0].count, state.tallies[1].count, statistics.mean(2),
+                   next, statistics[2].pending, static_cast<double>(state.schedule.size())});
 }
 
 void serve_every_policy() {

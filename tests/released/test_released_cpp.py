@@ -1,4 +1,4 @@
-"""A C++ program written against the first release compiles, and prints what it always did."""
+"""A C++ program from the first release, once upgraded, prints what it always did."""
 
 import subprocess
 

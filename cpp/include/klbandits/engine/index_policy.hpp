@@ -156,9 +156,7 @@ class IndexPolicy : public Policy {
   LeadCertificate certify([[maybe_unused]] const Candidate& leader, [[maybe_unused]] Moment now,
                           [[maybe_unused]] Rivals rivals, [[maybe_unused]] double wanted) {
     if (passes_near_ties()) rivals.bar -= passable_tie * std::abs(rivals.bar);
-    if constexpr (GivesLeases<Rule>) {
-      return rule_.lease(statistics(), leader.standing, now, leader.bracket, rivals, wanted);
-    } else if constexpr (CertifiesLeads<Rule>) {
+    if constexpr (CertifiesLeads<Rule>) {
       return rule_.certify_lead(statistics(), leader.standing, now, leader.bracket, rivals, wanted);
     } else {
       return {};
@@ -183,7 +181,7 @@ class IndexPolicy : public Policy {
   }
 
  private:
-  static constexpr bool has_certificates = CertifiesLeads<Rule> || GivesLeases<Rule>;
+  static constexpr bool has_certificates = CertifiesLeads<Rule>;
 
   static constexpr std::size_t few_arms = 16;
   // Of their distance to the leader, what a few rivals may use up before its certificate ends.

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <span>
 
+#include "klbandits/policy/certificates.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/policy.hpp"
-#include "klbandits/policy/released_names.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
 
 namespace klbandits {

@@ -40,9 +40,6 @@ class Learner : public StatisticsListener {
     labels_ = std::move(labels);
   }
 
-  /// The released name.
-  [[nodiscard]] const ArmStatistics& ledger() const { return statistics_; }
-
   /// Per arm, bounds that hold its true mean at all times with probability `confidence` or more.
   [[nodiscard]] std::vector<Interval> intervals(double confidence = 0.95) const {
     return klbandits::intervals(statistics_, confidence);

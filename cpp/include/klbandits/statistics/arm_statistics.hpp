@@ -473,7 +473,4 @@ class ArmStatistics {
   mutable std::vector<Tally> faded_tallies_;
 };
 
-/// The released name.
-using Ledger = ArmStatistics;
-
 }  // namespace klbandits

@@ -1,4 +1,0 @@
-// A released path, which only forwards.
-#pragma once
-
-#include "klbandits/policies/thompson.hpp"
