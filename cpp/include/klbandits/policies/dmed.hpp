@@ -1,5 +1,4 @@
 // DMED (Honda & Takemura 2010): play through the list of arms with N distance + log N <= log t.
-// The schedule holds a 1 for each arm that is on the list, else a 0.
 #pragma once
 
 #include <algorithm>
@@ -21,9 +20,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
 
  public:
   explicit DmedPolicy(std::size_t arms, Distance distance = Distance(), PolicyOptions options = {})
-      : Base(arms, ImedRule<Distance>(std::move(distance)), options) {
-    this->schedule().assign(arms, 0);
-  }
+      : Base(arms, ImedRule<Distance>(std::move(distance)), options), is_listed_(arms) {}
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override {
     return std::make_unique<DmedPolicy>(*this);
@@ -52,8 +49,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   Turn choose_and_certify(double wanted) override {
     const ArmStatistics& statistics = this->statistics();
     const std::size_t arm = this->select();
-    const std::vector<double>& listed = this->schedule();
-    if (arm != alone_ || statistics.awaited() > 0 || listed[arm] == 0) return {arm, {}};
+    if (arm != alone_ || statistics.awaited() > 0 || !is_listed(arm)) return {arm, {}};
     const auto comparator = this->comparator_for(Offer(statistics));
     const Candidate leader{{arm, statistics.count(arm)}};
     const Rivals rivals = this->exact_rivals(leader, listing_bar(), comparator);
@@ -73,8 +69,8 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   void on_reward(std::size_t arm, double reward, double count) override {
     Base::on_reward(arm, reward, count);
     if (arm != certified_) certified_ = no_arm;
-    if (arm == certified_) std::ranges::fill(this->schedule(), 0);
-    this->schedule()[arm] = 0;
+    if (arm == certified_) std::ranges::fill(is_listed_, 0);
+    is_listed_[arm] = 0;
     if (!this->keeps_history()) renew_empty_list();
   }
 
@@ -86,12 +82,12 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   }
 
   void on_arm_added() override {
-    this->schedule().push_back(0);
+    is_listed_.push_back(0);
     this->on_reset();
   }
 
   void on_arm_removed(std::size_t arm) override {
-    this->schedule().erase(this->schedule().begin() + static_cast<std::ptrdiff_t>(arm));
+    is_listed_.erase(is_listed_.begin() + static_cast<std::ptrdiff_t>(arm));
     review();
   }
 
@@ -100,12 +96,18 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     review();
   }
 
-  void check_schedule(const State& state) const override {
-    require_consistent(has_flag_per_arm(state, 0), "schedule must hold a 0 or a 1 for each arm");
+  [[nodiscard]] std::vector<double> schedule() const override {
+    return {is_listed_.begin(), is_listed_.end()};
+  }
+
+  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
+    require_consistent(is_flag_per_arm(saved, tallies.size()),
+                       "schedule must hold a 0 or a 1 for each arm");
+    is_listed_.assign(saved.begin(), saved.end());
   }
 
  private:
-  [[nodiscard]] bool is_listed(std::size_t arm) const { return this->schedule()[arm] != 0; }
+  [[nodiscard]] bool is_listed(std::size_t arm) const { return is_listed_[arm] != 0; }
 
   void review() {
     this->on_reset();
@@ -136,7 +138,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     std::size_t listed = 0;
     for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
       if (!qualifies(arm)) continue;
-      this->schedule()[arm] = 1;
+      is_listed_[arm] = 1;
       alone_ = ++listed == 1 && statistics.awaited() == 0 ? arm : no_arm;
     }
     if (listed > 0) return;
@@ -145,9 +147,10 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
       Candidate rival = comparator.candidate({arm, statistics.count(arm)});
       if (comparator.prefers(rival, best)) best = rival;
     }
-    this->schedule()[best.standing.arm] = 1;
+    is_listed_[best.standing.arm] = 1;
   }
 
+  std::vector<int> is_listed_;  // 0 or 1 per arm: std::vector<bool> is slower
   // The one arm of a list that has just been drawn up, and the arm of the last certificate.
   std::size_t alone_ = no_arm;
   std::size_t certified_ = no_arm;

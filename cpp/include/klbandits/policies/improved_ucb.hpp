@@ -1,5 +1,4 @@
 // Improved UCB (Auer & Ortner 2010): drop the arms that are clearly worse, at a gap that halves.
-// The schedule holds that gap, then a 1 for each active arm, else a 0.
 #pragma once
 
 #include <algorithm>
@@ -19,10 +18,12 @@ namespace klbandits {
 class ImprovedUcb final : public Policy {
  public:
   ImprovedUcb(std::size_t arms, double horizon, Bounds bounds = {}, PolicyOptions options = {})
-      : Policy(arms, RewardModel::bounded(bounds), options), horizon_(checked_horizon(horizon)) {
+      : Policy(arms, RewardModel::bounded(bounds), options),
+        horizon_(checked_horizon(horizon)),
+        is_active_(arms, 1) {
     if (drifts())
       throw std::invalid_argument("ImprovedUCB drops arms for good, so it takes no drift");
-    schedule().assign(arms + 1, 1);
+    set_gap(1);
   }
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override {
@@ -48,11 +49,10 @@ class ImprovedUcb final : public Policy {
   KLBANDITS_FLATTEN std::size_t choose(const Offer& offer) override {
     const std::size_t untried = first_untried(offer);
     if (untried != no_arm) return untried;
-    const double pulls = target();
     const bool is_greedy = offer.is_everything() || offers_every_active_arm(offer);
     const auto place_of = [&](std::size_t arm) {
       const double own = statistics().pulls(arm);
-      if (is_active(arm) && own < pulls) return std::pair(0, own);
+      if (is_active(arm) && own < target_) return std::pair(0, own);
       if (is_greedy) return std::pair(is_active(arm) ? 1 : 2, -statistics().merit(arm));
       // The phases compare no dropped arms, and wait for an absent one: UCB stands in for them.
       const double level = std::log(std::max(statistics().clock(), 1.0)) / own;
@@ -72,23 +72,31 @@ class ImprovedUcb final : public Policy {
   }
 
   void on_reward(std::size_t /*arm*/, double /*reward*/, double /*count*/) override { review(); }
-  void on_arm_added() override { schedule().push_back(1); }
+  void on_arm_added() override { is_active_.push_back(1); }
 
   void on_arm_removed(std::size_t arm) override {
-    schedule().erase(schedule().begin() + static_cast<std::ptrdiff_t>(arm + 1));
-    if (active_arms() == 0) std::fill(schedule().begin() + 1, schedule().end(), 1);
+    is_active_.erase(is_active_.begin() + static_cast<std::ptrdiff_t>(arm));
+    if (active_arms() == 0) std::ranges::fill(is_active_, 1);
     review();
   }
 
   void check_supported(const char* method) const override { refuse_method(method); }
 
-  void check_schedule(const State& state) const override {
-    const std::vector<double>& numbers = state.schedule;
+  [[nodiscard]] std::vector<double> schedule() const override {
+    std::vector<double> saved{gap_};
+    saved.insert(saved.end(), is_active_.begin(), is_active_.end());
+    return saved;
+  }
+
+  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
     int exponent = 0;
     require_consistent(
-        has_flag_per_arm(state, 1) && numbers[0] <= 1 && std::frexp(numbers[0], &exponent) == 0.5 &&
-            std::find(numbers.begin() + 1, numbers.end(), 1) != numbers.end(),
+        !saved.empty() && saved[0] <= 1 && std::frexp(saved[0], &exponent) == 0.5 &&
+            is_flag_per_arm(saved.subspan(1), tallies.size()) &&
+            std::ranges::count(saved.subspan(1), 1) > 0,
         "schedule must hold a power of 1/2, then a 0 or a 1 for each arm, with at least one 1");
+    set_gap(saved[0]);
+    is_active_.assign(saved.begin() + 1, saved.end());
   }
 
  private:
@@ -96,48 +104,42 @@ class ImprovedUcb final : public Policy {
     throw Unsupported(std::string("ImprovedUCB drops arms for good, so it has no ") + method);
   }
 
-  [[nodiscard]] double gap() const { return schedule()[0]; }
-  [[nodiscard]] bool is_active(std::size_t arm) const { return schedule()[arm + 1] != 0; }
-  [[nodiscard]] std::ptrdiff_t active_arms() const {
-    return std::count(schedule().begin() + 1, schedule().end(), 1);
-  }
+  [[nodiscard]] bool is_active(std::size_t arm) const { return is_active_[arm] != 0; }
+  [[nodiscard]] std::ptrdiff_t active_arms() const { return std::ranges::count(is_active_, 1); }
 
   [[nodiscard]] bool offers_every_active_arm(const Offer& offer) const {
     return std::ranges::count_if(offer.among(), [&](std::size_t arm) { return is_active(arm); }) ==
            active_arms();
   }
-  [[nodiscard]] double scaled_horizon() const { return horizon_ * (gap() * gap()); }
+  [[nodiscard]] double scaled_horizon() const { return horizon_ * (gap_ * gap_); }
   [[nodiscard]] bool is_in_phase() const { return scaled_horizon() > std::numbers::e; }
 
-  /// The pulls that this phase brings each active arm to.
-  double target() {
-    if (std::exchange(gap_of_target_, gap()) != gap()) {
-      target_ = is_in_phase() ? std::ceil(2 * std::log(scaled_horizon()) / (gap() * gap())) : 1;
-    }
-    return target_;
+  void set_gap(double gap) {
+    gap_ = gap;
+    target_ = is_in_phase() ? std::ceil(2 * std::log(scaled_horizon()) / (gap * gap)) : 1;
   }
 
   void review() {
     note_pass(statistics().size());
     while (active_arms() > 1 && is_in_phase()) {
-      const double pulls = target();
       double best = -infinity;
       for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
         if (!is_active(arm)) continue;
-        if (statistics().count(arm) < pulls) return;
+        if (statistics().count(arm) < target_) return;
         best = std::max(best, statistics().rescaled_mean(arm));
       }
-      const double radius = std::sqrt(std::log(scaled_horizon()) / (2 * pulls));
+      const double radius = std::sqrt(std::log(scaled_horizon()) / (2 * target_));
       for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
-        if (statistics().rescaled_mean(arm) + radius < best - radius) schedule()[arm + 1] = 0;
+        if (statistics().rescaled_mean(arm) + radius < best - radius) is_active_[arm] = 0;
       }
-      schedule()[0] /= 2;
+      set_gap(gap_ / 2);
     }
   }
 
   double horizon_;
-  double target_ = 1;
-  double gap_of_target_ = 0;
+  double gap_ = 1;
+  double target_ = 1;           // the pulls that this phase brings each active arm to
+  std::vector<int> is_active_;  // 0 or 1 per arm: std::vector<bool> is slower
 };
 
 }  // namespace klbandits

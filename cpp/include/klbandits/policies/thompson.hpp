@@ -25,7 +25,7 @@ namespace klbandits {
 ///   Poisson:      Gamma(S + 1/2) / N;
 ///   exponential:  S / Gamma(N).
 /// The last three come from Jeffreys' prior. Under the Bernoulli family a reward x, rescaled to
-/// [0, 1], is a success with chance x, and the schedule holds each arm's successes.
+/// [0, 1], is a success with chance x.
 class Thompson final : public RandomisedPolicy {
  public:
   explicit Thompson(std::size_t arms, const Family& family = {},
@@ -34,7 +34,7 @@ class Thompson final : public RandomisedPolicy {
                          RewardModel::of_family(checked(family), bounds), options),
         family_(family) {
     if (!is_bernoulli()) return;
-    schedule().resize(arms);
+    successes_.resize(arms);
     betas_.resize(arms);
   }
 
@@ -115,7 +115,7 @@ class Thompson final : public RandomisedPolicy {
     }
     const double count = arms.count(leader);
     const double level = negligible_surprise / count;
-    const double mean = is_bernoulli() ? schedule()[leader] / count : arms.rescaled_mean(leader);
+    const double mean = is_bernoulli() ? successes_[leader] / count : arms.rescaled_mean(leader);
     const double room = (mean - family.lower(mean, level)) / 2;
     // A prior moves the posterior's centre by less than one success or one event.
     const bool has_prior = is_bernoulli() || family_.as<Poisson>() != nullptr;
@@ -176,13 +176,13 @@ class Thompson final : public RandomisedPolicy {
   /// Successes and counts are rounded apart, so the first are held to the second.
   void set_successes(std::size_t arm, double successes) {
     const double count = statistics().count(arm);
-    successes = schedule()[arm] = std::min(successes, count);
+    successes = successes_[arm] = std::min(successes, count);
     betas_[arm] = {1 + successes, 1 + (count - successes)};
   }
 
   void on_reset() override {
-    betas_.resize(schedule().size());
-    for (std::size_t arm = 0; arm < betas_.size(); ++arm) set_successes(arm, schedule()[arm]);
+    betas_.resize(successes_.size());
+    for (std::size_t arm = 0; arm < betas_.size(); ++arm) set_successes(arm, successes_[arm]);
   }
 
   void on_reward(std::size_t arm, double reward, double count) override {
@@ -199,7 +199,7 @@ class Thompson final : public RandomisedPolicy {
     if (!is_certain) leave_parent();
     latest_successes_ =
         weight * (is_certain ? chance * count : draw_binomial(generator(), count, chance));
-    set_successes(arm, schedule()[arm] + latest_successes_);
+    set_successes(arm, successes_[arm] + latest_successes_);
   }
 
   [[nodiscard]] double latest_successes() const override { return latest_successes_; }
@@ -209,49 +209,51 @@ class Thompson final : public RandomisedPolicy {
   }
 
   void on_regained(std::size_t arm, double successes) override {
-    if (is_bernoulli()) set_successes(arm, schedule()[arm] + successes);
+    if (is_bernoulli()) set_successes(arm, successes_[arm] + successes);
   }
 
   void on_arm_added() override {
     if (!is_bernoulli()) return;
-    schedule().push_back(0);
+    successes_.push_back(0);
     betas_.emplace_back();
   }
 
   void on_arm_removed(std::size_t arm) override {
     if (!is_bernoulli()) return;
-    schedule().erase(schedule().begin() + static_cast<std::ptrdiff_t>(arm));
+    successes_.erase(successes_.begin() + static_cast<std::ptrdiff_t>(arm));
     on_reset();
   }
 
   void on_forget(double factor) override {
-    for (std::size_t arm = 0; arm < schedule().size(); ++arm) {
-      set_successes(arm, schedule()[arm] * factor);
+    for (std::size_t arm = 0; arm < successes_.size(); ++arm) {
+      set_successes(arm, successes_[arm] * factor);
     }
   }
 
   void on_merge(const Policy& other, std::span<const std::size_t> places) override {
     if (!is_bernoulli()) return;
-    const std::vector<double>& theirs = schedule_of(other);
+    const std::vector<double>& theirs = dynamic_cast<const Thompson&>(other).successes_;
     for (std::size_t from = 0; from < theirs.size(); ++from) {
-      set_successes(places[from], schedule()[places[from]] + theirs[from]);
+      set_successes(places[from], successes_[places[from]] + theirs[from]);
     }
   }
 
-  void check_schedule(const State& state) const override {
-    if (!is_bernoulli()) return Policy::check_schedule(state);
-    require_consistent(state.schedule.size() == state.tallies.size(),
-                       "schedule must hold the successes of each arm");
-    for (std::size_t arm = 0; arm < state.schedule.size(); ++arm) {
-      require_consistent(
-          state.schedule[arm] >= 0 && state.schedule[arm] <= state.tallies[arm].count,
-          "schedule must hold successes between 0 and counts");
-    }
+  [[nodiscard]] std::vector<double> schedule() const override { return successes_; }
+
+  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
+    if (!is_bernoulli()) return Policy::restore_schedule(saved, tallies);
+    const auto fits = [](double successes, const Tally& tally) {
+      return successes >= 0 && successes <= tally.count;
+    };
+    require_consistent(std::ranges::equal(saved, tallies, fits),
+                       "schedule must hold the successes of each arm, between 0 and counts");
+    successes_.assign(saved.begin(), saved.end());
   }
 
   Family family_;
   double latest_successes_ = 0;
-  // Bernoulli only: made from the schedule, and kept to spare each draw a square root.
+  // Bernoulli only. The posteriors follow the successes, and spare each draw a square root.
+  std::vector<double> successes_;
   std::vector<BetaPosterior> betas_;
   // Of the last likely lead.
   std::vector<TailCover> covers_;

@@ -182,7 +182,8 @@ class Policy : public Learner {
     check_mergeable();
     std::unique_ptr<Policy> copy = clone();
     copy->statistics_.forget(0);
-    std::ranges::fill(copy->schedule_, 0);
+    copy->restore_schedule(std::vector<double>(schedule().size()),
+                           std::vector<Tally>(statistics_.size()));
     copy->on_reset();
     return copy;
   }
@@ -193,7 +194,7 @@ class Policy : public Learner {
     state.is_seeded = process_ == 0;
     state.key = has_forked() ? detail::in_this_process(order_.key()) : order_.key();
     state.position = generator_.position();
-    state.schedule = schedule_;
+    state.schedule = schedule();
     history_.copy_to(state, statistics_.model());
     return state;
   }
@@ -202,16 +203,15 @@ class Policy : public Learner {
   void restore(const State& state) {
     check_state(state, statistics_.model());
     options_.check_arms(state.tallies.size());
-    check_schedule(state);
     detail::ColumnReader columns(state.history);
     detail::History history(options_.drift, statistics_.model(), state, columns);
     ArmStatistics statistics(state, statistics_.model(), columns);
     columns.require_no_more();
+    restore_schedule(state.schedule, state.tallies);  // The last step that can fail.
 
     history_ = std::move(history);
     statistics_ = std::move(statistics);
     if (labels_.size() != statistics_.size()) labels_.clear();
-    schedule_ = state.schedule;
     process_ = state.is_seeded ? 0 : detail::process_word();
     if (!state.is_seeded) return rekey(detail::fresh_key());
     rekey(state.key, state.position);
@@ -285,8 +285,12 @@ class Policy : public Learner {
   /// The most reserves that one call makes in turn.
   [[nodiscard]] virtual double most_steps(const Offer& /*offer*/) const { return 1e9; }
 
-  virtual void check_schedule(const State& state) const {
-    require_consistent(state.schedule.empty(), "schedule must be empty for this policy");
+  /// What the policy keeps besides its statistics, in the form in which it is saved.
+  [[nodiscard]] virtual std::vector<double> schedule() const { return {}; }
+
+  /// The inverse of `schedule`. It changes nothing unless the numbers fit the tallies.
+  virtual void restore_schedule(std::span<const double> saved, std::span<const Tally> /*tallies*/) {
+    require_consistent(saved.empty(), "schedule must be empty for this policy");
   }
 
   [[nodiscard]] bool passes_near_ties() const { return passes_near_ties_; }
@@ -298,11 +302,6 @@ class Policy : public Learner {
       take_own_key();
     }
   }
-  /// Saved and restored with the state.
-  std::vector<double>& schedule() { return schedule_; }
-  [[nodiscard]] const std::vector<double>& schedule() const { return schedule_; }
-  static const std::vector<double>& schedule_of(const Policy& policy) { return policy.schedule_; }
-
   /// The eligible arm with no reward that goes first, or no_arm.
   [[nodiscard]] std::size_t first_untried(const Offer& offer) const {
     std::size_t first = no_arm;
@@ -393,7 +392,6 @@ class Policy : public Learner {
   std::uint64_t process_;  // whose key it has; 0 with a seed
   TieOrder order_;
   Generator generator_;
-  std::vector<double> schedule_;
   std::vector<std::size_t> room_for_offer_;
   bool passes_near_ties_ = false;
 };

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -60,11 +61,9 @@ inline void require_consistent(bool holds, const char* what) {
   if (!holds) throw std::invalid_argument(std::string("inconsistent state: ") + what);
 }
 
-/// Whether the schedule ends, after `skip` other numbers, with a 0 or a 1 for each arm.
-inline bool has_flag_per_arm(const State& state, std::size_t skip) {
-  return state.schedule.size() == skip + state.tallies.size() &&
-         std::all_of(state.schedule.begin() + static_cast<std::ptrdiff_t>(skip),
-                     state.schedule.end(), [](double flag) { return flag == 0 || flag == 1; });
+inline bool is_flag_per_arm(std::span<const double> flags, std::size_t arms) {
+  return flags.size() == arms &&
+         std::ranges::all_of(flags, [](double flag) { return flag == 0 || flag == 1; });
 }
 
 namespace detail {
