@@ -1,5 +1,6 @@
 """scripts/check_layers.py notices each kind of fault. `make lint` runs it on the library."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -50,3 +51,9 @@ def test_a_wrong_include_is_named(tmp_path, header, included, fault):
 def test_only_the_root_may_not_be_imported(tmp_path, line, count):
     modules = {"_core.pyi": "", "part/module.py": line}
     assert len(faults("python", tmp_path / "package", modules)) == count
+
+
+def test_one_header_uses_the_internals_of_pybind11():
+    sources = (Path(__file__).parents[1] / "cpp/bindings").glob("*pp")
+    users = [p.name for p in sources if re.search(r"\b(py|pybind11)::detail", p.read_text("utf-8"))]
+    assert users == ["held_policy.hpp"]

@@ -59,6 +59,9 @@ inline HeldPolicy& held_by(py::handle self) {
   return *value.value_ptr<HeldPolicy>();
 }
 
+/// Turns the exception that is being handled into a Python error.
+inline void set_python_error() { py::detail::try_translate_exceptions(); }
+
 /// Any object, checked to be a policy.
 struct PolicyObject : py::object {
   // NOLINTNEXTLINE(misc-explicit-constructor): pybind11 converts implicitly

@@ -105,7 +105,7 @@ PyObject* entry(PyObject* self, PyObject* const* values, Py_ssize_t positional,
     throw;  // how a daemon thread ends when Python does
 #endif
   } catch (...) {
-    py::detail::try_translate_exceptions();
+    set_python_error();
   }
   return nullptr;
 }

@@ -108,31 +108,13 @@ class Learner : public StatisticsListener {
     if (!drifts()) statistics_.drop_squares();
   }
 
-  /// Whether update_certified may be given a total in place of the rewards.
+  /// Whether the simulator may record the total of some rewards in place of the rewards.
   [[nodiscard]] virtual bool takes_totals() const {
     return statistics_.model().keeps == Keeps::mean && !statistics_.has_squares();
   }
 
   /// Whether the policy is left in the same state, in law, however rewards are ordered and grouped.
   [[nodiscard]] virtual bool ignores_order() const { return !drifts(); }
-
-  /// For the holder of a certificate, who has checked the rewards: as update on each.
-  void update_certified(std::size_t arm, std::span<const double> rewards) {
-    if (rewards.empty()) return;
-    if (statistics_.model().keeps == Keeps::mean && !takes_totals()) {
-      for (const double reward : rewards) record({arm, reward, 1});
-      return;
-    }
-    statistics_.record_each(arm, rewards);
-    on_reward(arm, not_one_reward, static_cast<double>(rewards.size()));
-  }
-
-  /// The same from the rewards' total, for a policy that takes totals.
-  void update_certified(std::size_t arm, double count, DoubleDouble total) {
-    if (count == 0) return;
-    statistics_.record_total(arm, count, total);
-    on_reward(arm, not_one_reward, count);
-  }
 
   void cancel(std::size_t arm, double count = 1) {
     check_arm(statistics_, arm);
@@ -212,6 +194,8 @@ class Learner : public StatisticsListener {
 
  private:
   friend class Policy;
+  template <class Rewards>
+  friend class Leaper;
   using Blocking = detail::Blocking;
   using OneRow = std::span<const EqualRewards, 1>;
 
@@ -221,6 +205,24 @@ class Learner : public StatisticsListener {
       : statistics_(options.check_arms(arms), model.facing(options.direction)),
         options_(options),
         history_(options.drift, statistics_.model(), arms) {}
+
+  /// For the holder of a certificate, who has checked the rewards: as update on each.
+  void update_certified(std::size_t arm, std::span<const double> rewards) {
+    if (rewards.empty()) return;
+    if (statistics_.model().keeps == Keeps::mean && !takes_totals()) {
+      for (const double reward : rewards) record({arm, reward, 1});
+      return;
+    }
+    statistics_.record_each(arm, rewards);
+    on_reward(arm, not_one_reward, static_cast<double>(rewards.size()));
+  }
+
+  /// The same from the rewards' total, for a policy that takes totals.
+  void update_certified(std::size_t arm, double count, DoubleDouble total) {
+    if (count == 0) return;
+    statistics_.record_total(arm, count, total);
+    on_reward(arm, not_one_reward, count);
+  }
 
   KLBANDITS_INLINE void take(const EqualRewards& rewards, Blocking blocking) {
     detail::check_rewards(statistics_, rewards);
