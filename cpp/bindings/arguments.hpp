@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,14 @@
 namespace klbandits::bindings {
 
 using Floats = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+inline std::span<const double> span_of(const Floats& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+inline std::vector<double> vector_of(const Floats& array) {
+  return {array.data(), array.data() + array.size()};
+}
 
 inline double other_real(const char* name, py::handle value) {
   if (!PyLong_Check(value.ptr()) && !PyFloat_Check(value.ptr())) {

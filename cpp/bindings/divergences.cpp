@@ -13,14 +13,11 @@
 #include "klbandits/errors.hpp"
 #include "topics.hpp"
 
-namespace py = pybind11;
-
 namespace klbandits::bindings {
 namespace {
 
 constexpr double largest = std::numeric_limits<double>::max();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-using detail::infinity;
 
 /// The values that an argument may have, besides NaN.
 struct Domain {
@@ -91,7 +88,7 @@ void define(py::class_<Family>& family_class, const std::string& name, Function 
     return at_its_pace(family, [&] { return checked(family, arguments...); });
   });
   family_class.def((name + "_many").c_str(),
-                   [=](const Family& family, const Each<Domains, Doubles>&... arrays) {
+                   [=](const Family& family, const Each<Domains, Floats>&... arrays) {
                      return map_pieces(
                          is_slow(family),
                          [&](std::span<double> results, auto... inputs) {
@@ -116,7 +113,7 @@ double invert_floats(const Family& family, double centre, double radius) {
 }
 
 template <Side side>
-Doubles invert_arrays(const Family& family, const Doubles& all_centres, const Doubles& all_radii) {
+Floats invert_arrays(const Family& family, const Floats& all_centres, const Floats& all_radii) {
   const auto fill = [&](std::span<double> ends, auto centres, auto radii) {
     if (mean(family).check_all(centres) || level(family).check_all(radii)) {
       for (std::size_t i = 0; i < ends.size(); ++i) {
@@ -129,10 +126,6 @@ Doubles invert_arrays(const Family& family, const Doubles& all_centres, const Do
   return map_pieces(is_slow(family), fill, all_centres, all_radii);
 }
 
-std::vector<double> vector_of(const Doubles& array) {
-  return {array.data(), array.data() + array.size()};
-}
-
 void bind_makers(py::class_<Family>& family) {
   family.def_static("bernoulli", [] { return Family(Bernoulli{}); })
       .def_static("binomial", [](double trials) { return Family(Binomial{trials}); })
@@ -142,7 +135,7 @@ void bind_makers(py::class_<Family>& family) {
       .def_static("gaussian", [](double variance) { return Family(Gaussian{variance}); })
       .def_static("negative_binomial",
                   [](double successes) { return Family(NegativeBinomial{successes}); })
-      .def_static("tilted", [](const Doubles& values, const Doubles& weights) {
+      .def_static("tilted", [](const Floats& values, const Floats& weights) {
         return Family(TiltedFamily(vector_of(values), vector_of(weights)));
       });
 }
@@ -171,8 +164,7 @@ void bind_tilted_only(py::class_<Family>& family) {
     return at_its_pace(self, [&] { return tilted(self).divergence_to_measure(centre); });
   });
   family.def("probabilities", [](const Family& self, double natural) {
-    const std::vector<double> shares = tilted(self).probabilities(natural);
-    return Doubles(static_cast<py::ssize_t>(shares.size()), shares.data());
+    return to_array(tilted(self).probabilities(natural));
   });
 }
 

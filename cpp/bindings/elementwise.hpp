@@ -9,15 +9,10 @@
 #include <span>
 #include <stdexcept>
 
+#include "arguments.hpp"
 #include "gil.hpp"
 
 namespace klbandits::bindings {
-
-using Doubles = pybind11::array_t<double, pybind11::array::c_style | pybind11::array::forcecast>;
-
-inline std::span<const double> span_of(const Doubles& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
 
 /// Calls `fill(results, inputs...)` on successive pieces of flat arrays of one size.
 ///
@@ -25,10 +20,10 @@ inline std::span<const double> span_of(const Doubles& array) {
 /// the arrays are so short that handing over would cost more than the work, as it never does if one
 /// element `is_slow`. Ctrl-C is answered.
 template <class Fill, class... Rest>
-Doubles map_pieces(bool is_slow, Fill fill, const Doubles& first, const Rest&... rest) {
+Floats map_pieces(bool is_slow, Fill fill, const Floats& first, const Rest&... rest) {
   constexpr std::size_t piece = 512;
   if (((rest.size() != first.size()) || ...)) throw std::invalid_argument("sizes must agree");
-  Doubles results(first.size());
+  Floats results(first.size());
   const std::span<double> all(results.mutable_data(), span_of(first).size());
   {
     const Unhurried unhurried(all.size() > piece || is_slow);

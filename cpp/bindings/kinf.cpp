@@ -8,14 +8,12 @@
 #include "gil.hpp"
 #include "topics.hpp"
 
-namespace py = pybind11;
-
 namespace klbandits::bindings {
 namespace {
 
 /// Calls `solve` on atoms that the Python side has checked. Other threads run during a long solve.
 template <class Solve>
-auto solve_on(const Doubles& values, const Doubles& weights, Solve solve) {
+auto solve_on(const Floats& values, const Floats& weights, Solve solve) {
   if (values.size() == 0 || values.size() != weights.size()) {
     throw std::invalid_argument("values and weights must have one size, at least 1");
   }
@@ -27,14 +25,14 @@ auto solve_on(const Doubles& values, const Doubles& weights, Solve solve) {
 }  // namespace
 
 void bind_kinf(py::module_& module) {
-  module.def("kinf", [](const Doubles& values, const Doubles& weights, double mean, double high) {
+  module.def("kinf", [](const Floats& values, const Floats& weights, double mean, double high) {
     const auto [solution, offset] = solve_on(values, weights, [=](Atoms atoms) {
       return detail::solve_kinf_with_offset(atoms, mean, high);
     });
     return py::make_tuple(solution.value, solution.dual, offset);
   });
   module.def(
-      "kinf_upper", [](const Doubles& values, const Doubles& weights, double level, double high) {
+      "kinf_upper", [](const Floats& values, const Floats& weights, double level, double high) {
         return solve_on(values, weights,
                         [=](Atoms atoms) { return solve_kinf_upper(atoms, level, high).value; });
       });

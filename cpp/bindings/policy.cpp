@@ -140,17 +140,12 @@ void bind_decisions(PolicyClass& policy) {
   });
 }
 
-/// None stands for ones. It copies, since another thread could write between the check and the use.
-std::vector<double> column_from(py::handle column) {
-  if (column.is_none()) return {};
-  const auto array = column.cast<Floats>();
-  return {array.data(), array.data() + array.size()};
-}
-
-void update_many(Self self, py::handle arms, py::handle rewards, py::handle counts,
+void update_many(Self self, py::handle arms, const Floats& rewards, const Floats& counts,
                  py::handle weights) {
-  const std::vector<double> values = column_from(rewards), times = column_from(counts),
-                            factors = column_from(weights);
+  // Copies, since another thread could write to the arrays between the check and the use.
+  const std::vector<double> values = vector_of(rewards), times = vector_of(counts);
+  const auto factors =
+      weights.is_none() ? std::vector<double>() : vector_of(weights.cast<Floats>());
   const std::vector<py::object> labels =
       plain_labels("arms", arms, std::max(values.size(), most_arms));
   const Access access(self);

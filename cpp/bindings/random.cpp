@@ -8,20 +8,14 @@
 #include <utility>
 #include <vector>
 
+#include "arguments.hpp"
 #include "klbandits/simulation/arm_law.hpp"
 #include "topics.hpp"
 
-namespace py = pybind11;
-using namespace py::literals;
+using namespace pybind11::literals;
 
 namespace klbandits::bindings {
 namespace {
-
-using Numbers = py::array_t<double, py::array::c_style | py::array::forcecast>;
-
-std::span<const double> as_span(const Numbers& numbers) {
-  return {numbers.data(), static_cast<std::size_t>(numbers.size())};
-}
 
 py::array_t<double> stream_rewards(const ArmLaw& law, std::uint64_t seed, std::uint64_t run,
                                    std::uint64_t arm, std::uint64_t first, std::size_t count) {
@@ -59,8 +53,8 @@ void bind_random(py::module_& module) {
       .def_static("beta", &ArmLaw::beta, "a"_a, "b"_a)
       .def_static(
           "discrete",
-          [](const Numbers& values, const Numbers& weights) {
-            return ArmLaw::discrete(as_span(values), as_span(weights));
+          [](const Floats& values, const Floats& weights) {
+            return ArmLaw::discrete(span_of(values), span_of(weights));
           },
           "values"_a, "weights"_a)
       .def_property_readonly("mean", &ArmLaw::mean)

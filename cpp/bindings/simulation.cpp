@@ -58,10 +58,7 @@ py::array_t<std::int64_t> play_tapes(const PolicyObject& policy, const std::vect
 ArmLaw law_from(const py::tuple& law) {
   const auto kind = law[0].cast<std::string_view>();
   if (kind == "discrete") {
-    const auto values = law[1].cast<Floats>();
-    const auto weights = law[2].cast<Floats>();
-    return ArmLaw::discrete({values.data(), static_cast<std::size_t>(values.size())},
-                            {weights.data(), static_cast<std::size_t>(weights.size())});
+    return ArmLaw::discrete(span_of(law[1].cast<Floats>()), span_of(law[2].cast<Floats>()));
   }
   const auto first = law[1].cast<double>();
   if (kind == "bernoulli") return ArmLaw::bernoulli(first);

@@ -24,6 +24,13 @@ struct Interval {
 
 namespace detail {
 
+inline double checked_confidence(double confidence) {
+  if (!(confidence > 0 && confidence < 1)) {
+    refuse("confidence", "strictly between 0 and 1", confidence);
+  }
+  return confidence;
+}
+
 /// For N K_inf, and so for N kl, on bounded rewards (Orabona and Jun 2021). The best constant bet
 /// against the true mean makes exp(N K_inf). The arcsine mixture of bets trails it by a factor of
 /// at most sqrt(pi) Gamma(N + 1) / Gamma(N + 1/2) <= sqrt(pi N + 1).
@@ -116,15 +123,13 @@ inline Interval interval_of(const ArmStatistics& statistics, std::size_t arm, do
 
 /// Per arm, in reward units: the bounds themselves where there is no reward.
 inline std::vector<Interval> intervals(const ArmStatistics& statistics, double confidence) {
-  if (!(confidence > 0 && confidence < 1)) {
-    refuse("confidence", "strictly between 0 and 1", confidence);
-  }
+  const double risk = 1 - detail::checked_confidence(confidence);
   const auto [low, high] = statistics.model().bounds;
   std::vector<Interval> all(statistics.size(), {low, high});
   for (std::size_t arm = 0; arm < all.size(); ++arm) {
     if (!statistics.has_reward(arm)) continue;
     note_work(16);
-    const Interval found = detail::interval_of(statistics, arm, 1 - confidence);
+    const Interval found = detail::interval_of(statistics, arm, risk);
     const double mean = statistics.mean(arm);
     all[arm] = {std::clamp(found.lower, low, mean), std::clamp(found.upper, mean, high)};
   }

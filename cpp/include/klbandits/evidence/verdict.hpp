@@ -13,6 +13,7 @@
 
 #include "klbandits/errors.hpp"
 #include "klbandits/evidence/edge.hpp"
+#include "klbandits/evidence/intervals.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
 
 namespace klbandits {
@@ -29,13 +30,6 @@ struct Verdict {
 };
 
 namespace detail {
-
-inline double checked_confidence(double confidence) {
-  if (!(confidence > 0 && confidence < 1)) {
-    refuse("confidence", "strictly between 0 and 1", confidence);
-  }
-  return confidence;
-}
 
 inline double checked_tolerance(double tolerance) {
   if (!(tolerance >= 0 && tolerance < infinity)) {

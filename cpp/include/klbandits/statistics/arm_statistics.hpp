@@ -110,13 +110,13 @@ class ArmStatistics {
 
   /// In reward units; NaN with no reward, as are the next two.
   [[nodiscard]] KLBANDITS_INLINE double mean(std::size_t arm) const {
-    return within(accepted_, mean_less(0, arm));
+    return accepted_.clamp(mean_less(0, arm));
   }
 
   [[nodiscard]] KLBANDITS_INLINE double rescaled_mean(std::size_t arm) const {
     if (!moves_sums_) return model_.rescale(mean(arm));
     const double moved = mean_less(model_.origin, arm);
-    return within(rescaled_, model_.unit == -1 ? 0 - moved : moved / model_.unit + 0.0);
+    return rescaled_.clamp(model_.unit == -1 ? 0 - moved : moved / model_.unit + 0.0);
   }
 
   /// What settles a tie of indices: a mean, of which more is better, rounded as little as can be.
@@ -125,7 +125,7 @@ class ArmStatistics {
   }
 
   [[nodiscard]] double mean_in_law_units(std::size_t arm) const {
-    return within(law_bounds_, model_.sign() * mean_less(model_.law_origin, arm) + 0.0);
+    return law_bounds_.clamp(model_.sign() * mean_less(model_.law_origin, arm) + 0.0);
   }
 
   [[nodiscard]] bool has_squares() const { return !squares_.empty(); }
@@ -350,11 +350,6 @@ class ArmStatistics {
  private:
   // Times 2^53 squares of the largest reward, this still fits in a double.
   static constexpr double most_growth = 0x1p32;
-
-  /// Lets NaN through.
-  static double within(Bounds bounds, double x) {
-    return std::min(std::max(x, bounds.low), bounds.high);
-  }
 
   /// The sum of (x - c)^2 is (squares - c sum) - c (sum - c N), which cancels only in
   /// double-double.

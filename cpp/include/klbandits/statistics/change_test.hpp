@@ -48,22 +48,18 @@ class WatchedScale {
 
   [[nodiscard]] KLBANDITS_INLINE double mean(DoubleDouble sum, DoubleDouble count) const {
     if (model_.origin != 0) sum = sum + -(count * model_.origin);
-    return within(range_, quotient(sum, count.head) / model_.unit);
+    return range_.clamp(quotient(sum, count.head) / model_.unit) + 0.0;
   }
 
-  [[nodiscard]] double in_range(double mean) const { return within(range_, mean); }
+  [[nodiscard]] double in_range(double mean) const { return range_.clamp(mean) + 0.0; }
 
   /// A mean that has been rounded to an end of the range would be infinitely far from all others.
-  [[nodiscard]] double off_the_ends(double mean) const { return within(inside_, mean); }
+  [[nodiscard]] double off_the_ends(double mean) const { return inside_.clamp(mean) + 0.0; }
 
   /// Waiting times are never 0, but rounded ones are. Alone, one would be infinite evidence.
   [[nodiscard]] bool is_impossible(double mean) const { return excludes_zero_ && mean == 0; }
 
  private:
-  static double within(Bounds bounds, double x) {
-    return std::min(std::max(x, bounds.low), bounds.high) + 0.0;
-  }
-
   RewardModel model_;
   Bounds range_;
   Bounds inside_;

@@ -34,6 +34,9 @@ struct Bounds {
   static Bounds between(double a, double b) { return {std::min(a, b), std::max(a, b)}; }
 
   [[nodiscard]] bool contains(double x) const { return x >= low && x <= high; }
+  /// Lets NaN through.
+  [[nodiscard]] double clamp(double x) const { return std::min(std::max(x, low), high); }
+
   [[nodiscard]] std::string text() const {
     // Not with +, for which GCC 12 gives a false warning.
     return std::string("[").append(to_text(low)).append(", ").append(to_text(high)).append("]");
