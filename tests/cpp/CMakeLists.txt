@@ -1,12 +1,18 @@
+find_package(doctest 2.4 REQUIRED)
+
 set(topics allocations certificates leaps numerics policies screens simulation specs verdicts)
 
 # The headers take longer to compile than any test, so all tests are one unit. The catalogue, which
 # instantiates the policies, is another: a definition that lacks `inline` then fails to link.
 list(TRANSFORM topics REPLACE ".+" "test_\\0.cpp" OUTPUT_VARIABLE sources)
-add_executable(tests main.cpp catalogue.cpp ${sources})
+file(CONFIGURE OUTPUT runner.cpp
+  CONTENT "#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>\n")
+set(apart catalogue.cpp ${CMAKE_CURRENT_BINARY_DIR}/runner.cpp)
+add_executable(tests ${apart} ${sources})
 set_target_properties(tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(catalogue.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(tests PRIVATE klbandits::klbandits klbandits_warnings)
+set_source_files_properties(${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(tests PRIVATE klbandits::klbandits klbandits_warnings doctest::doctest)
+target_compile_definitions(tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 # Optimised whatever the build's flags, since an unoptimised compiler fuses nothing. The second is
 # the control: with the option that the target sets undone, the first would fail.
@@ -23,6 +29,6 @@ target_link_libraries(products_can_be_fused PRIVATE fusing)
 set_tests_properties(products_can_be_fused PROPERTIES WILL_FAIL ON)
 
 foreach(topic IN LISTS topics)
-  add_test(NAME ${topic} COMMAND tests ${topic})
-  set_tests_properties(${topic} PROPERTIES TIMEOUT 600)
+  add_test(NAME ${topic} COMMAND tests --source-file=*test_${topic}.cpp)
+  set_tests_properties(${topic} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()

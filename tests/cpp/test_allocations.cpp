@@ -1,4 +1,6 @@
 // A warm policy that keeps means allocates nothing to decide or to learn, as docs/cpp.md says.
+#include <doctest/doctest.h>
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -7,7 +9,6 @@
 #include <string>
 
 #include "catalogue.hpp"
-#include "check.hpp"
 
 namespace testing::allocations {
 std::atomic<std::size_t> so_far = 0;
@@ -44,21 +45,22 @@ void none_once_warm(const PolicySpec& spec, std::size_t arms) {
   serve();
   const std::size_t warm = so_far;
   serve();
-  CHECK(cold < warm && so_far == warm);
+  const std::size_t after = so_far;
+  REQUIRE(cold < warm);
+  REQUIRE(after == warm);
 }
 
-}  // namespace
-
-void run_all() {
+TEST_CASE("a warm policy allocates nothing") {
   for (const std::string kind : {"KLUCB", "IMED", "UCB", "UCBV"}) {
     for (const std::size_t arms : {5U, 40U}) {
+      INFO(kind, " with ", arms, " arms");
       const PolicySpec spec{kind};
-      testing::run(kind, [&] { none_once_warm(spec, arms); });
-      testing::run(kind + ", floor", [&] { none_once_warm(spec.with("min_share", 0.01), arms); });
-      testing::run(kind + ", discount",
-                   [&] { none_once_warm(spec.with("drift", Drift(Discount(200))), arms); });
+      none_once_warm(spec, arms);
+      none_once_warm(spec.with("min_share", 0.01), arms);
+      none_once_warm(spec.with("drift", Drift(Discount(200))), arms);
     }
   }
 }
 
+}  // namespace
 }  // namespace testing::allocations

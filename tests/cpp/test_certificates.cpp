@@ -1,4 +1,6 @@
 // Each inequality that a shortcut rests on, against indices that are solved afresh.
+#include <doctest/doctest.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -6,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "check.hpp"
 #include "klbandits/policies/empirical_kl_ucb.hpp"
 #include "klbandits/policies/imed.hpp"
 #include "klbandits/policies/kl_ucb.hpp"
@@ -42,13 +43,14 @@ class Trial {
       const Moment start = now();
       const IndexBounds bracket = rule_.bracket(statistics_, standing(), start, sharp);
       const double index = rule_.index(statistics_, standing(), start);
-      CHECK(bracket.floor <= index && index <= bracket.ceiling);
+      REQUIRE(bracket.floor <= index);
+      REQUIRE(index <= bracket.ceiling);
       for (double rounds = 1; rounds < 1e9; rounds *= 7) {
         const Moment later = after_waiting(rounds);
         const double rise = later.drive - start.drive;
         if (rise > bracket.reach) break;
-        CHECK(rule_.index(statistics_, standing(), later) <=
-              bracket.ceiling + bracket.slope * rise);
+        REQUIRE(rule_.index(statistics_, standing(), later) <=
+                bracket.ceiling + bracket.slope * rise);
       }
     }
   }
@@ -67,7 +69,7 @@ class Trial {
       const double growth =
           fades_as_drive_rises(rule_) ? std::min(entry.expiry / later.drive, 1e9) : last_growth;
       if (!(growth >= 3) || later.drive > entry.expiry) break;
-      CHECK(rule_.index(statistics_, {0, standing().pulls * 3 / growth}, later) <= entry.ceiling);
+      REQUIRE(rule_.index(statistics_, {0, standing().pulls * 3 / growth}, later) <= entry.ceiling);
     }
   }
 
@@ -81,8 +83,8 @@ class Trial {
       if (!lead.covers(statistics_.count(0), standing().pulls, now().t)) return;
       ArmStatistics moved = statistics_;
       moved.record(0, moved.model().worst_reward(), lead.most_count - moved.count(0));
-      CHECK(at(lead.last_time).drive <= rivals.expiry);
-      CHECK(rule_.index(moved, {0, lead.most_pulls}, at(lead.first_time)) > rivals.bar);
+      REQUIRE(at(lead.last_time).drive <= rivals.expiry);
+      REQUIRE(rule_.index(moved, {0, lead.most_pulls}, at(lead.first_time)) > rivals.bar);
     }
   }
 
@@ -102,10 +104,10 @@ class Trial {
     if (!(pulls >= 1)) return;
     Trial spent = *this;
     spent.record(0, reward, pulls);
-    CHECK(spent.now().drive <= expiry);
+    REQUIRE(spent.now().drive <= expiry);
     const double left = std::min((expiry - spent.now().drive) / (expiry - now().drive), 1.0);
     const double rivals = left > 0 ? bar - climb * left : bar;
-    CHECK(spent.rule_.index(spent.statistics_, spent.standing(), spent.now()) > rivals);
+    REQUIRE(spent.rule_.index(spent.statistics_, spent.standing(), spent.now()) > rivals);
     ++certificates_;
   }
 
@@ -139,24 +141,23 @@ class Trial {
 
 template <class Rule>
 void check_rule(const std::string& name, const Rule& rule) {
-  testing::run(name, [&] {
-    int certificates = 0;
-    for (unsigned seed = 0; seed < 20; ++seed) {
-      Trial<Rule> trial(rule, seed);
-      for (int step = 0; step < 120; ++step) {
-        trial.step();
-        trial.check_brackets();
-        trial.check_fading();
-        trial.check_pending_lead();
-        for (const double reward : {0.0, 0.4, 1.0}) trial.check_certificate(reward);
-      }
-      certificates += trial.certificates();
+  INFO(name);
+  int certificates = 0;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    Trial<Rule> trial(rule, seed);
+    for (int step = 0; step < 120; ++step) {
+      trial.step();
+      trial.check_brackets();
+      trial.check_fading();
+      trial.check_pending_lead();
+      for (const double reward : {0.0, 0.4, 1.0}) trial.check_certificate(reward);
     }
-    CHECK(certificates > 100);
-  });
+    certificates += trial.certificates();
+  }
+  REQUIRE(certificates > 100);
 }
 
-void check_explorations() {
+TEST_CASE("every exploration") {
   const std::vector<Exploration> explorations{
       Exploration::log(),         Exploration::loglog(),
       Exploration::finite_time(), Exploration::plus(),
@@ -171,7 +172,7 @@ void check_explorations() {
   }
 }
 
-void check_families() {
+TEST_CASE("every family") {
   const std::vector<double> values{0, 0.3, 1};
   const std::vector<double> weights{1, 30, 2};
   const std::vector<Family> families{Bernoulli{},
@@ -188,28 +189,24 @@ void check_families() {
 }
 
 /// Values that repeat are merged, however late they start to.
-void a_sample_grows_with_its_distinct_values() {
+TEST_CASE("a sample grows with its distinct values") {
   Sample sample;
   for (int i = 0; i < 1000; ++i) sample.add(i, {1});
   for (int i = 0; i < 200'000; ++i) {
     sample.add(i % 1500, {1});
-    CHECK(sample.size() < 10'000);
+    REQUIRE(sample.size() < 10'000);
   }
-  CHECK(sample.atoms().values.size() == 1500);
+  REQUIRE(sample.atoms().values.size() == 1500);
 }
 
-}  // namespace
-
-void run_all() {
-  check_explorations();
-  check_families();
+TEST_CASE("the other rules") {
   check_rule("binned KL-UCB", EmpiricalKlUcbRule({}, Exploration::log(), 6));
   check_rule("KL-UCB-switch", KlUcbSwitchRule(1e5));
   check_rule("MOSS", UcbRule::moss());
   check_rule("MOSS with a horizon", UcbRule::moss({}, 1e5));
   check_rule("UCB-V", UcbVarianceRule());
   check_rule("empirical IMED", ImedRule(EmpiricalDistance()));
-  testing::run("Sample", a_sample_grows_with_its_distinct_values);
 }
 
+}  // namespace
 }  // namespace testing::certificates

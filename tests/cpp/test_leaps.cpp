@@ -1,4 +1,6 @@
 // The inequalities that aggregate sampling rests on, against exact laws.
+#include <doctest/doctest.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -8,7 +10,6 @@
 #include <vector>
 
 #include "catalogue.hpp"
-#include "check.hpp"
 #include "klbandits/posterior/posterior.hpp"
 #include "klbandits/posterior/tail.hpp"
 #include "klbandits/random/binomial_tables.hpp"
@@ -49,15 +50,17 @@ void leaps_are_short_enough(const ArmLaw& law, const Cumulant& cumulant) {
     }
   }
   // The grid of tilts loses a little. Some leap must be nearly as long as is allowed.
-  CHECK(least_surprise > negligible_surprise - 0.05 && least_surprise < negligible_surprise + 1);
-  CHECK(std::log(3) + 53 * std::log(2) - negligible_surprise < -64 * std::log(2));
+  REQUIRE(least_surprise > negligible_surprise - 0.05);
+  REQUIRE(least_surprise < negligible_surprise + 1);
+  REQUIRE(std::log(3) + 53 * std::log(2) - negligible_surprise < -64 * std::log(2));
 }
 
 void tables_hold_the_binomial_law(double chance) {
   BinomialTables tables(chance);
   for (const std::uint64_t trials : {8U, 13U, 100U, 4095U}) {
     const auto size = static_cast<double>(BinomialTables::round_down(trials));
-    CHECK(size <= static_cast<double>(trials) && 1.25 * size > static_cast<double>(trials));
+    REQUIRE(size <= static_cast<double>(trials));
+    REQUIRE(1.25 * size > static_cast<double>(trials));
     double below = 0;
     for (double count = 0; count <= size; ++count) {
       const double mass =
@@ -65,7 +68,7 @@ void tables_hold_the_binomial_law(double chance) {
                    count * std::log(chance) + (size - count) * std::log1p(-chance));
       for (const double uniform : {below + 1e-10, below + mass - 1e-10}) {
         const auto word = static_cast<std::uint64_t>(std::clamp(uniform, 0.0, 1 - 1e-12) * 0x1p64);
-        CHECK(mass < 1e-9 || tables.draw(trials, word) == count);
+        REQUIRE((mass < 1e-9 || tables.draw(trials, word) == count));
       }
       below += mass;
     }
@@ -86,9 +89,9 @@ void a_cover_gives_the_tail(double start) {
     sum += draw > -infinity ? (draw - 1) / 2 : 0;
   }
   const double tail = std::erfc(start / std::sqrt(2)) / 2;
-  CHECK(std::abs(cover.mass() * kept / draws / tail - 1) < 0.01);
+  REQUIRE(std::abs(cover.mass() * kept / draws / tail - 1) < 0.01);
   const double density = std::exp(-start * start / 2) / std::sqrt(2 * std::acos(-1));
-  CHECK(std::abs(sum / kept - density / tail) < 0.01);
+  REQUIRE(std::abs(sum / kept - density / tail) < 0.01);
 }
 
 /// Spends each certificate on the worst rewards, after 10^15 of them.
@@ -103,16 +106,14 @@ void only_a_near_tie_is_passed(const PolicySpec& spec) {
     const double affordable = certificate.slack / std::max(certificate.threshold, 1e-300);
     policy->update(0, 0, std::floor(std::min(certificate.pulls, affordable)));
     const std::vector<double> indices = policy->indices();
-    CHECK(indices[1] - indices[0] <= 1e-11 * std::abs(indices[0]));
+    REQUIRE(indices[1] - indices[0] <= 1e-11 * std::abs(indices[0]));
     policy->update(0, 0);
-    CHECK(++leads < 200);
+    REQUIRE(++leads < 200);
   }
-  CHECK(leads > 0);
+  REQUIRE(leads > 0);
 }
 
-}  // namespace
-
-void run_all() {
+TEST_CASE("leaps are short enough") {
   const std::vector<double> values{0, 0.2, 50};
   const std::vector<double> weights{0.9, 0.099, 0.001};
   const std::vector<std::pair<ArmLaw, Cumulant>> laws{
@@ -123,18 +124,20 @@ void run_all() {
       {ArmLaw::discrete(values, weights), [](double s) {
          return std::log1p(0.099 * std::expm1(0.2 * s) + 0.001 * std::expm1(50 * s));
        }}};
-  for (const auto& law : laws) {
-    testing::run("leap length", [&] { leaps_are_short_enough(law.first, law.second); });
-  }
-  for (const double chance : {1e-4, 0.1, 0.5, 0.97}) {
-    testing::run("binomial tables", [&] { tables_hold_the_binomial_law(chance); });
-  }
-  for (const double start : {2.0, 7.0}) {
-    testing::run("tail cover", [&] { a_cover_gives_the_tail(start); });
-  }
-  for (const char* kind : {"KLUCB", "IMED"}) {
-    testing::run(kind, [&] { only_a_near_tie_is_passed({kind}); });
-  }
+  for (const auto& [law, cumulant] : laws) leaps_are_short_enough(law, cumulant);
 }
 
+TEST_CASE("tables hold the binomial law") {
+  for (const double chance : {1e-4, 0.1, 0.5, 0.97}) tables_hold_the_binomial_law(chance);
+}
+
+TEST_CASE("a cover gives the tail") {
+  for (const double start : {2.0, 7.0}) a_cover_gives_the_tail(start);
+}
+
+TEST_CASE("only a near-tie is passed") {
+  for (const char* kind : {"KLUCB", "IMED"}) only_a_near_tie_is_passed({kind});
+}
+
+}  // namespace
 }  // namespace testing::leaps

@@ -1,4 +1,6 @@
 // Random sequences of service calls on every policy: no cache may change a decision.
+#include <doctest/doctest.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -11,7 +13,6 @@
 #include <vector>
 
 #include "catalogue.hpp"
-#include "check.hpp"
 #include "klbandits/policies/kl_ucb.hpp"
 #include "klbandits/policies/thompson.hpp"
 
@@ -19,7 +20,6 @@ namespace testing::policies {
 namespace {
 
 using namespace klbandits;
-using testing::Entry;
 
 /// Makes the calls of a busy service, drawn from a seed.
 class Traffic {
@@ -39,7 +39,7 @@ class Traffic {
     try {
       call(policy, below(policy.statistics().size()), below(100));
     } catch (const Unsupported&) {
-      CHECK(policy.spec().kind == "ImprovedUCB" || policy.drifts());
+      REQUIRE((policy.spec().kind == "ImprovedUCB" || policy.drifts()));
     }
   }
 
@@ -49,6 +49,9 @@ class Traffic {
       reward(policy, policy.select(), 1);
     } else if (roll < 84) {
       policy.reserve(among(policy));
+    } else if (roll < 87) {
+      policy.update(arm, static_cast<double>(below(2)), below(4),
+                    0.01 * static_cast<double>(1 + below(300)));
     } else if (roll < 90) {
       reward(policy, arm, static_cast<double>(below(30)));
     } else if (roll < 93) {
@@ -114,47 +117,54 @@ void decisions_depend_on_the_state_alone(const Entry& entry, unsigned seed) {
     state.is_seeded = true;  // which keeps the key
     restored->restore(state);
     const Among among = traffic.among(*policy);
-    CHECK(policy->select(among) == restored->select(among));
+    REQUIRE(policy->select(among) == restored->select(among));
     if (entry.follows_indices) {
       const std::size_t expected = plain_choice(*restored);
-      CHECK(policy->select() == expected);
-      CHECK(policy->top(3).front() == expected);
+      REQUIRE(policy->select() == expected);
+      REQUIRE(policy->top(3).front() == expected);
     }
   }
 }
 
 /// Rare rewards make the lead change hands in most rounds, among arms that often tie. That is when
 /// the UCB policies sweep.
-void a_restless_lead_follows_the_rule(const Entry& entry) {
-  Traffic traffic(0);
-  const auto policy = entry.make(30);
-  for (int round = 0; round < 100; ++round) policy->update(policy->select(), 0);
+TEST_CASE("a restless lead follows the rule") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    if (!entry.follows_indices) continue;
+    Traffic traffic(0);
+    const auto policy = entry.make(30);
+    for (int round = 0; round < 100; ++round) policy->update(policy->select(), 0);
 
-  const auto busy = policy->clone();
-  const std::vector<std::size_t> lucky{0};
-  busy->update(0, 1, 6);
-  busy->reserve_many(150, lucky);
-  CHECK(busy->select() == plain_choice(*busy->clone()));
+    const auto busy = policy->clone();
+    const std::vector<std::size_t> lucky{0};
+    busy->update(0, 1, 6);
+    busy->reserve_many(150, lucky);
+    REQUIRE(busy->select() == plain_choice(*busy->clone()));
 
-  for (int round = 0; round < 600; ++round) {
-    const std::size_t arm = policy->select();
-    CHECK(arm == plain_choice(*policy->clone()));
-    policy->update(arm, traffic.below(20) == 0 ? 1 : 0);
+    for (int round = 0; round < 600; ++round) {
+      const std::size_t arm = policy->select();
+      REQUIRE(arm == plain_choice(*policy->clone()));
+      policy->update(arm, traffic.below(20) == 0 ? 1 : 0);
+    }
   }
 }
 
-void allocate_is_many_reserves(const Entry& entry) {
-  Traffic traffic(2);
-  const auto policy = entry.make(4);
-  for (int step = 0; step < 60; ++step) traffic.step(*policy);
-  const int count = entry.follows_indices ? 8000 : 200;  // enough for an index policy to jump
-  const std::vector<double> allocated = policy->allocate(count);
-  std::vector<double> reserved(allocated.size());
-  for (int i = 0; i < count; ++i) ++reserved[policy->reserve()];
-  CHECK(allocated == reserved);
+TEST_CASE("allocate is many reserves") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    Traffic traffic(2);
+    const auto policy = entry.make(4);
+    for (int step = 0; step < 60; ++step) traffic.step(*policy);
+    const int count = entry.follows_indices ? 8000 : 200;  // enough for an index policy to jump
+    const std::vector<double> allocated = policy->allocate(count);
+    std::vector<double> reserved(allocated.size());
+    for (int i = 0; i < count; ++i) ++reserved[policy->reserve()];
+    REQUIRE(allocated == reserved);
 
-  const std::vector<double> law = policy->probabilities();
-  CHECK(std::abs(std::accumulate(law.begin(), law.end(), 0.0) - 1) < 1e-6);
+    const std::vector<double> law = policy->probabilities();
+    REQUIRE(std::abs(std::accumulate(law.begin(), law.end(), 0.0) - 1) < 1e-6);
+  }
 }
 
 /// While the leader has pulls pending, its rivals get good and bad rewards, and the time moves both
@@ -173,7 +183,7 @@ void a_pending_lead_ends_in_time(unsigned seed) {
     KlUcb fresh = policy;
     fresh.drop_caches();
     const std::size_t leader = policy.reserve();
-    CHECK(leader == fresh.select());
+    REQUIRE(leader == fresh.select());
     const std::size_t arm = traffic.below(3);
     const std::size_t event = traffic.below(12);
     if (event == 0) policy.update(arm, 1 - worst, up_to(10));
@@ -183,24 +193,27 @@ void a_pending_lead_ends_in_time(unsigned seed) {
   }
 }
 
-void bad_input_changes_nothing(const Entry& entry) {
-  const auto policy = entry.make(2);
-  policy->update(0, 1);
-  const State before = policy->state();
-  State damaged = before;
-  damaged.tallies[1].count = -1;
-  const std::vector<std::size_t> arms{1, 2};
-  const std::vector<double> rewards{0, 1};
-  CHECK(testing::throws<std::invalid_argument>([&] { policy->update(0, std::nan("")); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { policy->cancel(0); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { policy->restore(damaged); }));
-  CHECK(testing::throws<std::out_of_range>([&] { policy->update_many(arms, rewards); }));
-  CHECK(testing::throws<std::out_of_range>([&] { policy->select(arms); }));
-  const std::vector<std::size_t> none;
-  CHECK(testing::throws<std::invalid_argument>([&] { policy->reserve(none); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { policy->probabilities(none); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { return policy->allocate(1, none); }));
-  CHECK(policy->state().tallies == before.tallies);
+TEST_CASE("bad input changes nothing") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    const auto policy = entry.make(2);
+    policy->update(0, 1);
+    const State before = policy->state();
+    State damaged = before;
+    damaged.tallies[1].count = -1;
+    const std::vector<std::size_t> arms{1, 2};
+    const std::vector<double> rewards{0, 1};
+    CHECK_THROWS_AS(policy->update(0, std::nan("")), std::invalid_argument);
+    CHECK_THROWS_AS(policy->cancel(0), std::invalid_argument);
+    CHECK_THROWS_AS(policy->restore(damaged), std::invalid_argument);
+    CHECK_THROWS_AS(policy->update_many(arms, rewards), std::out_of_range);
+    CHECK_THROWS_AS(policy->select(arms), std::out_of_range);
+    const std::vector<std::size_t> none;
+    CHECK_THROWS_AS(policy->reserve(none), std::invalid_argument);
+    CHECK_THROWS_AS(policy->probabilities(none), std::invalid_argument);
+    CHECK_THROWS_AS(policy->allocate(1, none), std::invalid_argument);
+    REQUIRE(policy->state().tallies == before.tallies);
+  }
 }
 
 /// Its index is NaN for an arm with three pulls.
@@ -225,53 +238,51 @@ template <class Rule>
 void a_nan_index_is_refused_and_harms_nothing(std::size_t arms) {
   IndexPolicy<Rule> policy(arms);
   for (std::size_t arm = 0; arm < arms; ++arm) policy.update(arm, 1, arm == 2 ? 1 : 2);
-  CHECK(policy.select() == 2);
+  REQUIRE(policy.select() == 2);
   policy.update(2, 1, 2);
-  CHECK(testing::throws<std::invalid_argument>([&] { policy.select(); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { policy.select(); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { policy.indices(); }));
+  CHECK_THROWS_AS(policy.select(), std::invalid_argument);
+  CHECK_THROWS_AS(policy.select(), std::invalid_argument);
+  CHECK_THROWS_AS(policy.indices(), std::invalid_argument);
   policy.update(2, 1);
   for (std::size_t arm = 0; arm < arms; ++arm) {
     if (arm == 2) continue;
-    CHECK(policy.select() == arm);
+    REQUIRE(policy.select() == arm);
     policy.update(arm, 1, 3);
   }
 }
 
-void only_a_seed_repeats_the_draws() {
+TEST_CASE("only a seed repeats the draws") {
   const auto draws = [](Policy& policy) { return policy.top(30); };
   for (const bool is_seeded : {false, true}) {
     const PolicyOptions options = is_seeded ? PolicyOptions{.seed = 0} : PolicyOptions{};
     Thompson first(30, {}, {}, options), second(30, {}, {}, options), loaded(1);
     loaded.restore(first.state());
     const std::vector<std::size_t> own = draws(first);
-    CHECK((own == draws(second)) == is_seeded);
-    CHECK((own == draws(loaded)) == is_seeded);
+    REQUIRE((own == draws(second)) == is_seeded);
+    REQUIRE((own == draws(loaded)) == is_seeded);
+  }
+}
+
+TEST_CASE("a NaN index is refused and harms nothing") {
+  for (const std::size_t arms : {3U, 40U}) {
+    a_nan_index_is_refused_and_harms_nothing<FaultyRule>(arms);
+    a_nan_index_is_refused_and_harms_nothing<FaultyBounds>(arms);
+  }
+}
+
+TEST_CASE("a pending lead ends in time") {
+  for (unsigned seed = 0; seed < 300; ++seed) a_pending_lead_ends_in_time(seed);
+}
+
+TEST_CASE("decisions depend on the state alone") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    for (unsigned seed = 0; seed < 6; ++seed) {
+      CAPTURE(seed);
+      decisions_depend_on_the_state_alone(entry, seed);
+    }
   }
 }
 
 }  // namespace
-
-void run_all() {
-  testing::run("seeds", only_a_seed_repeats_the_draws);
-  for (const std::size_t arms : {3U, 40U}) {
-    testing::run("NaN", [&] { a_nan_index_is_refused_and_harms_nothing<FaultyRule>(arms); });
-    testing::run("NaN", [&] { a_nan_index_is_refused_and_harms_nothing<FaultyBounds>(arms); });
-  }
-  testing::run("PendingLead", [] {
-    for (unsigned seed = 0; seed < 300; ++seed) a_pending_lead_ends_in_time(seed);
-  });
-  for (const Entry& entry : testing::catalogue()) {
-    for (unsigned seed = 0; seed < 6; ++seed) {
-      testing::run(entry.name + ", seed " + std::to_string(seed),
-                   [&] { decisions_depend_on_the_state_alone(entry, seed); });
-    }
-    if (entry.follows_indices) {
-      testing::run(entry.name, [&] { a_restless_lead_follows_the_rule(entry); });
-    }
-    testing::run(entry.name, [&] { allocate_is_many_reserves(entry); });
-    testing::run(entry.name, [&] { bad_input_changes_nothing(entry); });
-  }
-}
-
 }  // namespace testing::policies

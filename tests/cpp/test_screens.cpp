@@ -1,4 +1,6 @@
 // The bounds that rule out many arms at once, against values that are solved arm by arm.
+#include <doctest/doctest.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,7 +9,6 @@
 #include <random>
 #include <vector>
 
-#include "check.hpp"
 #include "klbandits/engine/ceiling_tree.hpp"
 #include "klbandits/engine/cost_floors.hpp"
 #include "klbandits/engine/shortlist.hpp"
@@ -36,7 +37,7 @@ class Draws {
   std::mt19937 random_{1};
 };
 
-void a_plane_bounds_every_index() {
+TEST_CASE("a plane bounds every index") {
   Draws draws;
   int close = 0;
   for (int trial = 0; trial < 20'000; ++trial) {
@@ -52,13 +53,14 @@ void a_plane_bounds_every_index() {
     const double value = plane.at(mean, level);
     const double error = plane.error(mean, level);
     if (!(error < 0.1 * (value - mean))) continue;
-    CHECK(value * (1 - margin) - error <= index && index <= value * (1 + margin));
+    REQUIRE(value * (1 - margin) - error <= index);
+    REQUIRE(index <= value * (1 + margin));
     ++close;
   }
-  CHECK(close > 10'000);
+  REQUIRE(close > 10'000);
 }
 
-void one_pass_bounds_every_arm() {
+TEST_CASE("one pass bounds every arm") {
   Draws draws;
   KlUcbRule rule;
   std::array<IndexBounds, 64> bounds;
@@ -75,20 +77,21 @@ void one_pass_bounds_every_arm() {
     };
     const double drive = 30 * draws.small(2);
     const Benchmark good = trial % 5 == 0 ? Benchmark{} : Benchmark{0, index(0, drive)};
-    CHECK(rule.bracket_many(statistics, 0, {1, drive}, good, bounds));
+    REQUIRE(rule.bracket_many(statistics, 0, {1, drive}, good, bounds));
     for (std::size_t arm = 0; arm < bounds.size(); ++arm) {
       const auto [floor, ceiling, slope, reach] = bounds[arm];
       const double rise = std::min(reach, 10 * draws.small(6));
-      CHECK(floor <= index(arm, drive) && index(arm, drive) <= ceiling);
-      CHECK(index(arm, drive + rise) <= ceiling + slope * rise);
+      REQUIRE(floor <= index(arm, drive));
+      REQUIRE(index(arm, drive) <= ceiling);
+      REQUIRE(index(arm, drive + rise) <= ceiling + slope * rise);
       screened += floor == 0 && ceiling < good.floor ? 1 : 0;
     }
   }
-  CHECK(screened > 1000);
+  REQUIRE(screened > 1000);
 }
 
 /// The best mean wanders, a discount grows, and floors are set and voided between the decisions.
-void a_weight_is_above_what_its_floor_allows() {
+TEST_CASE("a weight is above what its floor allows") {
   Draws draws;
   ArmStatistics statistics(6, KlUcbRule().model());
   std::vector<std::size_t> arms(statistics.size());
@@ -109,14 +112,14 @@ void a_weight_is_above_what_its_floor_allows() {
     const Positions offer = Positions(arms).subspan(draws.below(10) == 0 ? draws.below(4) : 0);
     const std::span<const double> weights = floors.weights(offer, best, growth);
     for (const std::size_t each : offer) {
-      CHECK(weights[each] >= std::min(1.0, std::exp(-floors[each].at(best) / growth)));
+      REQUIRE(weights[each] >= std::min(1.0, std::exp(-floors[each].at(best) / growth)));
       useful += weights[each] < 0.5 ? 1 : 0;
     }
   }
-  CHECK(useful > 20'000);
+  REQUIRE(useful > 20'000);
 }
 
-void no_arm_off_a_shortlist_is_above_its_line() {
+TEST_CASE("no arm off a shortlist is above its line") {
   Draws draws;
   const ArmStatistics statistics(200, KlUcbRule().model());
   std::vector<std::size_t> offer(statistics.size());
@@ -134,17 +137,17 @@ void no_arm_off_a_shortlist_is_above_its_line() {
 
     const Positions few = shortlist.arms_for(offer, statistics);
     const double drive = 3 * draws.uniform();
-    CHECK(shortlist.are_others_below(10, 1.5));
+    REQUIRE(shortlist.are_others_below(10, 1.5));
     for (const std::size_t arm : offer) {
       if (std::ranges::binary_search(few, arm)) continue;
       const double height = lines[arm].is_valid(drive) ? lines[arm].at(drive) : 10;
-      CHECK(!shortlist.are_others_below(height, drive));
+      REQUIRE(!shortlist.are_others_below(height, drive));
     }
   }
 }
 
 /// There the terms of an anchor are logarithms of huge numbers.
-void kinf_is_bounded_just_below_the_top() {
+TEST_CASE("kinf is bounded just below the top") {
   Draws draws;
   for (int trial = 0; trial < 300; ++trial) {
     EmpiricalLaw law;
@@ -153,30 +156,21 @@ void kinf_is_bounded_just_below_the_top() {
     for (const double target : {1 - gap, 1 - 1.01 * gap}) {
       const KinfRange range = law.kinf_range(target, 1);
       const double value = solve_kinf(law.sample().atoms(), target, 1).value;
-      CHECK(range.lower <= value && value <= range.upper);
+      REQUIRE(range.lower <= value);
+      REQUIRE(value <= range.upper);
     }
   }
 }
 
 /// IMED's drive, and so an expiry, is -0 where the best mean is 0.
-void a_tree_finds_an_expiry_of_either_zero() {
+TEST_CASE("a tree finds an expiry of either zero") {
   CeilingTree tree;
   tree.build(4, [](std::size_t /*arm*/) { return CeilingTree::Entry{}; });
   for (const double zero : {-0.0, 0.0, -0.0}) {
     tree.set(0, {1, zero});
-    CHECK(tree.earliest() == 0);
+    REQUIRE(tree.earliest() == 0);
   }
 }
 
 }  // namespace
-
-void run_all() {
-  testing::run("TangentPlane", a_plane_bounds_every_index);
-  testing::run("bracket_many", one_pass_bounds_every_arm);
-  testing::run("CostFloors", a_weight_is_above_what_its_floor_allows);
-  testing::run("EmpiricalLaw", kinf_is_bounded_just_below_the_top);
-  testing::run("CeilingTree", a_tree_finds_an_expiry_of_either_zero);
-  testing::run("Shortlist", no_arm_off_a_shortlist_is_above_its_line);
-}
-
 }  // namespace testing::screens

@@ -1,4 +1,6 @@
 // The simulator against a plain loop, and on several threads against one.
+#include <doctest/doctest.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -9,7 +11,6 @@
 #include <vector>
 
 #include "catalogue.hpp"
-#include "check.hpp"
 #include "klbandits/simulation/identify.hpp"
 #include "klbandits/simulation/simulate.hpp"
 
@@ -17,7 +18,6 @@ namespace testing::simulation {
 namespace {
 
 using namespace klbandits;
-using testing::Entry;
 
 std::vector<ArmLaw> finite_arms() {
   const std::vector<double> values{0, 0.25, 1};
@@ -31,22 +31,25 @@ std::vector<ArmLaw> mixed_arms() {
   return arms;
 }
 
-void play_is_the_plain_loop(const Entry& entry) {
-  constexpr std::size_t horizon = 1500;
-  const std::vector<ArmLaw> arms = mixed_arms();
-  std::vector<std::vector<double>> rewards(arms.size(), std::vector<double>(horizon));
-  for (std::size_t arm = 0; arm < arms.size(); ++arm) {
-    RewardStream(arms[arm], 7, 0, arm).fill(0, rewards[arm]);
-  }
-  const auto policy = entry.make(arms.size());
-  std::vector<std::int64_t> path(horizon);
-  play(*policy, std::vector<std::span<const double>>(rewards.begin(), rewards.end()), path);
+TEST_CASE("play is the plain loop") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    constexpr std::size_t horizon = 1500;
+    const std::vector<ArmLaw> arms = mixed_arms();
+    std::vector<std::vector<double>> rewards(arms.size(), std::vector<double>(horizon));
+    for (std::size_t arm = 0; arm < arms.size(); ++arm) {
+      RewardStream(arms[arm], 7, 0, arm).fill(0, rewards[arm]);
+    }
+    const auto policy = entry.make(arms.size());
+    std::vector<std::int64_t> path(horizon);
+    play(*policy, std::vector<std::span<const double>>(rewards.begin(), rewards.end()), path);
 
-  std::vector<std::size_t> pulls(arms.size());
-  for (const std::int64_t played : path) {
-    const std::size_t arm = policy->select();
-    CHECK(played == static_cast<std::int64_t>(arm));
-    policy->update(arm, rewards[arm][pulls[arm]++]);
+    std::vector<std::size_t> pulls(arms.size());
+    for (const std::int64_t played : path) {
+      const std::size_t arm = policy->select();
+      REQUIRE(played == static_cast<std::int64_t>(arm));
+      policy->update(arm, rewards[arm][pulls[arm]++]);
+    }
   }
 }
 
@@ -58,96 +61,100 @@ void threads_change_nothing(const Entry& entry, const std::vector<ArmLaw>& arms,
   const Outcome alone = simulate(*policy, arms, experiment);
   experiment.threads = 3;
   const Outcome together = simulate(*policy, arms, experiment);
-  CHECK(alone.pulls == together.pulls);
-  CHECK(alone.regret == together.regret);
-  CHECK(std::accumulate(alone.pulls.begin(), alone.pulls.end(), std::int64_t{0}) ==
-        6 * experiment.checkpoints.back());
+  REQUIRE(alone.pulls == together.pulls);
+  REQUIRE(alone.regret == together.regret);
+  REQUIRE(std::accumulate(alone.pulls.begin(), alone.pulls.end(), std::int64_t{0}) ==
+          6 * experiment.checkpoints.back());
 }
 
 /// Against a loop that keeps every reward with the round of its arrival.
-void delays_and_changes_are_the_plain_loop(const Entry& entry) {
-  constexpr std::int64_t horizon = 300;
-  constexpr std::int64_t change = 120;
-  constexpr std::int64_t delay = 40;
-  const std::vector<ArmLaw> before = finite_arms();
-  const std::vector<ArmLaw> after(before.rbegin(), before.rend());
-  const auto policy = entry.make(before.size());
-  const Outcome outcome = simulate(*policy, Bandit::piecewise({{0, before}, {change, after}}),
-                                   {.checkpoints = {horizon}, .seed = 3, .delays = {delay}});
+TEST_CASE("delays and changes are the plain loop") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    constexpr std::int64_t horizon = 300;
+    constexpr std::int64_t change = 120;
+    constexpr std::int64_t delay = 40;
+    const std::vector<ArmLaw> before = finite_arms();
+    const std::vector<ArmLaw> after(before.rbegin(), before.rend());
+    const auto policy = entry.make(before.size());
+    const Outcome outcome = simulate(*policy, Bandit::piecewise({{0, before}, {change, after}}),
+                                     {.checkpoints = {horizon}, .seed = 3, .delays = {delay}});
 
-  policy->rekey(run_key(3, 0));
-  std::vector<std::int64_t> pulls(before.size());
-  std::deque<std::pair<std::size_t, double>> in_flight;
-  for (std::int64_t round = 0; round < horizon; ++round) {
-    const std::size_t arm = policy->reserve();
-    double reward = 0;
-    RewardStream(round < change ? before[arm] : after[arm], 3, 0, arm)
-        .fill(static_cast<std::uint64_t>(pulls[arm]++), {&reward, 1});
-    in_flight.emplace_back(arm, reward);
-    if (round < delay) continue;
-    policy->update(in_flight.front().first, in_flight.front().second);
-    in_flight.pop_front();
+    policy->rekey(run_key(3, 0));
+    std::vector<std::int64_t> pulls(before.size());
+    std::deque<std::pair<std::size_t, double>> in_flight;
+    for (std::int64_t round = 0; round < horizon; ++round) {
+      const std::size_t arm = policy->reserve();
+      double reward = 0;
+      RewardStream(round < change ? before[arm] : after[arm], 3, 0, arm)
+          .fill(static_cast<std::uint64_t>(pulls[arm]++), {&reward, 1});
+      in_flight.emplace_back(arm, reward);
+      if (round < delay) continue;
+      policy->update(in_flight.front().first, in_flight.front().second);
+      in_flight.pop_front();
+    }
+    REQUIRE(outcome.pulls == pulls);
   }
-  CHECK(outcome.pulls == pulls);
 }
 
-void identify_stops_a_run_of_simulate(const Entry& entry) {
+TEST_CASE("identify stops a run of simulate") {
   const std::vector<ArmLaw> arms{ArmLaw::bernoulli(0.1), ArmLaw::bernoulli(0.9)};
-  const auto policy = entry.make(arms.size());
+  const auto policy = catalogue().front().make(arms.size());
   const Identification found =
       identify(*policy, arms, {.checkpoints = {2000}, .runs = 4, .threads = 2}, {.tolerance = 0.6});
-  CHECK(found.decided[3] == 1 && found.best[3] == 1 && found.rounds[3] < 2000);
+  REQUIRE(found.decided[3] == 1);
+  REQUIRE(found.best[3] == 1);
+  REQUIRE(found.rounds[3] < 2000);
   const Outcome same = simulate(*policy, arms, {.checkpoints = {found.rounds[3]}, .first_run = 3});
-  CHECK(same.regret[0] == found.regret[3] && same.pulls[1] == found.pulls[7]);
+  REQUIRE(same.regret[0] == found.regret[3]);
+  REQUIRE(same.pulls[1] == found.pulls[7]);
 }
 
-void bad_environments_are_refused() {
+TEST_CASE("bad environments are refused") {
   using std::invalid_argument;
   const std::vector<ArmLaw> arms = finite_arms();
-  CHECK(testing::throws<invalid_argument>([&] { Bandit::piecewise({{1, arms}}); }));
-  CHECK(testing::throws<invalid_argument>([&] { Bandit::piecewise({{0, arms}, {0, arms}}); }));
-  CHECK(testing::throws<invalid_argument>([&] { Bandit::piecewise({{0, arms}, {5, {}}}); }));
+  CHECK_THROWS_AS(Bandit::piecewise({{1, arms}}), invalid_argument);
+  CHECK_THROWS_AS(Bandit::piecewise({{0, arms}, {0, arms}}), invalid_argument);
+  CHECK_THROWS_AS(Bandit::piecewise({{0, arms}, {5, {}}}), invalid_argument);
   const auto policy = testing::catalogue().front().make(arms.size());
   for (const double delay : {-1.0, 0.5}) {
-    CHECK(testing::throws<invalid_argument>(
-        [&] { simulate(*policy, arms, {.checkpoints = {10}, .delays = {delay}}); }));
+    CHECK_THROWS_AS(simulate(*policy, arms, {.checkpoints = {10}, .delays = {delay}}),
+                    invalid_argument);
   }
 }
 
-void a_watch_stops_every_thread(const Entry& entry) {
-  struct Interrupted {};
-  const std::vector<ArmLaw> arms = mixed_arms();
-  const Experiment endless{.checkpoints = {1'000'000'000'000}, .runs = 4, .threads = 3};
-  CHECK(testing::throws<Interrupted>([&] {
-    simulate(*entry.make(arms.size()), arms, endless, [](double) { throw Interrupted(); });
-  }));
+TEST_CASE("a watch stops every thread") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    struct Interrupted {};
+    const std::vector<ArmLaw> arms = mixed_arms();
+    const Experiment endless{.checkpoints = {1'000'000'000'000}, .runs = 4, .threads = 3};
+    CHECK_THROWS_AS(
+        simulate(*entry.make(arms.size()), arms, endless, [](double) { throw Interrupted(); }),
+        Interrupted);
+  }
 }
 
-void an_error_on_a_worker_reaches_the_caller(const Entry& entry) {
-  const std::vector<double> short_tape{0, 1};
-  const std::vector<std::span<const double>> tapes{short_tape, short_tape};
-  std::vector<std::int64_t> path(5);
-  CHECK(testing::throws<std::invalid_argument>([&] { play(*entry.make(2), tapes, path); }));
+TEST_CASE("an error on a worker reaches the caller") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    const std::vector<double> short_tape{0, 1};
+    const std::vector<std::span<const double>> tapes{short_tape, short_tape};
+    std::vector<std::int64_t> path(5);
+    CHECK_THROWS_AS(play(*entry.make(2), tapes, path), std::invalid_argument);
+  }
+}
+
+TEST_CASE("threads change nothing") {
+  for (const Entry& entry : catalogue()) {
+    INFO(entry.name);
+    threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 100, 400}});
+    threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 300}, .batch = 32});
+    threads_change_nothing(entry, mixed_arms(), {.checkpoints = {200}, .delays = {0, 30}});
+    const std::int64_t horizon = entry.follows_indices ? 20'000 : 1000;
+    threads_change_nothing(entry, finite_arms(), {.checkpoints = {horizon}, .aggregate = true});
+  }
 }
 
 }  // namespace
-
-void run_all() {
-  for (const Entry& entry : testing::catalogue()) {
-    testing::run(entry.name, [&] { play_is_the_plain_loop(entry); });
-    testing::run(entry.name, [&] {
-      threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 100, 400}});
-      threads_change_nothing(entry, mixed_arms(), {.checkpoints = {10, 300}, .batch = 32});
-      threads_change_nothing(entry, mixed_arms(), {.checkpoints = {200}, .delays = {0, 30}});
-      const std::int64_t horizon = entry.follows_indices ? 20'000 : 1000;
-      threads_change_nothing(entry, finite_arms(), {.checkpoints = {horizon}, .aggregate = true});
-    });
-    testing::run(entry.name, [&] { delays_and_changes_are_the_plain_loop(entry); });
-    testing::run(entry.name, [&] { a_watch_stops_every_thread(entry); });
-    testing::run(entry.name, [&] { an_error_on_a_worker_reaches_the_caller(entry); });
-  }
-  testing::run("identify", [] { identify_stops_a_run_of_simulate(testing::catalogue().front()); });
-  testing::run("environments", bad_environments_are_refused);
-}
-
 }  // namespace testing::simulation

@@ -1,4 +1,6 @@
 // The inequalities behind a verdict and its shortcuts, each against brute force.
+#include <doctest/doctest.h>
+
 #include <cmath>
 #include <cstddef>
 #include <optional>
@@ -6,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "check.hpp"
 #include "klbandits/evidence/difference.hpp"
 #include "klbandits/evidence/verdict_watch.hpp"
 #include "klbandits/random/continuous.hpp"
@@ -39,7 +40,7 @@ double log_e(const Edge& edge, double point) {
 }
 
 /// Over one reward of 0 or 1, or one count, no factor has a mean above 1.
-void factors_are_fair() {
+TEST_CASE("factors are fair") {
   const auto require_fair = [](const RewardModel& model, double mean, auto chance_of, int most) {
     const StandardUnits units(model);
     for (const Role role : {Role::better, Role::worse}) {
@@ -54,7 +55,8 @@ void factors_are_fair() {
       }
       // The sum is cut short, which loses mass under the largest tilts.
       for (std::size_t i = 0; i < expected.size(); ++i) {
-        CHECK(expected[i] < 1 + 1e-9 && (i > 28 || expected[i] > 1 - 1e-9));
+        REQUIRE(expected[i] < 1 + 1e-9);
+        REQUIRE((i > 28 || expected[i] > 1 - 1e-9));
       }
     }
   };
@@ -91,14 +93,14 @@ void evidence_is_the_least(const RewardModel& model) {
     const Edge edge(units, better, worse, tolerance);
     const auto [least, point] = edge.least(-30, 1000);
     const double least_log = least * edge.dispersion();
-    CHECK(log_e(edge, point) < least_log + (better.is_convex() ? 1e-8 : 0.0201));
+    REQUIRE(log_e(edge, point) < least_log + (better.is_convex() ? 1e-8 : 0.0201));
     const double span = std::min(units.range.high - std::abs(tolerance), 4.0) - 1e-9;
     for (double share = 0.002; share < 1; share += 0.004) {
-      CHECK(log_e(edge, share * span) >= least_log - 1e-9);
+      REQUIRE(log_e(edge, share * span) >= least_log - 1e-9);
     }
-    CHECK(edge.least(least + 0.01, 1000).value < least + 0.01);
-    CHECK(edge.least(-30, least - 0.01).value == least - 0.01);
-    CHECK(std::abs(edge.least(least - 0.01, least + 0.01).value - least) < 1e-6);
+    REQUIRE(edge.least(least + 0.01, 1000).value < least + 0.01);
+    REQUIRE(edge.least(-30, least - 0.01).value == least - 0.01);
+    REQUIRE(std::abs(edge.least(least - 0.01, least + 0.01).value - least) < 1e-6);
   }
 }
 
@@ -116,17 +118,17 @@ void watch_is_exact(const RewardModel& model) {
       statistics.record(arm, draw_reward(source, 0.3 * static_cast<double>(arm)), 1);
       const Verdict expected = verdict(statistics, 0.8, tolerance);
       const std::optional<std::size_t> winner = watch.winner(statistics);
-      CHECK(winner == (expected.decided ? expected.best : std::nullopt));
+      REQUIRE(winner == (expected.decided ? expected.best : std::nullopt));
       wins += expected.decided ? 1 : 0;
       decided += expected.decided ? 1 : 0;
     }
     searches += static_cast<double>(watch.searches());
   }
-  CHECK(searches - decided < 0.6 * looks);
+  REQUIRE(searches - decided < 0.6 * looks);
 }
 
 /// One wild reward lifts the dispersion, and the calm ones that follow let it fall.
-void watch_follows_the_dispersion() {
+TEST_CASE("watch follows the dispersion") {
   Generator source({3, 0});
   double searches = 0, looks = 0;
   for (int run = 0; run < 6; ++run) {
@@ -140,33 +142,31 @@ void watch_follows_the_dispersion() {
     for (bool is_decided = false; !is_decided && looks < 1e4; ++looks) {
       statistics.record(1, 0.1 * draw_uniform(source), 1);
       is_decided = verdict(statistics).decided;
-      CHECK(watch.winner(statistics).has_value() == is_decided);
+      REQUIRE(watch.winner(statistics).has_value() == is_decided);
     }
     searches += static_cast<double>(watch.searches());
   }
-  CHECK(looks > 600 && looks < 1e4 && searches < looks / 4);
+  REQUIRE(looks > 600);
+  REQUIRE(looks < 1e4);
+  REQUIRE(searches < looks / 4);
 }
 
-void bad_arguments_are_refused() {
+TEST_CASE("bad arguments are refused") {
   const ArmStatistics statistics(2, RewardModel::bounded({}));
-  CHECK(testing::throws<std::invalid_argument>([&] { verdict(statistics, 1); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { verdict(statistics, 0.9, -1); }));
-  CHECK(testing::throws<std::invalid_argument>([&] { difference(statistics, 0, 1, 0); }));
-  CHECK(testing::throws<std::invalid_argument>([] { return VerdictWatch(std::nan("")); }));
+  CHECK_THROWS_AS(verdict(statistics, 1), std::invalid_argument);
+  CHECK_THROWS_AS(verdict(statistics, 0.9, -1), std::invalid_argument);
+  CHECK_THROWS_AS(difference(statistics, 0, 1, 0), std::invalid_argument);
+  CHECK_THROWS_AS(VerdictWatch(std::nan("")), std::invalid_argument);
 }
 
-}  // namespace
-
-void run_all() {
-  testing::run("fair factors", factors_are_fair);
-  testing::run("dispersion", watch_follows_the_dispersion);
-  testing::run("refusals", bad_arguments_are_refused);
-  int number = 0;
-  for (const RewardModel& model : models()) {
-    const std::string name = "model " + std::to_string(number++);
-    testing::run(name, [&] { evidence_is_the_least(model); });
-    testing::run(name, [&] { watch_is_exact(model); });
+TEST_CASE("the evidence and the watch are right in every model") {
+  const std::vector<RewardModel> all = models();
+  for (std::size_t model = 0; model < all.size(); ++model) {
+    CAPTURE(model);
+    evidence_is_the_least(all[model]);
+    watch_is_exact(all[model]);
   }
 }
 
+}  // namespace
 }  // namespace testing::verdicts
