@@ -66,9 +66,9 @@ bool is_slow(const Family& family) {
 
 /// work(), during which a slow family lets other threads run and answers Ctrl-C.
 template <class Work>
-auto at_its_pace(const Family& family, Work&& work) {
+auto interruptible_if_slow(const Family& family, Work&& work) {
   if (!is_slow(family)) return work();
-  const Unhurried unhurried(true);
+  const Interruptible interruptible(true);
   return work();
 }
 
@@ -85,7 +85,7 @@ void define(py::class_<Family>& family_class, const std::string& name, Function 
                                           : std::invoke(function, family, arguments...);
   };
   family_class.def(name.c_str(), [=](const Family& family, Each<Domains, double>... arguments) {
-    return at_its_pace(family, [&] { return checked(family, arguments...); });
+    return interruptible_if_slow(family, [&] { return checked(family, arguments...); });
   });
   family_class.def((name + "_many").c_str(),
                    [=](const Family& family, const Each<Domains, Floats>&... arrays) {
@@ -109,7 +109,7 @@ double invert_one(const Family& family, double centre, double radius) {
 
 template <Side side>
 double invert_floats(const Family& family, double centre, double radius) {
-  return at_its_pace(family, [&] { return invert_one<side>(family, centre, radius); });
+  return interruptible_if_slow(family, [&] { return invert_one<side>(family, centre, radius); });
 }
 
 template <Side side>
@@ -161,7 +161,7 @@ void bind_tilted_only(py::class_<Family>& family) {
     return *self.as<TiltedFamily>();
   };
   family.def("divergence_to_measure", [](const Family& self, double centre) {
-    return at_its_pace(self, [&] { return tilted(self).divergence_to_measure(centre); });
+    return interruptible_if_slow(self, [&] { return tilted(self).divergence_to_measure(centre); });
   });
   family.def("probabilities", [](const Family& self, double natural) {
     return to_array(tilted(self).probabilities(natural));

@@ -26,7 +26,7 @@ Floats map_pieces(bool is_slow, Fill fill, const Floats& first, const Rest&... r
   Floats results(first.size());
   const std::span<double> all(results.mutable_data(), span_of(first).size());
   {
-    const Unhurried unhurried(all.size() > piece || is_slow);
+    const Interruptible interruptible(all.size() > piece || is_slow);
     for (std::size_t i = 0; i < all.size(); i += piece) {
       const std::size_t size = std::min(piece, all.size() - i);
       fill(all.subspan(i, size), span_of(first).subspan(i, size),

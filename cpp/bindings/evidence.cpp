@@ -31,7 +31,7 @@ ArmStatistics statistics_of(const std::vector<Floats>& values, const std::vector
                                        : RewardModel::bounded(bounds);
   ArmStatistics statistics(PolicyOptions().check_arms(values.size()),
                            model.facing(minimize ? Direction::minimize : Direction::maximize));
-  const Unhurried unhurried(true);
+  const Interruptible interruptible(true);
   for (std::size_t arm = 0; arm < values.size(); ++arm) {
     for (py::ssize_t i = 0; i < values[arm].size(); ++i) {
       note_work(1);
@@ -62,19 +62,19 @@ void bind_evidence(py::module_& module) {
                              })
       .def("verdict",
            [](Self self, double confidence, double tolerance) {
-             const Unhurried unhurried(true);
+             const Interruptible interruptible(true);
              const Verdict found = verdict(self, confidence, tolerance);
              return std::tuple(found.best, found.decided, found.contenders, found.reached);
            })
       .def("difference",
            [](Self self, std::size_t arm, std::size_t other, double confidence) {
              check_arm(self, std::max(arm, other));
-             const Unhurried unhurried(true);
+             const Interruptible interruptible(true);
              const Difference found = difference(self, arm, other, confidence);
              return std::tuple(found.estimate, found.lower, found.upper);
            })
       .def("rewards_to_verdict", [](Self self, double confidence, double tolerance) {
-        const Unhurried unhurried(true);
+        const Interruptible interruptible(true);
         return rewards_to_verdict(self, confidence, tolerance);
       });
 }

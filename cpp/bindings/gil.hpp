@@ -41,15 +41,15 @@ pybind11::object call_python(pybind11::handle function, const Objects&... argume
   return pybind11::reinterpret_steal<pybind11::object>(result);
 }
 
-class Scoped {
+class NonCopyable {
  public:
-  Scoped() = default;
-  Scoped(const Scoped&) = delete;
-  Scoped& operator=(const Scoped&) = delete;
+  NonCopyable() = default;
+  NonCopyable(const NonCopyable&) = delete;
+  NonCopyable& operator=(const NonCopyable&) = delete;
 };
 
 /// Lets other threads run Python while it lives, if `is_worthwhile`.
-class ReleasedGil : Scoped {
+class ReleasedGil : NonCopyable {
  public:
   explicit ReleasedGil(bool is_worthwhile = true) {
     if (is_worthwhile) state_ = PyEval_SaveThread();
@@ -82,7 +82,7 @@ class ReleasedGil : Scoped {
 /// A poll that calls `act` if it is a while since it last did. The pause is longer than Python's
 /// switch interval, without which a thread that waits for the GIL never claims it.
 template <class Act>
-Poll now_and_then(Act act) {
+Poll throttled(Act act) {
   using Clock = std::chrono::steady_clock;
   return [act, last = Clock::time_point()]() mutable {
     if (last == Clock::time_point()) last = Clock::now();
@@ -93,10 +93,10 @@ Poll now_and_then(Act act) {
 }
 
 /// For work on private data. If `is_long`, other threads run meanwhile. Ctrl-C is answered.
-class Unhurried : Scoped {
+class Interruptible : NonCopyable {
  public:
-  explicit Unhurried(bool is_long)
-      : released_(is_long), polling_(now_and_then([this] {
+  explicit Interruptible(bool is_long)
+      : released_(is_long), polling_(throttled([this] {
           released_.interrupt_for([] {
             if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
           });
@@ -108,7 +108,7 @@ class Unhurried : Scoped {
 };
 
 /// Keeps Python's record of one of our threads, which would otherwise be made anew for each call.
-class KnownThread : Scoped {
+class KnownThread : NonCopyable {
  public:
   KnownThread() : gil_(unless_exiting(PyGILState_Ensure)), state_(PyEval_SaveThread()) {}
   ~KnownThread() {
@@ -122,7 +122,7 @@ class KnownThread : Scoped {
 };
 
 /// Holds the GIL while it lives, on any thread.
-class HeldGil : Scoped {
+class HeldGil : NonCopyable {
  public:
   HeldGil() {
     if (PyGILState_GetThisThreadState() == nullptr) {

@@ -73,7 +73,7 @@ struct PolicyObject : py::object {
   }
 };
 
-class Access : Scoped {
+class Access : NonCopyable {
  public:
   /// A signal handler may read the statistics of the policy whose call it has interrupted.
   enum class Use : std::uint8_t { any, reads_statistics };
@@ -98,7 +98,7 @@ class Access : Scoped {
   template <class Work>
   auto long_call(Work&& work) const {
     const std::uint64_t position = policy().position();
-    const Polling polling(now_and_then([this] { let_others_in(); }));
+    const Polling polling(throttled([this] { yield_gil(); }));
     try {
       return work(policy());
     } catch (const py::error_already_set&) {
@@ -117,7 +117,7 @@ class Access : Scoped {
     if (work < 1e5 || work < static_cast<double>(policy().items_held())) return change(policy());
     std::unique_ptr<Policy> copy = policy().clone();
     long_call([&](const Policy& /*original*/) { change(*copy); });
-    let_others_in();
+    yield_gil();
     held_->policy = std::move(copy);
   }
 
@@ -130,7 +130,7 @@ class Access : Scoped {
   }
 
  private:
-  void let_others_in() const {
+  void yield_gil() const {
     if (!has_ticket_) wait_for_turn(Use::any);
     {
       const ReleasedGil released;

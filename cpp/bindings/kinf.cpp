@@ -18,7 +18,7 @@ auto solve_on(const Floats& values, const Floats& weights, Solve solve) {
     throw std::invalid_argument("values and weights must have one size, at least 1");
   }
   const Atoms atoms{span_of(values), span_of(weights)};
-  const Unhurried unhurried(atoms.values.size() > 1000);
+  const Interruptible interruptible(atoms.values.size() > 1000);
   return solve(atoms);
 }
 

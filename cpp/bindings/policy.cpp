@@ -37,8 +37,8 @@ py::array_t<Element> per_arm(Self self, Read&& read) {
 }
 
 /// On a private copy.
-std::vector<double> reserve_unhurried(Policy& copy, double count, Among arms) {
-  const Unhurried unhurried(count * static_cast<double>(copy.statistics().size()) > 10'000);
+std::vector<double> reserve_interruptibly(Policy& copy, double count, Among arms) {
+  const Interruptible interruptible(count * static_cast<double>(copy.statistics().size()) > 10'000);
   return copy.reserve_many(count, arms, [] { note_work(1024); });
 }
 
@@ -136,7 +136,7 @@ void bind_decisions(PolicyClass& policy) {
       return std::pair(access.policy().clone(), std::vector(positions.begin(), positions.end()));
     });
     return to_array<std::int64_t>(
-        reserve_unhurried(*copy, count, among.is_none() ? Among() : arms));
+        reserve_interruptibly(*copy, count, among.is_none() ? Among() : arms));
   });
 }
 

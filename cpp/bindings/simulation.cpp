@@ -71,17 +71,17 @@ ArmLaw law_from(const py::tuple& law) {
 
 /// All the bandits of a simulation. One call converts them, since there may be one for each run.
 struct Bandits {
-  using Segments = std::vector<std::pair<std::int64_t, py::tuple>>;
+  using Phases = std::vector<std::pair<std::int64_t, py::tuple>>;
 
-  explicit Bandits(const std::vector<Segments>& bandits) {
-    for (const Segments& given : bandits) {
-      std::vector<Segment> segments;
+  explicit Bandits(const std::vector<Phases>& bandits) {
+    for (const Phases& given : bandits) {
+      std::vector<Phase> phases;
       for (const auto& [start, laws] : given) {
-        std::vector<ArmLaw>& made = segments.emplace_back(Segment{start, {}}).laws;
+        std::vector<ArmLaw>& made = phases.emplace_back(Phase{start, {}}).laws;
         made.reserve(laws.size());
         for (const py::handle law : laws) made.push_back(law_from(law.cast<py::tuple>()));
       }
-      all.push_back(Bandit::piecewise(std::move(segments)));
+      all.push_back(Bandit::piecewise(std::move(phases)));
     }
   }
 
@@ -139,8 +139,8 @@ bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits, bool
   const std::unique_ptr<Policy> player = clone_of(policy);
   if (!seeks_verdict) player->keep_only_for_decisions();
   for (const Bandit& bandit : bandits.all) {
-    for (const Segment& segment : bandit.segments()) {
-      for (const ArmLaw& law : segment.laws) {
+    for (const Phase& phase : bandit.phases()) {
+      for (const ArmLaw& law : phase.laws) {
         if (can_aggregate(*player, law)) return true;
       }
     }
@@ -151,7 +151,7 @@ bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits, bool
 }  // namespace
 
 void bind_simulation(py::module_& module) {
-  py::class_<Bandits>(module, "Bandits").def(py::init<const std::vector<Bandits::Segments>&>());
+  py::class_<Bandits>(module, "Bandits").def(py::init<const std::vector<Bandits::Phases>&>());
   module.def("play", play_tapes);
   module.def("simulate", simulate_runs);
   module.def("identify", identify_runs);

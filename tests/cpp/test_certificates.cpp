@@ -61,9 +61,10 @@ class Trial {
     const IndexBounds bounds = rule_.bracket(statistics_, standing(), start, false);
     const double headroom = std::exp(-12 * uniform());
     const auto [entry, last_growth] =
-        fades_as_drive_rises(rule_) ? grown_outlook(bounds, headroom, start.drive, 3)
-                                    : fading_outlook(bounds, headroom, start.drive,
-                                                     rule_.fading_slope(standing(), bounds), 3);
+        fades_as_drive_rises(rule_)
+            ? timed_ceiling_in_scaled_drive(bounds, headroom, start.drive, 3)
+            : timed_ceiling_under_discount(bounds, headroom, start.drive,
+                                           rule_.fading_slope(standing(), bounds), 3);
     for (double rounds = 0; rounds < 1e9; rounds = 3 * rounds + 1) {
       const Moment later = after_waiting(rounds);
       const double growth =

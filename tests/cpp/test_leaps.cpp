@@ -25,8 +25,8 @@ using Cumulant = std::function<double(double)>;
 
 /// By Ville's inequality with the law's own cumulant, at its best tilt: minus the log of a bound on
 /// the chance that the slack runs out within so many rewards.
-double surprise(const Cumulant& cumulant, double sign, double threshold, double slack,
-                double pulls) {
+double ville_exponent(const Cumulant& cumulant, double sign, double threshold, double slack,
+                      double pulls) {
   double best = 0;
   for (int step = -1200; step < 300; ++step) {
     const double tilt = std::exp(step / 50.0);
@@ -37,7 +37,7 @@ double surprise(const Cumulant& cumulant, double sign, double threshold, double 
 }
 
 void leaps_are_short_enough(const ArmLaw& law, const Cumulant& cumulant) {
-  double least_surprise = infinity;
+  double least_exponent = infinity;
   for (const double sign : {1.0, -1.0}) {
     for (const double drift : {-0.05, -1e-3, 0.0, 1e-3, 0.05}) {
       const double threshold = law.mean() + sign * drift;
@@ -45,14 +45,15 @@ void leaps_are_short_enough(const ArmLaw& law, const Cumulant& cumulant) {
         const auto more =
             static_cast<double>(LeapLength(law, sign, threshold)(slack, 1LL << 50) - 1);
         if (more == 0 || more * sign * (threshold - worst_reward(law, sign)) <= slack) continue;
-        least_surprise = std::min(least_surprise, surprise(cumulant, sign, threshold, slack, more));
+        least_exponent =
+            std::min(least_exponent, ville_exponent(cumulant, sign, threshold, slack, more));
       }
     }
   }
   // The grid of tilts loses a little. Some leap must be nearly as long as is allowed.
-  REQUIRE(least_surprise > negligible_surprise - 0.05);
-  REQUIRE(least_surprise < negligible_surprise + 1);
-  REQUIRE(std::log(3) + 53 * std::log(2) - negligible_surprise < -64 * std::log(2));
+  REQUIRE(least_exponent > risk_exponent - 0.05);
+  REQUIRE(least_exponent < risk_exponent + 1);
+  REQUIRE(std::log(3) + 53 * std::log(2) - risk_exponent < -64 * std::log(2));
 }
 
 void tables_hold_the_binomial_law(double chance) {
@@ -78,18 +79,18 @@ void tables_hold_the_binomial_law(double chance) {
 /// Four standard errors of the share that is kept are under 1%.
 void a_cover_gives_the_tail(double start) {
   const NormalPosterior posterior{1, 2};
-  const TailCover cover(posterior, 1 + 2 * start);
+  const TailEnvelope envelope(posterior, 1 + 2 * start);
   Generator generator({3, 0});
   constexpr int draws = 60'000;
   double kept = 0;
   double sum = 0;
   for (int i = 0; i < draws; ++i) {
-    const double draw = cover.draw(posterior, generator);
+    const double draw = envelope.draw(posterior, generator);
     kept += draw > -infinity ? 1 : 0;
     sum += draw > -infinity ? (draw - 1) / 2 : 0;
   }
   const double tail = std::erfc(start / std::sqrt(2)) / 2;
-  REQUIRE(std::abs(cover.mass() * kept / draws / tail - 1) < 0.01);
+  REQUIRE(std::abs(envelope.mass() * kept / draws / tail - 1) < 0.01);
   const double density = std::exp(-start * start / 2) / std::sqrt(2 * std::acos(-1));
   REQUIRE(std::abs(sum / kept - density / tail) < 0.01);
 }
@@ -97,11 +98,11 @@ void a_cover_gives_the_tail(double start) {
 /// Spends each certificate on the worst rewards, after 10^15 of them.
 void only_a_near_tie_is_passed(const PolicySpec& spec) {
   const auto policy = testing::make_from(spec, 2, 0);
-  policy->pass_near_ties();
+  policy->allow_near_ties();
   policy->update_many(std::vector<std::size_t>{0, 0, 1, 1}, std::vector<double>{0, 1, 0, 1},
                       std::vector<double>{9e14, 1e14, 3000, 150});
   int leads = 0;
-  for (Turn turn = policy->lead(1e14); turn.arm == 0; turn = policy->lead(1e14)) {
+  for (CertifiedChoice turn = policy->lead(1e14); turn.arm == 0; turn = policy->lead(1e14)) {
     const LeadCertificate& certificate = turn.certificate;
     const double affordable = certificate.slack / std::max(certificate.threshold, 1e-300);
     policy->update(0, 0, std::floor(std::min(certificate.pulls, affordable)));
@@ -131,7 +132,7 @@ TEST_CASE("tables hold the binomial law") {
   for (const double chance : {1e-4, 0.1, 0.5, 0.97}) tables_hold_the_binomial_law(chance);
 }
 
-TEST_CASE("a cover gives the tail") {
+TEST_CASE("a envelope gives the tail") {
   for (const double start : {2.0, 7.0}) a_cover_gives_the_tail(start);
 }
 

@@ -26,7 +26,7 @@ class Blocking(enum.Enum):
     EXTENDS = enum.auto()
 
 
-class History(Protocol):
+class DriftMemory(Protocol):
     """What a policy remembers of the order of its rewards.
 
     `add_block` and `forget` come after the arms have changed. Each returns the rewards that are

@@ -140,7 +140,7 @@ class Policy(SavedRecord):
 
     @contextlib.contextmanager
     def _drawing(self) -> Iterator[Generator]:
-        self._leave_parent()
+        self._rekey_if_forked()
         generator = Generator(self._key)
         generator.position = self._position
         yield generator

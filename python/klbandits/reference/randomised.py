@@ -195,8 +195,8 @@ class Thompson(_Randomised, _OfFamily):
             part.successes = Fraction(successes)
         return part
 
-    def _regain(self, part: Part, share: float) -> None:
-        super()._regain(part, share)
+    def _undo_discount(self, part: Part, share: float) -> None:
+        super()._undo_discount(part, share)
         if self._binarises:
             self._add_successes(part.arm.label, share * float(part.successes))
 

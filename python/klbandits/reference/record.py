@@ -20,7 +20,7 @@ from klbandits._state.options import check_keywords, format_options
 from . import checks, snapshot
 from .arm import LEAST_COUNT, Arm, EqualRewards, Label, Part, joined
 from .generator import philox
-from .history import Blocking, History
+from .history import Blocking, DriftMemory
 from .overdue import Reviews
 from .restart import ChangeDetector
 from .window import RewardWindow
@@ -44,7 +44,7 @@ class Record:
     """
 
     _keeps: ClassVar[str] = "mean"  # or "variance", or "law"
-    _history: History | None = None
+    _history: DriftMemory | None = None
     _open_arm: Arm | None = None  # whose block of totals may go on
     _discounted: Part | None = None  # that block, under a Discount
     _process: int | None = None  # without a seed: the one whose key this is
@@ -71,7 +71,7 @@ class Record:
         self._history = self._new_history()
         self._reviews = Reviews()
 
-    def _leave_parent(self) -> None:
+    def _rekey_if_forked(self) -> None:
         """Without a seed, another process takes a key of its own."""
         if self._process not in (None, os.getpid()):
             self._take_own_key()
@@ -82,14 +82,14 @@ class Record:
     def _rekey(self, seed: int, run: int) -> None:
         """Give the generator and the tie shuffle the key of one run of a simulation."""
         words = philox((0, 0, 0, _RUN_STREAM), (seed, run))
-        self._leave_parent()
+        self._rekey_if_forked()
         self._key, self._position = (words[0], words[1]), 0
 
     @property
     def _kept(self) -> snapshot.Kept:
         return snapshot.Kept(self._keeps, self._reward_range, self._options.get("family"))
 
-    def _new_history(self) -> History | None:
+    def _new_history(self) -> DriftMemory | None:
         drift = self._options.get("drift")
         if isinstance(drift, Restart):
             return ChangeDetector(drift.false_alarm, self._reward_range, self._options)
@@ -165,7 +165,7 @@ class Record:
         position = self._positions[arm.label]
         if self._options["ties"] == "first":
             return position
-        self._leave_parent()
+        self._rekey_if_forked()
         return philox((position, 0, 0, _TIE_STREAM), self._key)[0]
 
     # Rewards
@@ -232,7 +232,7 @@ class Record:
         if total > 0 and isinstance(drift, Discount):
             self._forget(factor := 2 ** (-total / drift.half_life))
             if self._discounted:
-                self._regain(self._discounted, 1 - factor)
+                self._undo_discount(self._discounted, 1 - factor)
         parts = []
         for row in block:
             awaited = min(row.pulls, row.arm.pending)
@@ -250,7 +250,7 @@ class Record:
             self._keep_only(*self._history.add_block(parts, blocking, self._arms, self._t))
             self._review()
 
-    def _regain(self, part: Part, share: float) -> None:
+    def _undo_discount(self, part: Part, share: float) -> None:
         """A block does not discount itself, so the open one gets back the share that it lost."""
         part.arm.absorb(part.times(Fraction(share)))
         self._t += share * float(part.count)

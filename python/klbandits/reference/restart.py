@@ -56,7 +56,7 @@ class _Scale:
     def in_range(self, mean: float) -> float:
         return min(max(mean, self._low), self._high)
 
-    def off_the_ends(self, mean: float) -> float:
+    def in_open_range(self, mean: float) -> float:
         """A mean that has been rounded to an end would be infinitely far from all others."""
         low = math.nextafter(self._low + sys.float_info.min, math.inf)
         return min(max(mean, low), math.nextafter(self._high - sys.float_info.min, -math.inf))
@@ -103,7 +103,7 @@ def _is_corner(rows: list[tuple[float, float]], split: int) -> bool:
 
 
 class ChangeDetector:
-    """The `History` of a `Restart`.
+    """The `DriftMemory` of a `Restart`.
 
     An alarm on an open block acts at once, but the earlier blocks are kept until it closes, since
     the rest of the block may take the alarm back.
@@ -125,7 +125,7 @@ class ChangeDetector:
     def add_block(
         self, parts: list[Part], blocking: Blocking, arms: list[Arm], t: float
     ) -> tuple[list[Part], float]:
-        kept, news = {}, []
+        kept, new_rewards = {}, []
         for part in by_arm(parts, arms):
             arm, watch = part.arm, self._watches[part.arm]
             if blocking is Blocking.EXTENDS:
@@ -140,10 +140,10 @@ class ChangeDetector:
             self._alarm = (arm, t, split) if split else None
             if blocking is Blocking.WHOLE:
                 self.close_block()
-            news.append((part, 0.0 if split else self._waited))
+            new_rewards.append((part, 0.0 if split else self._waited))
 
         best = max(self._scale.mean(kept.get(arm, arm)) for arm in arms if arm.count > 0)
-        for part, waited in news:
+        for part, waited in new_rewards:
             odds = self._odds_of_rise(part, self._scale.mean(kept.get(part.arm, part.arm)), best)
             self._watches[part.arm].credit = min(waited * odds, _MOST_CREDIT)
             self._watches[part.arm].last_seen = t
@@ -186,7 +186,7 @@ class ChangeDetector:
         scale, rows, likeliest = self._scale, self._rows(blocks), (0.0, 0)
         if scale.is_impossible(blocks[-1]):
             return likeliest
-        mean = scale.off_the_ends(_pooled(rows)[1])
+        mean = scale.in_open_range(_pooled(rows)[1])
         for split in range(len(rows) - 1, 0, -1):
             sides = _pooled(rows[:split]), _pooled(rows[split:])
             evidence = sum(n * scale.divergence(scale.in_range(m), mean) for n, m in sides)

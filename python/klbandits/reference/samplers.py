@@ -120,7 +120,7 @@ def beta(source: Source, a: float, b: float) -> float:
     return x / (x + y)
 
 
-def _poisson_surprise(count: float, mean: float, excess: float) -> float:
+def _poisson_neg_log_mass(count: float, mean: float, excess: float) -> float:
     """Minus the log of a Poisson mass, in a form that does not cancel (Loader 2000)."""
     if count < 16:
         return math.lgamma(count + 1) - count * math.log(mean) + mean
@@ -142,13 +142,13 @@ class _CountLaw(NamedTuple):
             return 0.0
         return self._invert(source) if self.mean < 10 else self._reject(source)
 
-    def surprise(self, successes: float) -> float:
+    def neg_log_mass(self, successes: float) -> float:
         """Minus the log of the mass, up to a constant."""
         excess = successes - self.mean
-        surprise = _poisson_surprise(successes, self.mean, excess)
+        neg_log_mass = _poisson_neg_log_mass(successes, self.mean, excess)
         if self.chance == 0:
-            return surprise
-        return surprise + _poisson_surprise(
+            return neg_log_mass
+        return neg_log_mass + _poisson_neg_log_mass(
             self.trials - successes, self.trials - self.mean, -excess
         )
 
@@ -179,7 +179,7 @@ class _CountLaw(NamedTuple):
             if not 0 <= count <= trials:
                 continue
             hat = (2.83 + 5.1 / slope) * deviation / (tails / (edge * edge) + slope)
-            if math.log(v * hat) <= self.surprise(mode) - self.surprise(count):
+            if math.log(v * hat) <= self.neg_log_mass(mode) - self.neg_log_mass(count):
                 return count
 
 

@@ -92,7 +92,7 @@ class SavedRecord(Record):
 
     def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
         """Unlike a pickle, a copy goes on with the draws of the original."""
-        self._leave_parent()
+        self._rekey_if_forked()
         twin = memo[id(self)] = object.__new__(type(self))
         twin.__setstate__(copy.deepcopy(self.__reduce_ex__(2)[2], memo))
         twin._key = self._key

@@ -72,18 +72,18 @@ class Run:
         is_immediate = experiment.batch == 1 and not any(experiment.delays)
         self.choose = chooser(self.policy, is_immediate=is_immediate)
         self.rounds = 0
-        self.pulls_by_segment = [[0] * len(self.bandit) for _ in self.bandit.segments]
+        self.pulls_by_phase = [[0] * len(self.bandit) for _ in self.bandit.segments]
         # In the order of their pulls: the last round that each misses, its arm and its value.
         self.in_flight: list[tuple[float, int, float]] = []
 
     def pulls(self) -> list[int]:
-        return [sum(column) for column in zip(*self.pulls_by_segment, strict=True)]
+        return [sum(column) for column in zip(*self.pulls_by_phase, strict=True)]
 
     def regret(self) -> float:
         best_of = min if self.policy._options.get("direction") == "minimize" else max
         regret = 0.0
-        for segment, pulls in zip(self.bandit.segments, self.pulls_by_segment, strict=True):
-            means = [law_mean(law) for law in segment._laws]
+        for phase, pulls in zip(self.bandit.segments, self.pulls_by_phase, strict=True):
+            means = [law_mean(law) for law in phase._laws]
             best = best_of(means)
             for mean, count in zip(means, pulls, strict=True):
                 regret += abs(best - mean) * count
@@ -92,12 +92,12 @@ class Run:
     def play_round(self) -> None:
         seed = self.experiment.seed
         arm = self.policy.arms.index(self.choose())
-        segment = sum(start <= self.rounds for start in self.bandit.starts) - 1
-        law = self.bandit.segments[segment]._laws[arm]
+        phase = sum(start <= self.rounds for start in self.bandit.starts) - 1
+        law = self.bandit.segments[phase]._laws[arm]
         reward = stream_reward(law, seed, self.number, arm, self.pulls()[arm])
         delay = stream_delay(self.experiment.delays, seed, self.number, self.rounds)
         self.in_flight.append((self.rounds + delay, arm, reward))
-        self.pulls_by_segment[segment][arm] += 1
+        self.pulls_by_phase[phase][arm] += 1
         self.rounds += 1
         if self.rounds % self.experiment.batch == 0:
             self.deliver()

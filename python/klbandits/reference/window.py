@@ -30,7 +30,7 @@ class _Block:
 
 
 class RewardWindow:
-    """The `History` of a `Window`."""
+    """The `DriftMemory` of a `Window`."""
 
     def __init__(self, size: int) -> None:
         self._size = size

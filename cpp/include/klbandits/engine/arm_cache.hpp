@@ -9,8 +9,8 @@
 
 #include "klbandits/engine/arm_queue.hpp"
 #include "klbandits/engine/ceiling_tree.hpp"
-#include "klbandits/engine/outlook.hpp"
 #include "klbandits/engine/tie_groups.hpp"
+#include "klbandits/engine/timed_ceiling.hpp"
 #include "klbandits/policy/policy.hpp"
 
 namespace klbandits {
@@ -18,10 +18,10 @@ namespace klbandits {
 /// Methods that take `policy` read its statistics and its order of ties.
 class ArmCache {
  public:
-  /// Calls outlook_of(arm), in order, for the arms that have a reward and join no tie group. An
+  /// Calls ceiling_of(arm), in order, for the arms that have a reward and join no tie group. An
   /// outlook's `last_growth` is heeded only with `tracks_growth`.
-  template <class OutlookOf>
-  void rebuild(const Policy& policy, bool tracks_growth, OutlookOf&& outlook_of) {
+  template <class CeilingOf>
+  void rebuild(const Policy& policy, bool tracks_growth, CeilingOf&& ceiling_of) {
     const ArmStatistics& statistics = policy.statistics();
     const std::size_t arms = statistics.size();
     leader_ = voided_ = no_arm;
@@ -29,7 +29,7 @@ class ArmCache {
     ties_.clear(arms);
     untried_.clear(arms);
     suspended_.clear(arms);
-    look_alikes_.assign(std::bit_ceil(arms), 0);
+    arms_by_hash_.assign(std::bit_ceil(arms), 0);
     tracks_growth_ = tracks_growth;
     if (tracks_growth_) last_growths_.build(arms, [](std::size_t /*arm*/) { return absent; });
     tree_.build(arms, [&](std::size_t arm) {
@@ -37,16 +37,16 @@ class ArmCache {
         enqueue(arm, Place::untried, policy);
         return absent;
       }
-      std::uint32_t& other = look_alike(arm, statistics);
+      std::uint32_t& other = hash_slot(arm, statistics);
       if (other < arm && statistics.same_statistics(other, arm) &&
           policy.order().precedes(other, arm)) {
         ties_.join(other, arm);
         return absent;
       }
       other = static_cast<std::uint32_t>(arm);
-      const Outlook outlook = outlook_of(arm);
-      if (tracks_growth_) last_growths_.set(arm, {-infinity, outlook.last_growth});
-      return outlook.entry;
+      const TimedCeiling ceiling = ceiling_of(arm);
+      if (tracks_growth_) last_growths_.set(arm, {-infinity, ceiling.last_growth});
+      return ceiling.entry;
     });
   }
 
@@ -97,8 +97,8 @@ class ArmCache {
 
   /// Gives the arm its ceiling. Where a waiting arm is found to have the same statistics, the two
   /// share one. Otherwise the ceilings of a crowd of equals would all call them back in one round.
-  void set_bound(std::size_t arm, const Outlook& outlook, const Policy& policy) {
-    std::uint32_t& slot = look_alike(arm, policy.statistics());
+  void set_bound(std::size_t arm, const TimedCeiling& ceiling, const Policy& policy) {
+    std::uint32_t& slot = hash_slot(arm, policy.statistics());
     std::size_t other = slot;
     if (other != arm && tree_.holds(other) && policy.statistics().same_statistics(arm, other)) {
       if (policy.order().precedes(other, arm)) std::swap(arm, other);
@@ -106,8 +106,8 @@ class ArmCache {
       ties_.join(arm, other);
     }
     slot = static_cast<std::uint32_t>(arm);
-    set_entry(arm, outlook.entry);
-    if (tracks_growth_) last_growths_.set(arm, {-infinity, outlook.last_growth});
+    set_entry(arm, ceiling.entry);
+    if (tracks_growth_) last_growths_.set(arm, {-infinity, ceiling.last_growth});
   }
 
   /// Voids the ceilings that a discount has outrun.
@@ -151,10 +151,10 @@ class ArmCache {
   static constexpr CeilingTree::Entry absent{-infinity, infinity};
   static constexpr CeilingTree::Entry unknown{infinity, infinity};
 
-  std::uint32_t& look_alike(std::size_t arm, const ArmStatistics& statistics) {
+  std::uint32_t& hash_slot(std::size_t arm, const ArmStatistics& statistics) {
     const std::uint64_t hash =
         std::bit_cast<std::uint64_t>(statistics.fingerprint(arm)) * 0x9E3779B97F4A7C15 >> 40;
-    return look_alikes_[static_cast<std::size_t>(hash) & (look_alikes_.size() - 1)];
+    return arms_by_hash_[static_cast<std::size_t>(hash) & (arms_by_hash_.size() - 1)];
   }
 
   void set_entry(std::size_t arm, CeilingTree::Entry entry) {
@@ -198,7 +198,7 @@ class ArmCache {
   std::vector<Place> places_;
   // By the hash of a tally, the last arm that was given a bound with it. Only a hint: it is
   // checked.
-  std::vector<std::uint32_t> look_alikes_;
+  std::vector<std::uint32_t> arms_by_hash_;
 };
 
 }  // namespace klbandits

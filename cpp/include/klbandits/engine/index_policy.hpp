@@ -23,7 +23,7 @@ namespace klbandits {
 
 template <IndexRule Rule>
 class IndexPolicy : public Policy {
-  static_assert(HasSoundHooks<Rule>, "a member of the rule has a hook's name and another type");
+  static_assert(HasWellTypedHooks<Rule>, "a member of the rule has a hook's name and another type");
 
  public:
   explicit IndexPolicy(std::size_t arms, Rule rule = Rule(), PolicyOptions options = {})
@@ -70,7 +70,7 @@ class IndexPolicy : public Policy {
 
   [[nodiscard]] bool can_certify() const override { return has_certificates; }
 
-  Turn choose_and_certify(double wanted) override {
+  CertifiedChoice choose_and_certify(double wanted) override {
     if (statistics().size() == 1) return {0, {infinity, 0, wanted}};
     if (!has_certificates || statistics().awaited() > 0) return {select(), {}};
     return contest_and_certify(wanted);
@@ -155,7 +155,7 @@ class IndexPolicy : public Policy {
   /// The rule's certificate for an arm whose index has these bounds.
   LeadCertificate certify([[maybe_unused]] const Candidate& leader, [[maybe_unused]] Moment now,
                           [[maybe_unused]] Rivals rivals, [[maybe_unused]] double wanted) {
-    if (passes_near_ties()) rivals.bar -= passable_tie * std::abs(rivals.bar);
+    if (allows_near_ties()) rivals.bar -= near_tie_allowance * std::abs(rivals.bar);
     if constexpr (CertifiesLeads<Rule>) {
       return rule_.certify_lead(statistics(), leader.standing, now, leader.bracket, rivals, wanted);
     } else {
@@ -166,7 +166,7 @@ class IndexPolicy : public Policy {
   /// Of the arms besides `leader`, with a bar on the way up to `floor`.
   Rivals exact_rivals(const Candidate& leader, double floor,
                       const IndexComparator<Rule>& comparator) {
-    if (passes_near_ties()) floor += passable_tie * std::abs(floor);
+    if (allows_near_ties()) floor += near_tie_allowance * std::abs(floor);
     const double share = std::max(lookahead_of<Rule>(), 0.5);
     return lines_.exact_rivals(leader.standing.arm, floor, share, comparator, is_settled(leader));
   }
@@ -228,8 +228,8 @@ class IndexPolicy : public Policy {
 
   std::optional<Candidate> contest_in_tree(const IndexComparator<Rule>& comparator) {
     std::size_t arm = tree_.first_untried(*this, comparator);
-    if constexpr (ChoosesAmongHopelessArms<Rule>) {
-      if (arm == no_arm) arm = rule_.choose_among_hopeless(*this);
+    if constexpr (BreaksInfiniteTies<Rule>) {
+      if (arm == no_arm) arm = rule_.break_infinite_tie(*this);
     }
     if (arm != no_arm) return Candidate{{arm}};
     const Candidate best = tree_.run(*this, comparator);
@@ -244,7 +244,7 @@ class IndexPolicy : public Policy {
     return lines_.rivals(best.standing.arm, best.bracket.floor, rivals_share);
   }
 
-  Turn contest_and_certify(double wanted) {
+  CertifiedChoice contest_and_certify(double wanted) {
     const Offer everything(statistics());
     const IndexComparator<Rule> comparator = comparator_for(everything);
     const Candidate best = contest(everything, comparator);
@@ -289,7 +289,7 @@ class IndexPolicy : public Policy {
   LineContest<Rule> lines_;
   TreeContest<Rule> tree_;
   /// The last choice, and what is left of its certificate.
-  Turn held_;
+  CertifiedChoice held_;
   /// The same from a decision with pulls pending.
   std::size_t pending_leader_ = no_arm;
   PendingLead pending_lead_;

@@ -75,7 +75,7 @@ class RandomisedPolicy : public Policy {
 
  private:
   std::size_t choose(const Offer& offer) final {
-    leave_parent();
+    rekey_if_forked();
     const std::size_t untried = lists_every_arm(offer) ? no_arm : gather_candidates(offer);
     return untried != no_arm ? untried : draw_winner(candidates_, offer);
   }
@@ -126,7 +126,7 @@ class RandomisedPolicy : public Policy {
 
   const char* name_;
   bool first_pass_;
-  // Room for one decision, kept so that the next allocates nothing.
+  // Workspace for one decision, kept so that the next allocates nothing.
   std::vector<std::size_t> candidates_;
   std::vector<double> scores_;
 };

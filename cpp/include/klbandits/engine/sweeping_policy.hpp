@@ -45,8 +45,9 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
     return arm;
   }
 
-  Turn choose_and_certify(double wanted) override {
-    const Turn turn = is_ready() ? Turn{sweep(), {}} : Engine::choose_and_certify(wanted);
+  CertifiedChoice choose_and_certify(double wanted) override {
+    const CertifiedChoice turn =
+        is_ready() ? CertifiedChoice{sweep(), {}} : Engine::choose_and_certify(wanted);
     note(turn.arm);
     return turn;
   }

@@ -16,7 +16,7 @@
 
 #include "klbandits/engine/arm_cache.hpp"
 #include "klbandits/engine/comparator.hpp"
-#include "klbandits/engine/outlook.hpp"
+#include "klbandits/engine/timed_ceiling.hpp"
 
 namespace klbandits {
 
@@ -74,7 +74,8 @@ class TreeContest {
       }
     }
     for (const std::size_t arm : close_losers_) {
-      cache_.set_bound(arm, outlook(policy, comparator.candidate(arm), best, comparator), policy);
+      cache_.set_bound(arm, ceiling_for(policy, comparator.candidate(arm), best, comparator),
+                       policy);
     }
     close_losers_.clear();
     return best;
@@ -114,7 +115,7 @@ class TreeContest {
     const bool tracks_growth = fading_ == Fading::apart;
     if (statistics.size() < many_arms) {
       cache_.rebuild(policy, tracks_growth,
-                     [](std::size_t /*arm*/) { return Outlook{{infinity, infinity}}; });
+                     [](std::size_t /*arm*/) { return TimedCeiling{{infinity, infinity}}; });
     } else {
       const Candidate good = best_of_sample(statistics, comparator);
       std::array<IndexBounds, pass_size> bounds;
@@ -126,8 +127,8 @@ class TreeContest {
           comparator.bound_many(first, good,
                                 {bounds.data(), std::min(pass_size, statistics.size() - arm)});
         }
-        return outlook(policy, {{arm, statistics.pulls(arm)}, bounds[arm - first]}, good,
-                       comparator);
+        return ceiling_for(policy, {{arm, statistics.pulls(arm)}, bounds[arm - first]}, good,
+                           comparator);
       });
     }
     is_built_ = true;
@@ -152,7 +153,7 @@ class TreeContest {
     }
     const std::size_t loser = rival.standing.arm;
     if (loser == no_arm) return;
-    const Outlook ahead = outlook(policy, rival, best, comparator);
+    const TimedCeiling ahead = ceiling_for(policy, rival, best, comparator);
     if (ahead.entry.ceiling < best.bracket.floor) {
       cache_.set_bound(loser, ahead, policy);
     } else if (comparator.always_tie(best, rival)) {
@@ -165,21 +166,22 @@ class TreeContest {
   }
 
   /// A ceiling that uses up a share of the way to the leader's floor.
-  Outlook outlook([[maybe_unused]] const Policy& policy, const Candidate& loser,
-                  const Candidate& best, const Comparator& comparator) const {
+  TimedCeiling ceiling_for([[maybe_unused]] const Policy& policy, const Candidate& loser,
+                           const Candidate& best, const Comparator& comparator) const {
     const double distance = best.bracket.floor - loser.bracket.ceiling;
     const double drive = comparator.now().drive;
     if constexpr (FollowsFading<Rule>) {
       // Discounted arms close in on the leader steadily, and each look at one costs the same.
       const double headroom = 0.6 * distance;
       const double growth = policy.statistics().growth();
-      if (fading_ == Fading::as_drive) return grown_outlook(loser.bracket, headroom, drive, growth);
+      if (fading_ == Fading::as_drive)
+        return timed_ceiling_in_scaled_drive(loser.bracket, headroom, drive, growth);
       if (fading_ == Fading::apart) {
         const double slope = comparator.rule().fading_slope(loser.standing, loser.bracket);
-        return fading_outlook(loser.bracket, headroom, drive, slope, growth);
+        return timed_ceiling_under_discount(loser.bracket, headroom, drive, slope, growth);
       }
     }
-    return steady_outlook(loser.bracket, lookahead_of<Rule>() * distance, drive);
+    return timed_ceiling(loser.bracket, lookahead_of<Rule>() * distance, drive);
   }
 
   ArmCache cache_;

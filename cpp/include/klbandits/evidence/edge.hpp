@@ -18,7 +18,7 @@
 namespace klbandits::detail {
 
 /// A lower bound on log E along the whole edge, and the point of the edge that comes nearest to it.
-struct Evidence {
+struct EdgeMinimum {
   double value;
   double point;
 };
@@ -51,7 +51,7 @@ class Edge {
 
   /// The evidence if it lies between `floor` and `cap`. Otherwise the search stops early, with a
   /// value that is below `floor`, or with `cap`.
-  [[nodiscard]] Evidence least(double floor, double cap) const {
+  [[nodiscard]] EdgeMinimum least(double floor, double cap) const {
     const double scale = dispersion();
     const auto [value, point] = least_log(floor * scale, cap * scale);
     return {value >= cap * scale ? cap : value / scale, point};
@@ -75,7 +75,7 @@ class Edge {
   static constexpr double margin_of_proof = 0.02;
 
   /// The same of log E itself.
-  [[nodiscard]] Evidence least_log(double floor, double cap) const {
+  [[nodiscard]] EdgeMinimum least_log(double floor, double cap) const {
     if (low_ > high_) return {tolerance_ > 0 ? cap : -infinity, low_};
     if (up_->count + down_->count == 0) return {0, low_};
     const double start = pooled();
@@ -124,7 +124,7 @@ class Edge {
 
   /// Newton's method inside a bracket. A convex function lies above its tangent, so its least is at
   /// least value - |slope| * (the width of the bracket).
-  [[nodiscard]] Evidence least_if_convex(double point, double floor, double cap) const {
+  [[nodiscard]] EdgeMinimum least_if_convex(double point, double floor, double cap) const {
     double below = low_, above = high_;
     double stride = standard_error();
     bool has_below = false, has_above = false;
@@ -180,9 +180,9 @@ class Edge {
 
   /// Branch and bound. On a cell, E is at least its value with x at the right end and y at the
   /// left.
-  [[nodiscard]] Evidence least_by_cells(double start, double floor, double cap) const {
+  [[nodiscard]] EdgeMinimum least_by_cells(double start, double floor, double cap) const {
     std::vector<double> points;
-    Evidence best{infinity, start};
+    EdgeMinimum best{infinity, start};
     const auto visit = [&](double point) {
       const Probed at = probe(point);
       const double value = log_mixture(at.up, at.down);
@@ -213,7 +213,7 @@ class Edge {
 
   /// A golden-section search between the neighbours of the best point, so that the result does not
   /// depend on where the cells happened to fall.
-  [[nodiscard]] Evidence polished(Evidence best, const std::vector<double>& points) const {
+  [[nodiscard]] EdgeMinimum polished(EdgeMinimum best, const std::vector<double>& points) const {
     double left = low_, right = high_;
     for (const double point : points) {
       if (point < best.point) left = std::max(left, point);
@@ -222,7 +222,7 @@ class Edge {
     for (int step = 0; step < 24; ++step) {
       const double far = best.point - left > right - best.point ? left : right;
       const double point = best.point + (far - best.point) * (2 - std::numbers::phi);
-      Evidence other{value_at(point), point};
+      EdgeMinimum other{value_at(point), point};
       if (other.value < best.value) std::swap(other, best);
       (other.point < best.point ? left : right) = other.point;
     }

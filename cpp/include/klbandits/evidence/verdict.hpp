@@ -44,7 +44,7 @@ inline double threshold_of(std::size_t arms, double confidence) {
 }
 
 /// With this much evidence beyond log(arms), the confidence reached rounds to 1.
-inline constexpr double certainty = 38;
+inline constexpr double evidence_for_certainty = 38;
 
 /// What arms are ordered by: the better mean, then more rewards. Arms with no reward come last.
 struct Merit {
@@ -162,7 +162,7 @@ inline Verdict verdict(const ArmStatistics& statistics, double confidence = 0.95
 
   const double log_arms = std::log(static_cast<double>(arms));
   const double surely_out = threshold + log_arms;
-  double weakest = log_arms + detail::certainty;
+  double weakest = log_arms + detail::evidence_for_certainty;
   std::vector<double> against(arms, -infinity);
   detail::Witnesses witnesses(units, statistics);
   for (std::size_t place = 1; place < arms; ++place) {

@@ -152,10 +152,10 @@ class EmpiricalLaw {
     [[nodiscard]] KinfRange range() const {
       const double bent = bend();
       const double step = std::min(newton, last_step);
-      const double boldest = std::min(newton * (1 + bent), last_step);
+      const double longest_step = std::min(newton * (1 + bent), last_step);
       // For b <= 3/16: 1/(1 - b) <= 1 + 1.25 b.
       return {value + gain(step, 1 + 1.25 * bent) - rounding,
-              value + gain(boldest, 1 / (1 + bent)) + rounding, dual * (1 + step)};
+              value + gain(longest_step, 1 / (1 + bent)) + rounding, dual * (1 + step)};
     }
   };
 

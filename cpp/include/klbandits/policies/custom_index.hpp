@@ -115,7 +115,7 @@ class CustomIndex final : public Policy {
   IndexFormula formula_;
   // Only to name the round in a message, which t cannot where rewards are forgotten.
   double recorded_ = 0;
-  // Room for one decision, kept so that the next allocates nothing.
+  // Workspace for one decision, kept so that the next allocates nothing.
   std::vector<std::size_t> tried_;
   std::vector<double> means_;
   std::vector<double> pulls_;

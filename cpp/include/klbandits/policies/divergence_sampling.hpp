@@ -174,7 +174,7 @@ class DivergenceSampling : public RandomisedPolicy {
   }
 
   CostFloors floors_;
-  // Room for one decision, kept so that the next allocates nothing.
+  // Workspace for one decision, kept so that the next allocates nothing.
   std::vector<std::uint64_t> words_;
   std::vector<Finalist> finalists_;
 };

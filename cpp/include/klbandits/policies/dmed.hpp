@@ -46,7 +46,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
 
   /// An arm with the best mean is always listed, and it is alone while every other index is below
   /// -log t. IMED's certificate proves that of -log N, so this one has t - N pulls fewer.
-  Turn choose_and_certify(double wanted) override {
+  CertifiedChoice choose_and_certify(double wanted) override {
     const ArmStatistics& statistics = this->statistics();
     const std::size_t arm = this->select();
     if (arm != alone_ || statistics.awaited() > 0 || !is_listed(arm)) return {arm, {}};
@@ -71,7 +71,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     if (arm != certified_) certified_ = no_arm;
     if (arm == certified_) std::ranges::fill(is_listed_, 0);
     is_listed_[arm] = 0;
-    if (!this->keeps_history()) renew_empty_list();
+    if (!this->keeps_blocks()) renew_empty_list();
   }
 
   void on_block_end() override { renew_empty_list(); }
@@ -100,7 +100,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return {is_listed_.begin(), is_listed_.end()};
   }
 
-  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
+  void restore_schedule(std::span<const double> saved, std::span<const ArmTally> tallies) override {
     require_consistent(is_flag_per_arm(saved, tallies.size()),
                        "schedule must hold a 0 or a 1 for each arm");
     is_listed_.assign(saved.begin(), saved.end());

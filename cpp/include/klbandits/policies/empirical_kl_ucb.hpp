@@ -53,7 +53,7 @@ class EmpiricalKlUcbRule : public OptimisticRule {
     for (int steps = 0; steps < 6 && probe.range.slope > 0; ++steps) {
       const double miss = level - (probe.range.lower + probe.range.upper) / 2;
       if (is_current && std::abs(miss) <= tolerance * level) {
-        return in_time(from_probe(probe, level, per_pull), f);
+        return per_unit_of_drive(from_probe(probe, level, per_pull), f);
       }
       const double point = probe.point + miss / probe.range.slope + (mean - probe.mean);
       if (!(point - mean > 1e-9 * scale(mean, point) && point < high() && level > 0)) break;
@@ -61,7 +61,7 @@ class EmpiricalKlUcbRule : public OptimisticRule {
                statistics.law(arm).kinf_range(point, high(), sharp && steps == 0)};
       is_current = true;
     }
-    return in_time(solve_afresh(statistics, arm, f.value / standing.pulls, per_pull), f);
+    return per_unit_of_drive(solve_afresh(statistics, arm, f.value / standing.pulls, per_pull), f);
   }
 
   [[nodiscard]] LeadCertificate certify_lead(const ArmStatistics& statistics, Standing standing,

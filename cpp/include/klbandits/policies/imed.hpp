@@ -62,7 +62,7 @@ class ImedRule {
 
   /// Where the best mean is the largest possible, every other arm is at an infinite distance. If
   /// the best are all passed over, the tie goes to the largest mean.
-  [[nodiscard]] std::size_t choose_among_hopeless(const Policy& policy) const {
+  [[nodiscard]] std::size_t break_infinite_tie(const Policy& policy) const {
     const ArmStatistics& statistics = policy.statistics();
     const double top = Distance::top(statistics);
     if (statistics.awaited() == 0 || means_.root().ceiling < top) return no_arm;
@@ -120,7 +120,7 @@ class ImedRule {
 
 static_assert(BoundsIndices<ImedRule<FamilyDistance>> && CertifiesLeads<ImedRule<FamilyDistance>> &&
               FollowsFading<ImedRule<FamilyDistance>> &&
-              ChoosesAmongHopelessArms<ImedRule<FamilyDistance>>);
+              BreaksInfiniteTies<ImedRule<FamilyDistance>>);
 
 using Imed = IndexPolicy<ImedRule<FamilyDistance>>;
 using EmpiricalImed = IndexPolicy<ImedRule<EmpiricalDistance>>;

@@ -36,7 +36,7 @@ class ImprovedUcb final : public Policy {
 
  protected:
   /// The last active arm is pulled for good.
-  Turn choose_and_certify(double wanted) override {
+  CertifiedChoice choose_and_certify(double wanted) override {
     const bool is_settled = active_arms() == 1 && statistics().awaited() == 0 &&
                             first_untried(Offer(statistics())) == no_arm;
     return {select(), is_settled ? LeadCertificate{infinity, 0, wanted} : LeadCertificate{}};
@@ -88,7 +88,7 @@ class ImprovedUcb final : public Policy {
     return saved;
   }
 
-  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
+  void restore_schedule(std::span<const double> saved, std::span<const ArmTally> tallies) override {
     int exponent = 0;
     require_consistent(
         !saved.empty() && saved[0] <= 1 && std::frexp(saved[0], &exponent) == 0.5 &&

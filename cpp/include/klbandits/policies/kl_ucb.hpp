@@ -52,9 +52,10 @@ class KlUcbRule : public OptimisticRule {
                                        Moment now, bool sharp) {
     const double mean = statistics.rescaled_mean(standing.arm);
     const Budget f = budget(statistics, standing, now);
-    if (is_bernoulli_) return in_time(of_bernoulli_.bracket(standing, mean, f.value, sharp), f);
+    if (is_bernoulli_)
+      return per_unit_of_drive(of_bernoulli_.bracket(standing, mean, f.value, sharp), f);
     const OrientedFamily family = statistics.model().rescaled_family();
-    return in_time(of_family_.bracket(family, standing, mean, f.value, sharp), f);
+    return per_unit_of_drive(of_family_.bracket(family, standing, mean, f.value, sharp), f);
   }
 
   bool bracket_many(const ArmStatistics& statistics, std::size_t first, Moment now, Benchmark good,
@@ -86,9 +87,9 @@ class KlUcbRule : public OptimisticRule {
     const Budget f = budget(statistics, standing, now);
     const double pulls = (f.value - standing.pulls * cost) / (cost + f.decay / standing.pulls);
     if (!(pulls >= 1)) return {};
-    return timed(make_certificate(model, standing.pulls * (mean - least), least,
-                                  std::min(wanted, pulls * (1 - 1e-6))),
-                 now, rivals);
+    return until_expiry(make_certificate(model, standing.pulls * (mean - least), least,
+                                         std::min(wanted, pulls * (1 - 1e-6))),
+                        now, rivals);
   }
 
   /// The Bernoulli index is concave, and 0 where the mean and the level are. So while both keep a

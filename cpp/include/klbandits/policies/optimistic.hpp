@@ -50,7 +50,7 @@ class OptimisticRule {
       slack += loan;
       threshold += loan / exploration_.rounds_until(now, rivals.expiry, infinity);
     }
-    return timed(make_certificate(model, slack, threshold, wanted), now, rivals);
+    return until_expiry(make_certificate(model, slack, threshold, wanted), now, rivals);
   }
 
   /// The index depends on f / N, so this holds where f is the drive. Elsewhere nothing is proved.
@@ -72,7 +72,7 @@ class OptimisticRule {
   }
 
   /// Turns a bracket whose slope and reach are per unit of f into one per unit of the drive.
-  static IndexBounds in_time(IndexBounds bracket, const Budget& f) {
+  static IndexBounds per_unit_of_drive(IndexBounds bracket, const Budget& f) {
     if (f.value == 0 || f.rise == 0) {
       return {bracket.floor, bracket.ceiling, 0, f.value == 0 ? f.dormant : infinity};
     }
@@ -80,8 +80,8 @@ class OptimisticRule {
   }
 
   /// Ends a certificate before the rivals' ceilings expire.
-  [[nodiscard]] LeadCertificate timed(LeadCertificate certificate, Moment now,
-                                      Rivals rivals) const {
+  [[nodiscard]] LeadCertificate until_expiry(LeadCertificate certificate, Moment now,
+                                             Rivals rivals) const {
     const double rounds = exploration_.rounds_until(now, rivals.expiry, certificate.pulls);
     certificate.ends_with_expiry = rounds < certificate.pulls;
     certificate.pulls = rounds;

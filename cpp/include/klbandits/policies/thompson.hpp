@@ -114,7 +114,7 @@ class Thompson final : public RandomisedPolicy {
       if (arms.count(arm) > arms.count(leader)) leader = arm;
     }
     const double count = arms.count(leader);
-    const double level = negligible_surprise / count;
+    const double level = risk_exponent / count;
     const double mean = is_bernoulli() ? successes_[leader] / count : arms.rescaled_mean(leader);
     const double room = (mean - family.lower(mean, level)) / 2;
     // A prior moves the posterior's centre by less than one success or one event.
@@ -123,35 +123,35 @@ class Thompson final : public RandomisedPolicy {
     if (!(room > 0 && least > family.lowest())) return {};
     const double bar = family.lower(least, level);
 
-    double log_calm = 0;
-    covers_.clear();
+    double log_no_challenge = 0;
+    envelopes_.clear();
     with_posteriors([&](auto posterior) {
       const double start = decltype(posterior(0))::axis_of_mean(bar);
       for (std::size_t arm = 0; arm < arms.size(); ++arm) {
-        covers_.emplace_back(posterior(arm), start);
-        if (arm != leader) log_calm += std::log1p(-covers_.back().mass());
+        envelopes_.emplace_back(posterior(arm), start);
+        if (arm != leader) log_no_challenge += std::log1p(-envelopes_.back().mass());
       }
     });
-    return {leader, certificate_of_mean(count, mean, room), -std::expm1(log_calm)};
+    return {leader, certificate_of_mean(count, mean, room), -std::expm1(log_no_challenge)};
   }
 
   /// Finds the first arm whose cover is hit. Those before it drew below the bar, and so have lost.
   std::size_t settle_challenge(const LikelyLead& lead) override {
     double rest = draw_uniform(generator()) * lead.challenge_chance;
-    double calm = 1;
+    double no_hit = 1;
     std::size_t first = 0;
-    for (; first < covers_.size(); ++first) {
+    for (; first < envelopes_.size(); ++first) {
       if (first == lead.arm) continue;
-      rest -= calm * covers_[first].mass();
+      rest -= no_hit * envelopes_[first].mass();
       if (rest < 0) break;
-      calm *= 1 - covers_[first].mass();
+      no_hit *= 1 - envelopes_[first].mass();
     }
-    if (first == covers_.size()) return lead.arm;  // by rounding
+    if (first == envelopes_.size()) return lead.arm;  // by rounding
     return with_posteriors([&](auto posterior) {
       std::size_t winner = first;
-      double highest = covers_[first].draw(posterior(first), generator());
+      double highest = envelopes_[first].draw(posterior(first), generator());
       double budget = draw_exponential(generator());
-      for (std::size_t arm = 0; arm < covers_.size(); ++arm) {
+      for (std::size_t arm = 0; arm < envelopes_.size(); ++arm) {
         if (arm <= first && arm != lead.arm) continue;
         const auto law = posterior(arm);
         const double score = law.axis_of_draw(law.draw(generator(), budget));
@@ -163,14 +163,14 @@ class Thompson final : public RandomisedPolicy {
   }
 
   /// That the leader's mean falls by at most `room`. Successes are drawn from the rewards, and in M
-  /// of them stray by at most sqrt(M negligible_surprise / 2) (Hoeffding): that gets half the
+  /// of them stray by at most sqrt(M risk_exponent / 2) (Hoeffding): that gets half the
   /// slack.
   [[nodiscard]] LeadCertificate certificate_of_mean(double count, double mean, double room) const {
     const RewardModel& model = statistics().model();
     const double threshold = mean - room + rounding_of_certificate(model, std::abs(mean));
     const double slack = count * room;
     if (!is_bernoulli()) return make_certificate(model, slack, threshold, most_rounds);
-    return make_certificate(model, slack / 2, threshold, slack * slack / (2 * negligible_surprise));
+    return make_certificate(model, slack / 2, threshold, slack * slack / (2 * risk_exponent));
   }
 
   /// Successes and counts are rounded apart, so the first are held to the second.
@@ -196,7 +196,7 @@ class Thompson final : public RandomisedPolicy {
     const auto [arm, reward, count, weight] = rewards;
     const double chance = statistics().model().rescale(reward);
     const bool is_certain = chance * (1 - chance) == 0;  // one branch, which coins never mispredict
-    if (!is_certain) leave_parent();
+    if (!is_certain) rekey_if_forked();
     latest_successes_ =
         weight * (is_certain ? chance * count : draw_binomial(generator(), count, chance));
     set_successes(arm, successes_[arm] + latest_successes_);
@@ -208,7 +208,7 @@ class Thompson final : public RandomisedPolicy {
     if (is_bernoulli()) set_successes(arm, successes);
   }
 
-  void on_regained(std::size_t arm, double successes) override {
+  void on_discount_undone(std::size_t arm, double successes) override {
     if (is_bernoulli()) set_successes(arm, successes_[arm] + successes);
   }
 
@@ -240,9 +240,9 @@ class Thompson final : public RandomisedPolicy {
 
   [[nodiscard]] std::vector<double> schedule() const override { return successes_; }
 
-  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
+  void restore_schedule(std::span<const double> saved, std::span<const ArmTally> tallies) override {
     if (!is_bernoulli()) return Policy::restore_schedule(saved, tallies);
-    const auto fits = [](double successes, const Tally& tally) {
+    const auto fits = [](double successes, const ArmTally& tally) {
       return successes >= 0 && successes <= tally.count;
     };
     require_consistent(std::ranges::equal(saved, tallies, fits),
@@ -256,7 +256,7 @@ class Thompson final : public RandomisedPolicy {
   std::vector<double> successes_;
   std::vector<BetaPosterior> betas_;
   // Of the last likely lead.
-  std::vector<TailCover> covers_;
+  std::vector<TailEnvelope> envelopes_;
 };
 
 }  // namespace klbandits

@@ -115,7 +115,7 @@ class TopTwoSampling : public RandomisedPolicy {
   };
 
   double tolerance_;
-  // Room for one decision, kept so that the next allocates nothing.
+  // Workspace for one decision, kept so that the next allocates nothing.
   mutable std::vector<Rival> rivals_;
 };
 

@@ -48,7 +48,7 @@ class UcbRule : public OptimisticRule {
     const Budget f = budget(statistics, standing, now);
     const double extra = bonus(f, standing);
     const double value = statistics.rescaled_mean(standing.arm) + extra;
-    return in_time(around(value, value, extra / (2 * f.value), infinity), f);
+    return per_unit_of_drive(around(value, value, extra / (2 * f.value), infinity), f);
   }
 
   [[nodiscard]] bool has_lines() const { return exploration().is_of_time_alone(); }
@@ -101,8 +101,8 @@ class UcbVarianceRule : public OptimisticRule {
                                     bool /*sharp*/) const {
     const Terms parts = terms(statistics, standing, now);
     const double slope = (parts.spread / 2 + parts.range) / now.drive;
-    return in_time(around(parts.sum(), parts.sum(), slope, infinity),
-                   budget(statistics, standing, now));
+    return per_unit_of_drive(around(parts.sum(), parts.sum(), slope, infinity),
+                             budget(statistics, standing, now));
   }
 
  private:

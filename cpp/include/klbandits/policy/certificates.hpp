@@ -13,12 +13,12 @@ inline constexpr double margin = 1e-12;
 
 /// Indices within 1e-11 of each other are a near-tie, where either arm is right. This much of that,
 /// less the margins, is what a certificate may pass over where it is allowed to.
-inline constexpr double passable_tie = 8e-12;
+inline constexpr double near_tie_allowance = 8e-12;
 
 /// A shortcut of aggregate sampling may be wrong with a chance of exp(-this) a round. Three such
 /// chances over 2^53 rounds are below 2^-64, which bounds a run's total variation from its true
 /// law.
-inline constexpr double negligible_surprise = 82.2;
+inline constexpr double risk_exponent = 82.2;
 
 /// floor <= index <= ceiling, and while the arm waits and the drive rises by at most `reach`,
 /// its index stays at or below ceiling + slope x that rise.

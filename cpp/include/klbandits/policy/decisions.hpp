@@ -8,7 +8,7 @@
 
 namespace klbandits {
 
-struct Turn {
+struct CertifiedChoice {
   std::size_t arm = no_arm;
   LeadCertificate certificate;
 };

@@ -77,8 +77,8 @@ concept BoundsManyIndices = requires(Rule rule, const ArmStatistics& statistics,
 
 /// The policy's choice among all its arms where every eligible index is -infinity, else no_arm.
 template <class Rule>
-concept ChoosesAmongHopelessArms = requires(Rule rule, const Policy& policy) {
-  { rule.choose_among_hopeless(policy) } -> std::same_as<std::size_t>;
+concept BreaksInfiniteTies = requires(Rule rule, const Policy& policy) {
+  { rule.break_infinite_tie(policy) } -> std::same_as<std::size_t>;
 };
 
 /// For the arm that has just won, when no pull is pending: see LeadCertificate.
@@ -154,9 +154,9 @@ concept HasSpec = requires(const Rule rule) {
 
 /// A member with the name of a hook has that hook's signature too, or it would be ignored.
 template <class Rule>
-concept HasSoundHooks = (BoundsIndices<Rule> || !requires { &Rule::bracket; }) &&
-                        (CertifiesLeads<Rule> || !requires { &Rule::certify_lead; }) &&
-                        (KnowsSaturation<Rule> || !requires { &Rule::is_saturated; });
+concept HasWellTypedHooks = (BoundsIndices<Rule> || !requires { &Rule::bracket; }) &&
+                            (CertifiesLeads<Rule> || !requires { &Rule::certify_lead; }) &&
+                            (KnowsSaturation<Rule> || !requires { &Rule::is_saturated; });
 
 /// The share of an arm's distance to the leader that its ceiling may use up.
 template <class Rule>

@@ -19,7 +19,7 @@
 #include "klbandits/policy/listener.hpp"
 #include "klbandits/policy/options.hpp"
 #include "klbandits/statistics/arm_statistics.hpp"
-#include "klbandits/statistics/history.hpp"
+#include "klbandits/statistics/drift_memory.hpp"
 
 namespace klbandits {
 
@@ -30,7 +30,7 @@ class Learner : public StatisticsListener {
   [[nodiscard]] const ArmStatistics& statistics() const { return statistics_; }
 
   /// The latest 100 alarms of a Restart, oldest first.
-  [[nodiscard]] std::vector<Change> changes() const { return history_.changes(); }
+  [[nodiscard]] std::vector<Change> changes() const { return memory_.changes(); }
 
   /// None, unless the policy was loaded or has been given some. They move with their arms.
   [[nodiscard]] const std::vector<ArmLabel>& labels() const { return labels_; }
@@ -95,7 +95,7 @@ class Learner : public StatisticsListener {
 
   /// About how many arms, atoms and parts a copy has to make.
   [[nodiscard]] std::size_t items_held() const {
-    std::size_t items = statistics_.size() + history_.parts_in_window();
+    std::size_t items = statistics_.size() + memory_.parts_in_window();
     if (statistics_.model().keeps != Keeps::law) return items;
     for (std::size_t arm = 0; arm < statistics_.size(); ++arm) {
       items += statistics_.law(arm).sample().size();
@@ -141,9 +141,9 @@ class Learner : public StatisticsListener {
       while (detail::has_label(labels_, number)) ++number;
       labels_.emplace_back(number);
     }
-    history_.close_block();
+    memory_.close_block();
     statistics_.resize(statistics_.size() + 1);
-    history_.add_arm();
+    memory_.add_arm();
     on_arm_added();
   }
 
@@ -164,9 +164,9 @@ class Learner : public StatisticsListener {
     check_arm(statistics_, arm);
     if (statistics_.size() == 1) throw std::invalid_argument("the last arm cannot be removed");
     if (!labels_.empty()) labels_.erase(labels_.begin() + static_cast<std::ptrdiff_t>(arm));
-    history_.close_block();
+    memory_.close_block();
     statistics_.remove(arm);
-    history_.remove_arm(arm);
+    memory_.remove_arm(arm);
     on_arm_removed(arm);
   }
 
@@ -174,14 +174,14 @@ class Learner : public StatisticsListener {
   void forget(double factor) {
     check_supported("forget");
     if (!(factor > 0 && factor <= 1)) refuse("factor", "in (0, 1]", factor);
-    history_.close_block();
+    memory_.close_block();
     statistics_.forget(factor);
     on_forget(factor);
-    announce(history_.forget(factor, statistics_));
+    notify_replaced(memory_.forget(factor, statistics_));
   }
 
  protected:
-  [[nodiscard]] bool keeps_history() const { return history_.is_kept(); }
+  [[nodiscard]] bool keeps_blocks() const { return memory_.is_kept(); }
 
   /// Throws Unsupported if "top", "forget" or "merge" has no meaning for the policy.
   virtual void check_supported(const char* /*method*/) const {}
@@ -204,7 +204,7 @@ class Learner : public StatisticsListener {
   Learner(std::size_t arms, const RewardModel& model, const PolicyOptions& options)
       : statistics_(options.check_arms(arms), model.facing(options.direction)),
         options_(options),
-        history_(options.drift, statistics_.model(), arms) {}
+        memory_(options.drift, statistics_.model(), arms) {}
 
   /// For the holder of a certificate, who has checked the rewards: as update on each.
   void update_certified(std::size_t arm, std::span<const double> rewards) {
@@ -232,17 +232,17 @@ class Learner : public StatisticsListener {
   }
 
   [[nodiscard]] Blocking blocking_of(std::size_t arm, double count) const {
-    if (history_.open_arm() == arm) return Blocking::extends;
+    if (memory_.open_arm() == arm) return Blocking::extends;
     return count > 1 ? Blocking::opens : Blocking::whole;
   }
 
   /// Closes the last block unless this one extends it, and applies a Discount.
   KLBANDITS_INLINE void begin_block(std::size_t arm, double total, Blocking blocking) {
-    if (blocking != Blocking::extends) history_.close_block();
+    if (blocking != Blocking::extends) memory_.close_block();
     if (const auto* discount = options_.drift_as<Discount>()) {
       const double factor = discount->factor(total);
       fade(factor);
-      if (blocking == Blocking::extends && factor < 1) regain(arm, 1 - factor);
+      if (blocking == Blocking::extends && factor < 1) undo_discount(arm, 1 - factor);
     }
   }
 
@@ -251,21 +251,21 @@ class Learner : public StatisticsListener {
   KLBANDITS_OUTLINE void record_block(const Rows& block, double total, Blocking blocking) {
     if (total == 0) return;
     begin_block(block.front().arm, total, blocking);
-    const bool is_noted = keeps_history() || blocking != Blocking::whole;
+    const bool is_noted = keeps_blocks() || blocking != Blocking::whole;
     for (const EqualRewards& rewards : block) {
       if (block.size() > 64) note_work(1);
       record(rewards);
-      if (is_noted && rewards.count > 0) history_.note(rewards, latest_successes(), statistics_);
+      if (is_noted && rewards.count > 0) memory_.note(rewards, latest_successes(), statistics_);
     }
     if (!is_noted) return;
-    announce(history_.end_block(blocking, statistics_));
-    if (keeps_history()) on_block_end();
+    notify_replaced(memory_.end_block(blocking, statistics_));
+    if (keeps_blocks()) on_block_end();
   }
 
   /// Kept apart from record_block, so that unweighted rewards pay nothing for it.
   KLBANDITS_OUTLINE void record_weighted_block(std::span<const EqualRewards> block, double total,
                                                Blocking blocking) {
-    if (keeps_history()) {
+    if (keeps_blocks()) {
       throw Unsupported("a policy with a Window or a Restart takes no weight other than 1");
     }
     if (total > 0) begin_block(block.front().arm, total, blocking);
@@ -278,18 +278,18 @@ class Learner : public StatisticsListener {
       if (statistics_.age_pulls(rewards.count)) review_pulls(rewards.count);
     }
     if (total == 0 || !drifts() || blocking == Blocking::whole) return;
-    history_.note({block.front().arm, block.front().value, total}, latest_successes(), statistics_);
-    history_.end_block(blocking, statistics_);
+    memory_.note({block.front().arm, block.front().value, total}, latest_successes(), statistics_);
+    memory_.end_block(blocking, statistics_);
   }
 
   /// A block does not discount itself, so the open one gets back the share that it has just lost.
-  KLBANDITS_OUTLINE void regain(std::size_t arm, double share) {
-    const auto& [totals, law] = history_.discounted_block();
+  KLBANDITS_OUTLINE void undo_discount(std::size_t arm, double share) {
+    const auto& [totals, law] = memory_.discounted_block();
     statistics_.add_share(arm, share, totals.count, totals.sum, totals.squares, law);
-    on_regained(arm, share * totals.successes.head);
+    on_discount_undone(arm, share * totals.successes.head);
   }
 
-  void announce(std::span<const detail::Replacement> replaced) {
+  void notify_replaced(std::span<const detail::Replacement> replaced) {
     for (const auto& [arm, successes] : replaced) on_replaced(arm, successes);
   }
 
@@ -314,7 +314,7 @@ class Learner : public StatisticsListener {
 
   ArmStatistics statistics_;
   PolicyOptions options_;
-  detail::History history_;
+  detail::DriftMemory memory_;
   std::vector<ArmLabel> labels_;
 };
 

@@ -36,7 +36,7 @@ class StatisticsListener {
   /// A discount has multiplied every count by one factor: see ArmStatistics::fade.
   virtual void on_fade() {}
   /// A discount has given an open block back the weight that it took, and so many successes.
-  virtual void on_regained(std::size_t arm, double /*successes*/) { on_change(arm); }
+  virtual void on_discount_undone(std::size_t arm, double /*successes*/) { on_change(arm); }
   virtual void on_merge(const Policy& /*other*/, std::span<const std::size_t> /*places*/) {
     on_reset();
   }

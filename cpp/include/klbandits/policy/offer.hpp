@@ -46,7 +46,8 @@ inline void check_arm(const ArmStatistics& statistics, std::size_t arm) {
 }
 
 /// The pending rule: more pulls pending than both count^2 and the average of the arms on offer.
-inline bool is_passed_over(const Tally& tally, double pending_on_offer, std::size_t arms_on_offer) {
+inline bool is_passed_over(const ArmTally& tally, double pending_on_offer,
+                           std::size_t arms_on_offer) {
   return tally.pending > tally.count * tally.count &&
          tally.pending * static_cast<double>(arms_on_offer) > pending_on_offer;
 }
@@ -64,15 +65,15 @@ class Offer {
   explicit Offer(const ArmStatistics& statistics) : statistics_(&statistics) {}
 
   /// `among` and `room`, where they are sorted if need be, must outlive the offer.
-  Offer(const ArmStatistics& statistics, Positions among, std::vector<std::size_t>& room)
+  Offer(const ArmStatistics& statistics, Positions among, std::vector<std::size_t>& workspace)
       : statistics_(&statistics) {
     if (among.empty()) throw std::invalid_argument("among must name at least one arm");
     if (!is_increasing(among)) {
-      room.assign(among.begin(), among.end());
-      std::ranges::sort(room);
+      workspace.assign(among.begin(), among.end());
+      std::ranges::sort(workspace);
       // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile its subrange
-      room.erase(std::unique(room.begin(), room.end()), room.end());
-      among = room;
+      workspace.erase(std::unique(workspace.begin(), workspace.end()), workspace.end());
+      among = workspace;
     }
     check_arm(statistics, among.back());
     if (among.size() < statistics.size()) some_ = among;

@@ -116,7 +116,7 @@ class Policy : public Learner {
 
   /// Per arm, the probability that select chooses it.
   std::vector<double> probabilities(Among among = {}) {
-    leave_parent();
+    rekey_if_forked();
     const Offer arms = offer(among);
     const std::size_t retried = retry(arms);
     std::vector<double> law = retried != no_arm ? certainty_of(retried) : choice_law(arms);
@@ -130,11 +130,11 @@ class Policy : public Learner {
   virtual std::vector<double> indices() = 0;
 
   /// select, with a certificate for at most `wanted` more rounds.
-  Turn lead(double wanted) {
+  CertifiedChoice lead(double wanted) {
     if (is_plain_) return choose_and_certify(wanted);
     const double rounds = options_.allow_certificates() ? rounds_without_retry() : 0;
     if (rounds < 1) return {select(), {}};
-    leave_parent();
+    rekey_if_forked();
     return choose_and_certify(std::min(wanted, rounds - 1));
   }
 
@@ -148,7 +148,7 @@ class Policy : public Learner {
 
   /// Lets a certificate outlast the lead by a near-tie. After 10^13 rewards, the rounds in which
   /// the leader is within rounding of a rival would otherwise each need a decision.
-  void pass_near_ties() { passes_near_ties_ = true; }
+  void allow_near_ties() { allows_near_ties_ = true; }
 
   /// Whether lead gives certificates as a rule.
   [[nodiscard]] bool certifies_leads() const {
@@ -183,7 +183,7 @@ class Policy : public Learner {
     std::unique_ptr<Policy> copy = clone();
     copy->statistics_.forget(0);
     copy->restore_schedule(std::vector<double>(schedule().size()),
-                           std::vector<Tally>(statistics_.size()));
+                           std::vector<ArmTally>(statistics_.size()));
     copy->on_reset();
     return copy;
   }
@@ -195,7 +195,7 @@ class Policy : public Learner {
     state.key = has_forked() ? detail::in_this_process(order_.key()) : order_.key();
     state.position = generator_.position();
     state.schedule = schedule();
-    history_.copy_to(state, statistics_.model());
+    memory_.copy_to(state, statistics_.model());
     return state;
   }
 
@@ -204,12 +204,12 @@ class Policy : public Learner {
     check_state(state, statistics_.model());
     options_.check_arms(state.tallies.size());
     detail::ColumnReader columns(state.history);
-    detail::History history(options_.drift, statistics_.model(), state, columns);
+    detail::DriftMemory memory(options_.drift, statistics_.model(), state, columns);
     ArmStatistics statistics(state, statistics_.model(), columns);
     columns.require_no_more();
     restore_schedule(state.schedule, state.tallies);  // The last step that can fail.
 
-    history_ = std::move(history);
+    memory_ = std::move(memory);
     statistics_ = std::move(statistics);
     if (labels_.size() != statistics_.size()) labels_.clear();
     process_ = state.is_seeded ? 0 : detail::process_word();
@@ -265,7 +265,7 @@ class Policy : public Learner {
     return {};
   }
 
-  virtual Turn choose_and_certify(double /*wanted*/) { return {select(), {}}; }
+  virtual CertifiedChoice choose_and_certify(double /*wanted*/) { return {select(), {}}; }
   [[nodiscard]] virtual bool can_certify() const { return false; }
 
   // The defaults of the next two are those of a deterministic policy.
@@ -289,15 +289,16 @@ class Policy : public Learner {
   [[nodiscard]] virtual std::vector<double> schedule() const { return {}; }
 
   /// The inverse of `schedule`. It changes nothing unless the numbers fit the tallies.
-  virtual void restore_schedule(std::span<const double> saved, std::span<const Tally> /*tallies*/) {
+  virtual void restore_schedule(std::span<const double> saved,
+                                std::span<const ArmTally> /*tallies*/) {
     require_consistent(saved.empty(), "schedule must be empty for this policy");
   }
 
-  [[nodiscard]] bool passes_near_ties() const { return passes_near_ties_; }
+  [[nodiscard]] bool allows_near_ties() const { return allows_near_ties_; }
   Generator& generator() { return generator_; }
 
   /// Without a seed, the child of a fork takes a key of its own. Comes before any draw.
-  KLBANDITS_INLINE void leave_parent() {
+  KLBANDITS_INLINE void rekey_if_forked() {
     if (has_forked()) [[unlikely]] {
       take_own_key();
     }
@@ -331,7 +332,7 @@ class Policy : public Learner {
   /// Whether nothing goes ahead of `choose` in so many decisions, so that its shortcuts hold.
   bool rule_decides(double decisions) {
     if (may_retry_zeros()) statistics_.recount_zeros();
-    return options_.min_share == 0 && history_.detector() == nullptr &&
+    return options_.min_share == 0 && memory_.detector() == nullptr &&
            decisions <= rounds_without_retry();
   }
 
@@ -352,7 +353,7 @@ class Policy : public Learner {
   KLBANDITS_INLINE std::size_t retry(const Offer& offer) {
     const std::size_t arm =
         may_retry_zeros() ? detail::zero_arm_to_retry(offer, statistics_, order_) : no_arm;
-    const detail::ChangeDetector* detector = history_.detector();
+    const detail::ChangeDetector* detector = memory_.detector();
     if (arm != no_arm || detector == nullptr) return arm;
     return detail::losing_arm_to_retry(offer, statistics_, *detector);
   }
@@ -364,12 +365,12 @@ class Policy : public Learner {
   }
 
   Offer offer(const Among& among) {
-    return among.is_every_arm ? Offer(statistics_) : Offer(statistics_, among, room_for_offer_);
+    return among.is_every_arm ? Offer(statistics_) : Offer(statistics_, among, sorted_offer_);
   }
 
   KLBANDITS_INLINE void begin_decision() {
-    history_.close_block();
-    leave_parent();
+    memory_.close_block();
+    rekey_if_forked();
   }
 
   [[nodiscard]] bool has_forked() const {
@@ -392,8 +393,8 @@ class Policy : public Learner {
   std::uint64_t process_;  // whose key it has; 0 with a seed
   TieOrder order_;
   Generator generator_;
-  std::vector<std::size_t> room_for_offer_;
-  bool passes_near_ties_ = false;
+  std::vector<std::size_t> sorted_offer_;
+  bool allows_near_ties_ = false;
 };
 
 }  // namespace klbandits

@@ -10,10 +10,10 @@ namespace klbandits {
 
 /// Beyond `start`, a log-concave density is below the exponential that continues a chord which ends
 /// there. The posterior is one of posterior.hpp, and all lengths are on its axis.
-class TailCover {
+class TailEnvelope {
  public:
   template <class Posterior>
-  TailCover(const Posterior& posterior, double start) : offset_(start - posterior.mode()) {
+  TailEnvelope(const Posterior& posterior, double start) : offset_(start - posterior.mode()) {
     if (!(offset_ > 0 && offset_ < detail::infinity)) return;
     const double chord = std::min(offset_, posterior.spread()) / 4;
     log_fall_ = posterior.log_fall(offset_);

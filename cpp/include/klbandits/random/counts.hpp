@@ -21,7 +21,7 @@ namespace detail {
 
 /// Minus the log of a Poisson mass, in the saddle-point form of Loader (2000). Its terms are of
 /// the size of excess = count - mean, where those of the textbook form are of the size of the mean.
-inline double poisson_surprise(double count, double mean, double excess) {
+inline double poisson_neg_log_mass(double count, double mean, double excess) {
   if (count >= 16) {
     return (count * std::log1p(excess / mean) - excess) +
            0.5 * std::log(2 * std::numbers::pi * count) + stirling_error(count);
@@ -44,11 +44,11 @@ struct CountLaw {
   double fall(double count) const { return count * (1 - chance); }
 
   /// Minus the log of the mass, up to a constant.
-  double surprise(double count) const {
+  double neg_log_mass(double count) const {
     const double excess = count - mean;
-    const double successes = poisson_surprise(count, mean, excess);
+    const double successes = poisson_neg_log_mass(count, mean, excess);
     if (chance == 0) return successes;
-    return successes + poisson_surprise(trials - count, trials - mean, -excess);
+    return successes + poisson_neg_log_mass(trials - count, trials - mean, -excess);
   }
 
   /// Whether height <= mass(count) / mass(mode).
@@ -74,7 +74,7 @@ struct CountLaw {
       const double gap = log_height + 0.5 * distance * scaled;
       if (std::abs(gap) > error) return gap < 0;
     }
-    return log_height <= surprise(mode) - surprise(count);
+    return log_height <= neg_log_mass(mode) - neg_log_mass(count);
   }
 };
 

@@ -18,8 +18,8 @@ namespace klbandits {
 /// The round of what does not happen.
 inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
-/// A law for each arm, from round `start` until the next segment starts.
-struct Segment {
+/// A law for each arm, from round `start` until the next phase starts.
+struct Phase {
   std::int64_t start = 0;
   std::vector<ArmLaw> laws;
 };
@@ -27,48 +27,48 @@ struct Segment {
 class Bandit {
  public:
   /// Arms that do not change.
-  explicit Bandit(std::span<const ArmLaw> laws) : segments_{{0, {laws.begin(), laws.end()}}} {}
+  explicit Bandit(std::span<const ArmLaw> laws) : phases_{{0, {laws.begin(), laws.end()}}} {}
 
-  /// The starts begin at 0 and increase, and every segment has the same number of arms. Throws
+  /// The starts begin at 0 and increase, and every phase has the same number of arms. Throws
   /// std::invalid_argument otherwise.
-  static Bandit piecewise(std::vector<Segment> segments) {
-    if (segments.empty() || segments.front().start != 0) {
-      throw std::invalid_argument("the first segment must start at round 0");
+  static Bandit piecewise(std::vector<Phase> phases) {
+    if (phases.empty() || phases.front().start != 0) {
+      throw std::invalid_argument("the first phase must start at round 0");
     }
-    for (std::size_t i = 1; i < segments.size(); ++i) {
-      if (segments[i].start <= segments[i - 1].start) {
-        throw std::invalid_argument("the starts of the segments must increase");
+    for (std::size_t i = 1; i < phases.size(); ++i) {
+      if (phases[i].start <= phases[i - 1].start) {
+        throw std::invalid_argument("the starts of the phases must increase");
       }
-      if (segments[i].laws.size() != segments.front().laws.size()) {
-        throw std::invalid_argument("every segment must have the same number of arms");
+      if (phases[i].laws.size() != phases.front().laws.size()) {
+        throw std::invalid_argument("every phase must have the same number of arms");
       }
     }
     Bandit bandit;
-    bandit.segments_ = std::move(segments);
+    bandit.phases_ = std::move(phases);
     return bandit;
   }
 
-  [[nodiscard]] std::size_t arms() const { return segments_.front().laws.size(); }
-  [[nodiscard]] std::span<const Segment> segments() const { return segments_; }
+  [[nodiscard]] std::size_t arms() const { return phases_.front().laws.size(); }
+  [[nodiscard]] std::span<const Phase> phases() const { return phases_; }
 
   [[nodiscard]] std::span<const ArmLaw> laws_at(std::int64_t round) const {
-    return std::prev(segment_after(round))->laws;
+    return std::prev(phase_after(round))->laws;
   }
 
-  /// The first round after this one that starts a segment, or `never`.
+  /// The first round after this one that starts a phase, or `never`.
   [[nodiscard]] std::int64_t next_change(std::int64_t round) const {
-    const auto next = segment_after(round);
-    return next == segments_.end() ? never : next->start;
+    const auto next = phase_after(round);
+    return next == phases_.end() ? never : next->start;
   }
 
  private:
   Bandit() = default;
 
-  [[nodiscard]] std::vector<Segment>::const_iterator segment_after(std::int64_t round) const {
-    return std::ranges::upper_bound(segments_, round, {}, &Segment::start);
+  [[nodiscard]] std::vector<Phase>::const_iterator phase_after(std::int64_t round) const {
+    return std::ranges::upper_bound(phases_, round, {}, &Phase::start);
   }
 
-  std::vector<Segment> segments_;
+  std::vector<Phase> phases_;
 };
 
 }  // namespace klbandits

@@ -25,7 +25,7 @@ class EventLoop {
         thinnable_(rewards.aggregates() ? as_thinnable(policy) : nullptr),
         leaper_(policy, rewards, leaps, worker),
         worker_(&worker) {
-    if (rewards.aggregates()) policy.pass_near_ties();
+    if (rewards.aggregates()) policy.allow_near_ties();
   }
 
   /// Plays `rounds` rounds, each reward known before the next choice. Calls note(arm, pulls) on
@@ -90,12 +90,12 @@ class EventLoop {
   /// thrown away.
   template <class Note>
   KLBANDITS_OUTLINE std::int64_t play_likely_lead(std::int64_t rounds, Note& note) {
-    const double calm = policy_->rounds_without_retry();
-    if (calm < 1) {
+    const double retry_free = policy_->rounds_without_retry();
+    if (retry_free < 1) {
       note(play_one(), 1);
       return 1;
     }
-    if (calm < static_cast<double>(rounds)) rounds = static_cast<std::int64_t>(calm);
+    if (retry_free < static_cast<double>(rounds)) rounds = static_cast<std::int64_t>(retry_free);
     LikelyLead lead = thinnable_->likely_lead();
     if (!(lead.challenge_chance <= highest_challenge_chance)) {
       const auto t = static_cast<std::int64_t>(policy_->statistics().t());

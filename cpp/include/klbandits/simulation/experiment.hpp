@@ -66,7 +66,7 @@ inline void check_experiment(const Policy& policy, std::span<const Bandit> bandi
                              const Experiment& experiment) {
   if (bandits.empty()) throw std::invalid_argument("there must be at least one bandit");
   for (const Bandit& bandit : bandits) {
-    for (const Segment& segment : bandit.segments()) check_laws(policy, segment.laws);
+    for (const Phase& phase : bandit.phases()) check_laws(policy, phase.laws);
   }
   const std::vector<std::int64_t>& rounds = experiment.checkpoints;
   if (rounds.empty() || rounds.front() < 0 ||

@@ -41,7 +41,7 @@ inline Identification identify(const Policy& policy, std::span<const Bandit> ban
                                const Experiment& experiment, VerdictOptions options = {},
                                const Watch& watch = {}) {
   detail::check_experiment(policy, bandits, experiment);
-  if (std::ranges::any_of(bandits, [](const Bandit& one) { return one.segments().size() > 1; })) {
+  if (std::ranges::any_of(bandits, [](const Bandit& one) { return one.phases().size() > 1; })) {
     throw std::invalid_argument("identify cannot take a piecewise bandit");
   }
   const VerdictWatch fresh_watch(options.confidence, options.tolerance);

@@ -11,7 +11,7 @@
 namespace klbandits {
 
 /// A leap is short enough if the certificate's slack cannot run out before its last reward: either
-/// with the worst rewards, or except with the chance exp(-L), where L is negligible_surprise.
+/// with the worst rewards, or except with the chance exp(-L), where L is risk_exponent.
 ///
 /// For the second, the losses of k <= n rewards stay below a line in k that reaches
 /// sqrt(2 n variance L) + scale L at n (Ville's inequality, at the tilt that is best there).
@@ -21,8 +21,8 @@ class LeapLength {
       : per_slack_((1 - 1e-9) / std::max(sign * (threshold - worst_reward(law, sign)), 1e-300)),
         drift_(sign * (threshold - law.mean()) + 1e-15 * std::abs(law.mean())) {
     const ArmLaw::SubGamma losses = law.losses(sign);
-    reserve_ = losses.scale * negligible_surprise;
-    spread_ = losses.variance * negligible_surprise / 2;
+    reserve_ = losses.scale * risk_exponent;
+    spread_ = losses.variance * risk_exponent / 2;
   }
 
   /// At least 1 and at most `left`, for a slack that is not negative.

@@ -30,7 +30,7 @@ class Regret {
 
   [[nodiscard]] std::span<const std::int64_t> pulls() const { return pulls_; }
 
-  /// The sum of gap x pulls, segment by segment and then arm by arm.
+  /// The sum of gap x pulls, phase by phase and then arm by arm.
   [[nodiscard]] double total() const {
     double total = regret_before_;
     for (std::size_t arm = 0; arm < pulls_.size(); ++arm) {

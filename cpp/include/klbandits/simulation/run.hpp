@@ -75,7 +75,7 @@ class Run {
 
  private:
   /// Pulls of the present batch. Their rewards are drawn when it ends, by the law of their time.
-  struct Owed {
+  struct BatchPulls {
     std::size_t arm;
     std::int64_t round;
     const ArmLaw* law;
@@ -109,7 +109,7 @@ class Run {
   void reserve_to(std::int64_t end) {
     loop_.reserve(end - round_, [&](std::size_t arm, std::int64_t pulls) {
       regret_.count(arm, pulls);
-      owed_.push_back({arm, round_, &laws_[arm], pulls});
+      batch_.push_back({arm, round_, &laws_[arm], pulls});
     });
     round_ = end;
   }
@@ -132,22 +132,23 @@ class Run {
 
   void deliver() {
     ++deliveries_;
-    if (!keeps_order_) return deliver_owed();
+    if (!keeps_order_) return deliver_batch();
     in_flight_.take(deliveries_,
                     [&](std::size_t arm, double reward) { policy_->update(arm, reward); });
   }
 
   /// A batch is recorded arm by arm, so that each arm's total can be drawn at once.
-  KLBANDITS_OUTLINE void deliver_owed() {
-    std::ranges::sort(owed_, {}, [](const Owed& owed) { return std::pair(owed.arm, owed.round); });
-    for (std::size_t i = 0; i < owed_.size();) {
-      const Owed& first = owed_[i];
+  KLBANDITS_OUTLINE void deliver_batch() {
+    std::ranges::sort(batch_, {},
+                      [](const BatchPulls& pulls) { return std::pair(pulls.arm, pulls.round); });
+    for (std::size_t i = 0; i < batch_.size();) {
+      const BatchPulls& first = batch_[i];
       std::int64_t pulls = 0;
-      for (; i < owed_.size() && owed_[i].law == first.law; ++i) pulls += owed_[i].pulls;
+      for (; i < batch_.size() && batch_[i].law == first.law; ++i) pulls += batch_[i].pulls;
       rewards_.set_law(first.arm, *first.law);
       loop_.deliver(first.arm, pulls);
     }
-    owed_.clear();
+    batch_.clear();
   }
 
   std::unique_ptr<Policy> policy_;
@@ -163,7 +164,7 @@ class Run {
   std::int64_t round_ = 0;
   std::int64_t next_change_ = 0;
   std::int64_t deliveries_ = 0;
-  std::vector<Owed> owed_;
+  std::vector<BatchPulls> batch_;
   InFlight in_flight_;
 };
 

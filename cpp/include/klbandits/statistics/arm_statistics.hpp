@@ -40,10 +40,10 @@ class ArmStatistics {
     t_ = state.t;
     tallies_ = state.tallies;
     overdue_.read(columns, tallies_);
-    for (const Tally& tally : tallies_) awaited_ += tally.pending;
+    for (const ArmTally& tally : tallies_) awaited_ += tally.pending;
     recount_zeros();
     for (std::size_t arm = 0; arm < squares_.size(); ++arm) {
-      const Tally& tally = tallies_[arm];
+      const ArmTally& tally = tallies_[arm];
       if (state.squares.empty()) {
         squares_[arm] = detail::expected_squares(tally, model);
       } else if (state.centre != centre_) {
@@ -94,7 +94,7 @@ class ArmStatistics {
   [[nodiscard]] double growth() const { return growth_; }
 
   /// Its `pending` is the awaited pulls.
-  [[nodiscard]] const Tally& operator[](std::size_t arm) const {
+  [[nodiscard]] const ArmTally& operator[](std::size_t arm) const {
     return growth_ == 1 ? tallies_[arm] : faded_tally(arm);
   }
   [[nodiscard]] bool has_reward(std::size_t arm) const { return tallies_[arm].count > 0; }
@@ -110,12 +110,12 @@ class ArmStatistics {
 
   /// In reward units; NaN with no reward, as are the next two.
   [[nodiscard]] KLBANDITS_INLINE double mean(std::size_t arm) const {
-    return accepted_.clamp(mean_less(0, arm));
+    return accepted_.clamp(mean_minus(0, arm));
   }
 
   [[nodiscard]] KLBANDITS_INLINE double rescaled_mean(std::size_t arm) const {
     if (!moves_sums_) return model_.rescale(mean(arm));
-    const double moved = mean_less(model_.origin, arm);
+    const double moved = mean_minus(model_.origin, arm);
     return rescaled_.clamp(model_.unit == -1 ? 0 - moved : moved / model_.unit + 0.0);
   }
 
@@ -125,7 +125,7 @@ class ArmStatistics {
   }
 
   [[nodiscard]] double mean_in_law_units(std::size_t arm) const {
-    return law_bounds_.clamp(model_.sign() * mean_less(model_.law_origin, arm) + 0.0);
+    return law_bounds_.clamp(model_.sign() * mean_minus(model_.law_origin, arm) + 0.0);
   }
 
   [[nodiscard]] bool has_squares() const { return !squares_.empty(); }
@@ -175,7 +175,7 @@ class ArmStatistics {
 
   /// Equal for arms with the same statistics, and seldom for others.
   [[nodiscard]] double fingerprint(std::size_t arm) const {
-    const Tally& tally = tallies_[arm];
+    const ArmTally& tally = tallies_[arm];
     return tally.sum.head + tally.count * std::numbers::pi + tally.pending / 7;
   }
 
@@ -260,7 +260,7 @@ class ArmStatistics {
   bool fade(double factor) {
     if (growth_ == 1) {
       least_stored_ = 1;
-      for (const Tally& tally : tallies_) {
+      for (const ArmTally& tally : tallies_) {
         if (tally.count > 0) least_stored_ = std::min(least_stored_, tally.count);
       }
     }
@@ -273,7 +273,7 @@ class ArmStatistics {
 
   /// Multiplies one arm's count by `factor`, and keeps its mean, its variance and its law.
   void scale(std::size_t arm, DoubleDouble factor) {
-    Tally& tally = tallies_[arm];
+    ArmTally& tally = tallies_[arm];
     if (tally.count * factor.head < detail::least_count) return reset(arm);
     tally.sum = tally.sum * factor;
     if (!squares_.empty()) squares_[arm] = squares_[arm] * factor;
@@ -360,7 +360,7 @@ class ArmStatistics {
 
   /// Subtracts before it rounds, so that a mean near a far origin keeps its digits. What is left
   /// below 2^-90 of the origin is the rounding of scaled sums, which must not settle a tie.
-  [[nodiscard]] KLBANDITS_INLINE double mean_less(double origin, std::size_t arm) const {
+  [[nodiscard]] KLBANDITS_INLINE double mean_minus(double origin, std::size_t arm) const {
     const double rest = quotient(tallies_[arm].sum_around(origin), tallies_[arm].count);
     return std::abs(rest) < 0x1p-90 * std::abs(origin) ? 0 : rest;
   }
@@ -369,7 +369,7 @@ class ArmStatistics {
     return exact_product(reward - centre_, reward - centre_);
   }
 
-  const Tally& faded_tally(std::size_t arm) const {
+  const ArmTally& faded_tally(std::size_t arm) const {
     faded_tallies_.resize(size());
     const DoubleDouble sum = tallies_[arm].sum * reciprocal(growth_);
     return faded_tallies_[arm] = {count(arm), sum, awaited(arm)};
@@ -395,14 +395,14 @@ class ArmStatistics {
 
   /// `sum` is in stored units.
   KLBANDITS_INLINE void add_to_tally(std::size_t arm, double count, DoubleDouble sum) {
-    Tally& tally = tallies_[arm];
+    ArmTally& tally = tallies_[arm];
     tally.sum = tally.sum + sum;
     set_count(arm, exact_sum(tally.count, count * growth_));
     t_ += count;
   }
 
   KLBANDITS_INLINE void settle(std::size_t arm, double count) {
-    const Tally& tally = tallies_[arm];
+    const ArmTally& tally = tallies_[arm];
     if (overdue_.total() > 0 && count > tally.pending) overdue_.settle(arm, count - tally.pending);
     if (tally.pending > 0) {
       const double awaited = std::min(count, tally.pending);
@@ -413,7 +413,7 @@ class ArmStatistics {
 
   /// Rounds the count to a double and moves the sums with it, so that means stay as they are.
   KLBANDITS_INLINE void set_count(std::size_t arm, DoubleDouble count) {
-    Tally& tally = tallies_[arm];
+    ArmTally& tally = tallies_[arm];
     tally.count = count.head;
     if (excludes_zero_) note_zeros(arm);
     if (count.tail == 0) return;
@@ -459,13 +459,13 @@ class ArmStatistics {
   double awaited_ = 0;
   double fewest_zeros_ = infinity;  // a stored count
   detail::OverduePulls overdue_;
-  std::vector<Tally> tallies_;
+  std::vector<ArmTally> tallies_;
   std::vector<DoubleDouble> squares_;
   std::vector<EmpiricalLaw> laws_;
 
   double growth_ = 1;
   double least_stored_ = 1;  // at most every positive stored count, while growth_ is above 1
-  mutable std::vector<Tally> faded_tallies_;
+  mutable std::vector<ArmTally> faded_tallies_;
 };
 
 }  // namespace klbandits

@@ -15,7 +15,7 @@
 namespace klbandits::detail {
 
 /// What the retries need to know of an arm.
-struct Waiting {
+struct RetryState {
   /// On the watched scale.
   double mean = -infinity;
   /// t after its last reward.
@@ -36,34 +36,36 @@ class ChangeDetector {
   ChangeDetector(const Restart& restart, const RewardModel& model, std::size_t arms)
       : false_alarm_(restart.parameter()), scale_(model), arms_(arms), waiting_(arms) {}
 
-  [[nodiscard]] const WatchedScale& scale() const { return scale_; }
+  [[nodiscard]] const DetectorScale& scale() const { return scale_; }
   [[nodiscard]] std::vector<Change> changes() const {
     std::vector<Change> all = changes_;
     if (first_kept_ > 0) list(latest_, all);
     return all;
   }
-  [[nodiscard]] const Waiting& waiting(std::size_t arm) const { return waiting_[arm]; }
+  [[nodiscard]] const RetryState& waiting(std::size_t arm) const { return waiting_[arm]; }
 
   /// Takes over the parts of a block that `statistics` has just recorded.
   void add_block(std::span<Part> parts, Blocking blocking, ArmStatistics& statistics,
                  std::vector<Replacement>& replaced) {
-    news_.clear();
+    new_rewards_.clear();
     for (auto& [arm, summary] : parts) {
-      Watch& watch = arms_[arm];
-      News& news = news_.emplace_back();  // In place: a copy would wait for its stores.
-      news.arm = arm;
-      news.count = summary.totals.count.head;
-      news.mean = scale_.mean(summary.totals.sum, summary.totals.count);
-      news.waited = waiting_[arm].credit + (statistics.t() - waiting_[arm].last_seen);
-      const double earlier = std::max(statistics.count(arm) - news.count, 0.0);
-      watch.test.add(std::move(summary), blocking, news.mean, earlier, scale_, room_);
-      if (watch.slack > 0) watch.slack -= news.count * cost(watch, news.mean);
-      if (blocking == Blocking::extends) news = reconsider(news, statistics, replaced);
+      Monitor& monitor = arms_[arm];
+      NewRewards& fresh =
+          new_rewards_.emplace_back();  // In place: a copy would wait for its stores.
+      fresh.arm = arm;
+      fresh.count = summary.totals.count.head;
+      fresh.mean = scale_.mean(summary.totals.sum, summary.totals.count);
+      fresh.waited = waiting_[arm].credit + (statistics.t() - waiting_[arm].last_seen);
+      const double earlier = std::max(statistics.count(arm) - fresh.count, 0.0);
+      monitor.test.add(std::move(summary), blocking, fresh.mean, earlier, scale_, workspace_);
+      if (monitor.slack > 0) monitor.slack -= fresh.count * cost(monitor, fresh.mean);
+      if (blocking == Blocking::extends) fresh = reopen_block(fresh, statistics, replaced);
 
-      latest_wait_ = news.waited;
-      first_kept_ = is_calm(arm, statistics) ? 0 : first_block_after_change(arm, statistics);
+      latest_wait_ = fresh.waited;
+      first_kept_ =
+          is_within_slack(arm, statistics) ? 0 : first_block_after_change(arm, statistics);
       if (first_kept_ > 0) {
-        news.is_change = true;
+        fresh.is_change = true;
         latest_ = {arm, statistics.t()};
         count_from(first_kept_, arm, statistics, replaced);
         if (blocking == Blocking::whole) close_block();
@@ -71,12 +73,12 @@ class ChangeDetector {
       waiting_[arm].mean = mean_of(statistics[arm]);
     }
 
-    const double best = std::ranges::max(waiting_, {}, &Waiting::mean).mean;
-    for (const News& news : news_) {
-      Waiting& waiting = waiting_[news.arm];
-      const bool is_losing = waiting.mean < best && !news.is_change;
+    const double best = std::ranges::max(waiting_, {}, &RetryState::mean).mean;
+    for (const NewRewards& fresh : new_rewards_) {
+      RetryState& waiting = waiting_[fresh.arm];
+      const bool is_losing = waiting.mean < best && !fresh.is_change;
       waiting.credit =
-          is_losing ? std::min(news.waited * odds_of_rise(news, best), most_rounds) : 0;
+          is_losing ? std::min(fresh.waited * odds_of_rise(fresh, best), most_rounds) : 0;
       waiting.last_seen = statistics.t();
     }
   }
@@ -92,7 +94,7 @@ class ChangeDetector {
     for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
       arms_[arm].test.forget(factor, scale_);
       arms_[arm].slack = 0;
-      Waiting& waiting = waiting_[arm];
+      RetryState& waiting = waiting_[arm];
       waiting = {mean_of(statistics[arm]), waiting.last_seen * factor, waiting.credit * factor};
     }
   }
@@ -105,7 +107,7 @@ class ChangeDetector {
   void remove_arm(std::size_t arm) {
     arms_.erase(arms_.begin() + static_cast<std::ptrdiff_t>(arm));
     waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(arm));
-    for (Watch& watch : arms_) watch.slack = 0;  // The threshold has fallen.
+    for (Monitor& monitor : arms_) monitor.slack = 0;  // The threshold has fallen.
     std::erase_if(changes_, [&](const Change& change) { return change.arm == arm; });
     for (Change& change : changes_) change.arm -= change.arm > arm ? 1 : 0;
   }
@@ -174,7 +176,7 @@ class ChangeDetector {
   }
 
  private:
-  struct Watch {
+  struct Monitor {
     ChangeTest test;
     // Cache, from the last test: how far the evidence was below the threshold, less the cost of the
     // blocks since; the least dispersion for which that holds; the mean; and the costs of a 0 and
@@ -187,7 +189,7 @@ class ChangeDetector {
   };
 
   /// One arm's rewards in the latest block.
-  struct News {
+  struct NewRewards {
     std::size_t arm = 0;
     double count = 0;
     double mean = 0;
@@ -198,7 +200,7 @@ class ChangeDetector {
   /// How far above the best mean, in divergence, a losing arm is suspected to have risen.
   static constexpr double suspected_rise = 0.15;
 
-  [[nodiscard]] double mean_of(const Tally& tally) const {
+  [[nodiscard]] double mean_of(const ArmTally& tally) const {
     return tally.count > 0 ? scale_.mean(tally.sum, {tally.count}) : -infinity;
   }
 
@@ -212,60 +214,60 @@ class ChangeDetector {
   /// Evidence is the best log-likelihood with a split, less the best with none. The first gains at
   /// most what each new block has at its own mean, and the second at least what it has at the
   /// anchor. So a block of k rewards adds at most k d(its mean, anchor) to the largest evidence.
-  double cost(Watch& watch, double mean) const {
-    if (mean != 0 && mean != 1) return scale_.family().divergence(mean, watch.anchor);
-    std::optional<double>& known = mean == 0 ? watch.cost_of_zero : watch.cost_of_one;
-    if (!known) known = scale_.family().divergence(mean, watch.anchor);
+  double cost(Monitor& monitor, double mean) const {
+    if (mean != 0 && mean != 1) return scale_.family().divergence(mean, monitor.anchor);
+    std::optional<double>& known = mean == 0 ? monitor.cost_of_zero : monitor.cost_of_one;
+    if (!known) known = scale_.family().divergence(mean, monitor.anchor);
     return *known;
   }
 
   /// The likelihood ratio of the suspected mean to the arm's own. With it the credit is the
   /// Shiryaev-Roberts statistic of a change that is as likely in one round as in any other.
-  [[nodiscard]] double odds_of_rise(const News& news, double best) const {
+  [[nodiscard]] double odds_of_rise(const NewRewards& fresh, double best) const {
     const OrientedFamily family = scale_.family();
     const double suspected = family.upper(best, suspected_rise);
     if (!std::isfinite(suspected)) return 0;
-    const double log_odds = news.count * (family.divergence(news.mean, waiting_[news.arm].mean) -
-                                          family.divergence(news.mean, suspected));
+    const double log_odds = fresh.count * (family.divergence(fresh.mean, waiting_[fresh.arm].mean) -
+                                           family.divergence(fresh.mean, suspected));
     return std::isfinite(log_odds) ? std::min(std::exp(log_odds), most_rounds) : 0;
   }
 
   /// Takes back the open block's alarm, if it has one. Returns the news of all of that block.
-  KLBANDITS_OUTLINE News reconsider(News more, ArmStatistics& statistics,
-                                    std::vector<Replacement>& replaced) const {
+  KLBANDITS_OUTLINE NewRewards reopen_block(NewRewards more, ArmStatistics& statistics,
+                                            std::vector<Replacement>& replaced) const {
     if (first_kept_ > 0) count_from(0, more.arm, statistics, replaced);
     const ChangeTest::Block& block = arms_[more.arm].test.blocks().back();
     return {more.arm, block.count(), block.mean, latest_wait_ + more.count};
   }
 
   /// Whether the last test still shows that there is no change.
-  [[nodiscard]] bool is_calm(std::size_t arm, const ArmStatistics& statistics) const {
-    const Watch& watch = arms_[arm];
-    return watch.slack > 0 &&
-           (watch.dispersion == 1 || statistics.dispersion(arm) >= watch.dispersion);
+  [[nodiscard]] bool is_within_slack(std::size_t arm, const ArmStatistics& statistics) const {
+    const Monitor& monitor = arms_[arm];
+    return monitor.slack > 0 &&
+           (monitor.dispersion == 1 || statistics.dispersion(arm) >= monitor.dispersion);
   }
 
   /// 0 if there is no change.
   KLBANDITS_OUTLINE std::size_t first_block_after_change(std::size_t arm,
                                                          const ArmStatistics& statistics) {
-    Watch& watch = arms_[arm];
-    if (watch.test.ends_in_zeros(scale_)) return 0;
+    Monitor& monitor = arms_[arm];
+    if (monitor.test.ends_in_zeros(scale_)) return 0;
 
-    const Split split = watch.test.likeliest_split(scale_, room_);
+    const Split split = monitor.test.likeliest_split(scale_, workspace_);
     const double limit = threshold(statistics.count(arm));
     const double dispersion = statistics.dispersion(arm);
-    watch.dispersion = std::max(1.0, 0.8 * dispersion);
+    monitor.dispersion = std::max(1.0, 0.8 * dispersion);
     // A thousandth is for rounding.
-    watch.slack = watch.dispersion * limit * (1 - 1e-3) - split.evidence;
-    watch.anchor = split.mean_of_all;
-    watch.cost_of_zero = watch.cost_of_one = std::nullopt;
+    monitor.slack = monitor.dispersion * limit * (1 - 1e-3) - split.evidence;
+    monitor.anchor = split.mean_of_all;
+    monitor.cost_of_zero = monitor.cost_of_one = std::nullopt;
     return split.evidence > dispersion * limit * (1 + near_tie) ? split.block : 0;
   }
 
   /// Leaves the arm with the rewards of its blocks from `first` on.
   KLBANDITS_OUTLINE void count_from(std::size_t first, std::size_t arm, ArmStatistics& statistics,
                                     std::vector<Replacement>& replaced) const {
-    const Summary kept = arms_[arm].test.summary_from(first);
+    const RewardSummary kept = arms_[arm].test.summary_from(first);
     statistics.reset(arm);
     for (const Atom& atom : kept.law) statistics.law(arm).add(atom.value, atom.weight);
     assign_totals(statistics, arm, kept.totals);
@@ -274,7 +276,7 @@ class ChangeDetector {
 
   /// Taking an alarm back must not leave more rewards than t.
   static void check_fits_in_t(double rewards, const State& state) {
-    for (const Tally& tally : state.tallies) rewards += tally.count;
+    for (const ArmTally& tally : state.tallies) rewards += tally.count;
     require_consistent(rewards * (1 - state_tolerance) <= state.t,
                        "the counts of history must add up to at most t");
   }
@@ -285,18 +287,18 @@ class ChangeDetector {
   }
 
   double false_alarm_;
-  WatchedScale scale_;
-  std::vector<Watch> arms_;
-  std::vector<Waiting> waiting_;
+  DetectorScale scale_;
+  std::vector<Monitor> arms_;
+  std::vector<RetryState> waiting_;
   std::vector<Change> changes_;
   // The latest alarm; how long the latest block's arm had waited by its end; and while that block
   // is open with an alarm, the first of the arm's blocks that counts.
   Change latest_;
   double latest_wait_ = 0;
   std::size_t first_kept_ = 0;
-  // Room for one block, kept so that the next allocates nothing.
-  std::vector<News> news_;
-  ChangeTest::Room room_;
+  // Workspace for one block, kept so that the next allocates nothing.
+  std::vector<NewRewards> new_rewards_;
+  ChangeTest::Workspace workspace_;
 };
 
 }  // namespace klbandits::detail

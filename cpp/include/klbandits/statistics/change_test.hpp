@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "klbandits/statistics/reward_model.hpp"
-#include "klbandits/statistics/summary.hpp"
+#include "klbandits/statistics/reward_summary.hpp"
 
 namespace klbandits::detail {
 
@@ -25,10 +25,10 @@ namespace klbandits::detail {
 inline constexpr double near_tie = 1e-9;
 
 /// The units and the family in which a Restart compares means. Larger is better.
-class WatchedScale {
+class DetectorScale {
  public:
   /// A policy that assumes no family is watched as if its bounds were those of a Bernoulli's.
-  explicit WatchedScale(const RewardModel& model) : model_(model) {
+  explicit DetectorScale(const RewardModel& model) : model_(model) {
     if (!model.family) {
       if (!(model.bounds == model.accepted())) {
         throw std::invalid_argument("drift=Restart needs finite bounds or a family, not bounds " +
@@ -54,9 +54,9 @@ class WatchedScale {
   [[nodiscard]] double in_range(double mean) const { return range_.clamp(mean) + 0.0; }
 
   /// A mean that has been rounded to an end of the range would be infinitely far from all others.
-  [[nodiscard]] double off_the_ends(double mean) const { return inside_.clamp(mean) + 0.0; }
+  [[nodiscard]] double in_open_range(double mean) const { return inside_.clamp(mean) + 0.0; }
 
-  /// Waiting times are never 0, but rounded ones are. Alone, one would be infinite evidence.
+  /// RetryState times are never 0, but rounded ones are. Alone, one would be infinite evidence.
   [[nodiscard]] bool is_impossible(double mean) const { return excludes_zero_ && mean == 0; }
 
  private:
@@ -77,14 +77,14 @@ struct Split {
 class ChangeTest {
  public:
   struct Block {
-    Summary summary;
+    RewardSummary summary;
     double mean = 0;
 
     [[nodiscard]] double count() const { return summary.totals.count.head; }
   };
 
   /// Space for one pass over the blocks, which all arms share.
-  struct Room {
+  struct Workspace {
     struct Stretch {
       double count = 0;
       double sum = 0;
@@ -97,20 +97,20 @@ class ChangeTest {
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
   /// Whether the last block waits for a reward that makes its mean possible.
-  [[nodiscard]] bool ends_in_zeros(const WatchedScale& scale) const {
+  [[nodiscard]] bool ends_in_zeros(const DetectorScale& scale) const {
     return !blocks_.empty() && scale.is_impossible(blocks_.back().mean);
   }
 
   /// Adds some rewards to the `earlier` ones.
-  KLBANDITS_INLINE void add(Summary&& summary, Blocking blocking, double mean, double earlier,
-                            const WatchedScale& scale, Room& room) {
+  KLBANDITS_INLINE void add(RewardSummary&& summary, Blocking blocking, double mean, double earlier,
+                            const DetectorScale& scale, Workspace& workspace) {
     if (blocking == Blocking::extends || ends_in_zeros(scale)) {
       return join(blocks_.back(), std::move(summary), scale);
     }
     // When blocks are joined depends on the saved state alone, so a loaded policy rounds alike.
     const std::uint64_t period = std::max<std::uint64_t>(16, std::bit_floor(blocks_.size()));
     const auto phase = static_cast<double>(static_cast<std::uint64_t>(earlier) & (period - 1));
-    if (phase < summary.totals.count.head) join_inside_hull(scale, room);
+    if (phase < summary.totals.count.head) join_inside_hull(scale, workspace);
     if (blocking == Blocking::whole && !blocks_.empty() && blocks_.back().mean == mean) {
       join(blocks_.back(), std::move(summary), scale);
     } else {
@@ -119,27 +119,27 @@ class ChangeTest {
   }
 
   /// Appends a block as it was saved.
-  void restore(Summary summary, const WatchedScale& scale) {
+  void restore(RewardSummary summary, const DetectorScale& scale) {
     const double mean = scale.mean(summary.totals.sum, summary.totals.count);
     blocks_.push_back({std::move(summary), mean});
   }
 
   /// Of splits whose evidence is equal but for rounding, the latest.
-  Split likeliest_split(const WatchedScale& scale, Room& room) const {
-    find_vertices(room);
+  Split likeliest_split(const DetectorScale& scale, Workspace& workspace) const {
+    find_vertices(workspace);
     // What comes before each vertex. What comes after is added up too, so nothing cancels.
-    room.stack.clear();
-    Room::Stretch all;
+    workspace.stack.clear();
+    Workspace::Stretch all;
     for (const Block& block : blocks_) {
-      if (all.first > 0 && room.is_vertex[all.first] != 0) room.stack.push_back(all);
+      if (all.first > 0 && workspace.is_vertex[all.first] != 0) workspace.stack.push_back(all);
       all = {all.count + block.count(), all.sum + block.count() * block.mean, all.first + 1};
     }
-    const double mean = scale.off_the_ends(all.sum / all.count);
+    const double mean = scale.in_open_range(all.sum / all.count);
     Split likeliest{.mean_of_all = mean};
     const OrientedFamily family = scale.family();
-    Room::Stretch after{0, 0, blocks_.size()};
-    for (; !room.stack.empty(); room.stack.pop_back()) {
-      const Room::Stretch& before = room.stack.back();
+    Workspace::Stretch after{0, 0, blocks_.size()};
+    for (; !workspace.stack.empty(); workspace.stack.pop_back()) {
+      const Workspace::Stretch& before = workspace.stack.back();
       while (after.first > before.first) {
         const Block& block = blocks_[--after.first];
         after.count += block.count();
@@ -157,21 +157,21 @@ class ChangeTest {
   }
 
   /// Of the blocks from `first` on.
-  [[nodiscard]] Summary summary_from(std::size_t first) const {
-    Summary all = blocks_[first].summary;
+  [[nodiscard]] RewardSummary summary_from(std::size_t first) const {
+    RewardSummary all = blocks_[first].summary;
     for (std::size_t i = first + 1; i < blocks_.size(); ++i)
-      all.absorb(Summary(blocks_[i].summary));
+      all.absorb(RewardSummary(blocks_[i].summary));
     return all;
   }
 
   /// Drops the blocks before `first`, and makes one of the rest.
-  void keep_from(std::size_t first, const WatchedScale& scale) {
-    Summary kept = summary_from(first);
+  void keep_from(std::size_t first, const DetectorScale& scale) {
+    RewardSummary kept = summary_from(first);
     blocks_.clear();
     restore(std::move(kept), scale);
   }
 
-  void forget(double factor, const WatchedScale& scale) {
+  void forget(double factor, const DetectorScale& scale) {
     for (Block& block : std::exchange(blocks_, {})) {
       block.summary.scale(factor);
       if (block.count() >= least_count) restore(std::move(block.summary), scale);
@@ -179,36 +179,37 @@ class ChangeTest {
   }
 
  private:
-  static void join(Block& block, Summary&& later, const WatchedScale& scale) {
+  static void join(Block& block, RewardSummary&& later, const DetectorScale& scale) {
     block.summary.absorb(std::move(later));
     block.mean = scale.mean(block.summary.totals.sum, block.summary.totals.count);
   }
 
   /// The stretches between the vertices of the lower hull have rising means, and those of the upper
   /// hull falling ones.
-  void find_vertices(Room& room) const {
-    room.is_vertex.assign(blocks_.size(), 0);
+  void find_vertices(Workspace& workspace) const {
+    workspace.is_vertex.assign(blocks_.size(), 0);
     for (const double side : {1.0, -1.0}) {
-      room.stack.clear();
+      workspace.stack.clear();
       for (std::size_t i = 0; i < blocks_.size(); ++i) {
-        Room::Stretch last{blocks_[i].count(), side * blocks_[i].count() * blocks_[i].mean, i};
-        for (; !room.stack.empty(); room.stack.pop_back()) {
-          const Room::Stretch& previous = room.stack.back();
+        Workspace::Stretch last{blocks_[i].count(), side * blocks_[i].count() * blocks_[i].mean, i};
+        for (; !workspace.stack.empty(); workspace.stack.pop_back()) {
+          const Workspace::Stretch& previous = workspace.stack.back();
           if (previous.sum * last.count < last.sum * previous.count) break;
           last = {previous.count + last.count, previous.sum + last.sum, previous.first};
         }
-        room.stack.push_back(last);
+        workspace.stack.push_back(last);
       }
-      for (const Room::Stretch& stretch : room.stack) room.is_vertex[stretch.first] = 1;
+      for (const Workspace::Stretch& stretch : workspace.stack)
+        workspace.is_vertex[stretch.first] = 1;
     }
   }
 
-  KLBANDITS_OUTLINE void join_inside_hull(const WatchedScale& scale, Room& room) {
+  KLBANDITS_OUTLINE void join_inside_hull(const DetectorScale& scale, Workspace& workspace) {
     if (blocks_.size() < 3) return;
-    find_vertices(room);
+    find_vertices(workspace);
     std::size_t last = 0;
     for (std::size_t i = 1; i < blocks_.size(); ++i) {
-      if (room.is_vertex[i] == 0) {
+      if (workspace.is_vertex[i] == 0) {
         join(blocks_[last], std::move(blocks_[i].summary), scale);
       } else if (++last != i) {
         blocks_[last] = std::move(blocks_[i]);

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "klbandits/statistics/column_reader.hpp"
+#include "klbandits/statistics/reward_summary.hpp"
 #include "klbandits/statistics/state.hpp"
-#include "klbandits/statistics/summary.hpp"
 
 namespace klbandits::detail {
 
@@ -52,7 +52,7 @@ void write_parts(const Parts& parts, const RewardModel& model, Columns& columns)
   std::vector<double>& values = columns["values"];
   std::vector<DoubleDouble> weights;
   for (const Part& part : parts) {
-    Summary summary = part.summary;
+    RewardSummary summary = part.summary;
     summary.join_equal_values();
     if (model.sign() < 0) std::ranges::reverse(summary.law);
     sizes.push_back(static_cast<double>(summary.law.size()));
@@ -65,12 +65,12 @@ void write_parts(const Parts& parts, const RewardModel& model, Columns& columns)
 }
 
 /// Its law is still in reward units. Fills in the squares of a state that was saved without.
-inline void check_summary(Summary& summary, const RewardModel& model, bool has_squares) {
+inline void check_summary(RewardSummary& summary, const RewardModel& model, bool has_squares) {
   auto& [count, sum, squares, successes] = summary.totals;
   require_consistent(count.head > 0, "history must have positive counts");
   require_consistent(successes.head >= 0 && successes.head <= count.head * (1 + state_tolerance),
                      "history must have successes between 0 and counts");
-  const Tally tally{count.head, sum + -count.tail / count.head * sum.head};
+  const ArmTally tally{count.head, sum + -count.tail / count.head * sum.head};
   check_tally(tally, model.accepted());
   if (model.keeps == Keeps::law) check_law(tally, summary.law, model);
   if (has_squares) {
@@ -111,7 +111,7 @@ inline std::vector<Part> read_parts(ColumnReader& columns, const RewardModel& mo
 }
 
 /// The sums may differ by the rounding of terms whose absolute values add up to `magnitude`.
-inline void check_parts_add_up(const Totals& totals, double magnitude, const Tally& tally) {
+inline void check_parts_add_up(const Totals& totals, double magnitude, const ArmTally& tally) {
   // Parts fade one by one, and the arm as a whole.
   const double faded = 1e4 * least_count;
   const double missing = std::abs(totals.count.head - tally.count);

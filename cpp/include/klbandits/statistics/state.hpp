@@ -18,7 +18,7 @@
 
 namespace klbandits {
 
-struct Tally {
+struct ArmTally {
   double count = 0;
   DoubleDouble sum;
   double pending = 0;
@@ -32,7 +32,7 @@ struct Tally {
     return centre == 1 ? sum + -count : sum + -exact_product(centre, count);
   }
 
-  friend bool operator==(const Tally&, const Tally&) = default;
+  friend bool operator==(const ArmTally&, const ArmTally&) = default;
 };
 
 /// Lists of numbers, by name.
@@ -40,7 +40,7 @@ using Columns = std::map<std::string, std::vector<double>>;
 
 struct State {
   double t = 0;
-  std::vector<Tally> tallies;
+  std::vector<ArmTally> tallies;
   /// Per arm if the model keeps squares, else empty: the sum of (reward - centre)^2.
   std::vector<DoubleDouble> squares;
   /// Per arm with Keeps::law, else empty: atoms in increasing order.
@@ -83,7 +83,7 @@ inline bool is_normalised(DoubleDouble x) {
   return std::isfinite(x.head) && x.head + x.tail == x.head;
 }
 
-inline void check_tally(const Tally& tally, Bounds accepted) {
+inline void check_tally(const ArmTally& tally, Bounds accepted) {
   require_consistent(tally.count >= 0 && tally.count <= most_rounds,
                      "counts must lie in [0, 2^53]");
   require_consistent(tally.pending >= 0 && tally.pending == std::floor(tally.pending),
@@ -95,7 +95,7 @@ inline void check_tally(const Tally& tally, Bounds accepted) {
                      "sums must give means within the bounds");
 }
 
-inline void check_squares(const Tally& tally, DoubleDouble squares, double centre,
+inline void check_squares(const ArmTally& tally, DoubleDouble squares, double centre,
                           Bounds accepted) {
   const double sum = tally.sum_around(centre).head;
   const double mean = tally.count > 0 ? sum / tally.count : 0;
@@ -110,7 +110,7 @@ inline void check_squares(const Tally& tally, DoubleDouble squares, double centr
 
 /// For state that was saved without squares: what they are on average, given the sum, if the
 /// rewards have the family's variance.
-inline DoubleDouble expected_squares(const Tally& tally, const RewardModel& model) {
+inline DoubleDouble expected_squares(const ArmTally& tally, const RewardModel& model) {
   if (tally.count == 0) return {};
   const auto [low, high] = model.accepted();
   const double mean = std::clamp(quotient(tally.sum, tally.count), low, high);
@@ -123,7 +123,8 @@ inline DoubleDouble expected_squares(const Tally& tally, const RewardModel& mode
   return (sum + rest) * rough + std::max(tally.count - 1, 0.0) * variance;
 }
 
-inline void check_law(const Tally& tally, const std::vector<Atom>& law, const RewardModel& model) {
+inline void check_law(const ArmTally& tally, const std::vector<Atom>& law,
+                      const RewardModel& model) {
   double previous = -infinity;
   double weight = 0;
   double sum = 0;
@@ -167,7 +168,7 @@ inline void check_state(const State& state, const RewardModel& model) {
   double rewards = 0;
   double pending = 0;
   for (std::size_t arm = 0; arm < arms; ++arm) {
-    const Tally& tally = state.tallies[arm];
+    const ArmTally& tally = state.tallies[arm];
     detail::check_tally(tally, model.accepted());
     if (!state.squares.empty()) {
       detail::check_squares(tally, state.squares[arm], state.centre, model.accepted());

@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/statistics/reward_summary.hpp"
 #include "klbandits/statistics/saved_parts.hpp"
-#include "klbandits/statistics/summary.hpp"
 
 namespace klbandits::detail {
 
@@ -143,7 +143,7 @@ class RewardWindow {
     }
   }
 
-  KLBANDITS_OUTLINE void extend_newest(Summary&& more, ArmStatistics& statistics,
+  KLBANDITS_OUTLINE void extend_newest(RewardSummary&& more, ArmStatistics& statistics,
                                        std::vector<Replacement>& replaced) {
     blocks_.back().rewards += more.totals.count.head;
     blocks_.back().kept += more.totals.count.head;

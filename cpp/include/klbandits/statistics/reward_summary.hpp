@@ -38,7 +38,7 @@ struct Totals {
   }
 };
 
-struct Summary {
+struct RewardSummary {
   Totals totals;
   /// With Keeps::law: in law units and in no order. A value may repeat.
   std::vector<Atom> law;
@@ -62,7 +62,7 @@ struct Summary {
   }
 
   /// The smaller law goes into the larger, so no atom moves more than log n times.
-  void absorb(Summary&& other) {
+  void absorb(RewardSummary&& other) {
     totals += other.totals;
     if (other.law.size() > law.size()) std::swap(law, other.law);
     for (const Atom& atom : other.law) add_atom(atom);
@@ -106,7 +106,7 @@ enum class Blocking : std::uint8_t { whole, opens, extends };
 /// One arm's rewards in one block.
 struct Part {
   std::size_t arm = 0;
-  Summary summary;
+  RewardSummary summary;
 };
 
 /// An arm whose statistics were made anew from some of its parts, and their successes.

@@ -18,33 +18,33 @@
 namespace klbandits::detail {
 
 /// What its methods return is good until the next call.
-class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
+class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   /// Calls use(the window or the detector), if there is one.
-  template <class Keeper, class Use>
-  static void with(Keeper& keeper, Use&& use) {
-    if (auto* window = std::get_if<RewardWindow>(&keeper)) use(*window);
-    if (auto* detector = std::get_if<ChangeDetector>(&keeper)) use(*detector);
+  template <class Store, class Use>
+  static void with(Store& store, Use&& use) {
+    if (auto* window = std::get_if<RewardWindow>(&store)) use(*window);
+    if (auto* detector = std::get_if<ChangeDetector>(&store)) use(*detector);
   }
 
  public:
-  History(const std::optional<Drift>& drift, const RewardModel& model, std::size_t arms) {
+  DriftMemory(const std::optional<Drift>& drift, const RewardModel& model, std::size_t arms) {
     if (!drift) return;
     if (const auto* window = std::get_if<Window>(&*drift)) {
-      keeper_.emplace<RewardWindow>(*window, arms);
+      store_.emplace<RewardWindow>(*window, arms);
     } else if (const auto* restart = std::get_if<Restart>(&*drift)) {
-      keeper_.emplace<ChangeDetector>(*restart, model, arms);
+      store_.emplace<ChangeDetector>(*restart, model, arms);
     }
   }
 
   /// Throws std::invalid_argument unless the state's history adds up to its statistics.
-  History(const std::optional<Drift>& drift, const RewardModel& model, const State& state,
-          ColumnReader& columns)
-      : History(drift, model, state.tallies.size()) {
+  DriftMemory(const std::optional<Drift>& drift, const RewardModel& model, const State& state,
+              ColumnReader& columns)
+      : DriftMemory(drift, model, state.tallies.size()) {
     if (drift && columns.has("open_arm")) {
       open_arm_ = ColumnReader::below(state.tallies.size(), columns.take("open_arm", 1).front(),
                                       "open_arm");
     }
-    with(keeper_, [&](auto& keeper) { keeper.read(columns, model, state, open_arm_); });
+    with(store_, [&](auto& store) { store.read(columns, model, state, open_arm_); });
     if (is_kept() || !open_arm_) return;
     const std::vector<Part> parts = read_parts(columns, model, state);
     const double most = state.tallies[*open_arm_].count * (1 + state_tolerance);
@@ -56,31 +56,31 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
 
   void copy_to(State& state, const RewardModel& model) const {
     if (open_arm_) state.history["open_arm"] = {static_cast<double>(*open_arm_)};
-    with(keeper_, [&](const auto& keeper) { keeper.write(model, state.history); });
+    with(store_, [&](const auto& store) { store.write(model, state.history); });
     if (open_arm_ && !is_kept()) {
       write_parts(std::array{Part{*open_arm_, discounted_}}, model, state.history);
     }
   }
 
   /// Whether it has a Window or a Restart.
-  [[nodiscard]] bool is_kept() const { return keeper_.index() != 0; }
+  [[nodiscard]] bool is_kept() const { return store_.index() != 0; }
 
   [[nodiscard]] std::size_t parts_in_window() const {
-    const auto* window = std::get_if<RewardWindow>(&keeper_);
+    const auto* window = std::get_if<RewardWindow>(&store_);
     return window != nullptr ? window->parts() : 0;
   }
 
   /// The arm whose block is open, if any.
   [[nodiscard]] std::optional<std::size_t> open_arm() const { return open_arm_; }
   /// Under a Discount, the rewards of that block.
-  [[nodiscard]] const Summary& discounted_block() const { return discounted_; }
+  [[nodiscard]] const RewardSummary& discounted_block() const { return discounted_; }
 
   KLBANDITS_INLINE void close_block() {
     if (open_arm_) close_open_block();
   }
   /// Null without a Restart.
   [[nodiscard]] const ChangeDetector* detector() const {
-    return std::get_if<ChangeDetector>(&keeper_);
+    return std::get_if<ChangeDetector>(&store_);
   }
 
   [[nodiscard]] std::vector<Change> changes() const {
@@ -105,7 +105,7 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
     if (blocking != Blocking::whole) open_arm_ = block_.front().arm;
     if (block_.size() > 1) std::ranges::sort(block_, {}, &Part::arm);
     if (!is_kept()) keep_discounted();
-    with(keeper_, [&](auto& keeper) { keeper.add_block(block_, blocking, statistics, replaced_); });
+    with(store_, [&](auto& store) { store.add_block(block_, blocking, statistics, replaced_); });
     block_.clear();
     return replaced_;
   }
@@ -113,16 +113,16 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   /// After `statistics` has forgotten.
   std::span<const Replacement> forget(double factor, ArmStatistics& statistics) {
     replaced_.clear();
-    with(keeper_, [&](auto& keeper) { keeper.forget(factor, statistics, replaced_); });
+    with(store_, [&](auto& store) { store.forget(factor, statistics, replaced_); });
     return replaced_;
   }
 
   void add_arm() {
-    with(keeper_, [](auto& keeper) { keeper.add_arm(); });
+    with(store_, [](auto& store) { store.add_arm(); });
   }
 
   void remove_arm(std::size_t arm) {
-    with(keeper_, [&](auto& keeper) { keeper.remove_arm(arm); });
+    with(store_, [&](auto& store) { store.remove_arm(arm); });
   }
 
  private:
@@ -133,12 +133,12 @@ class History {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   KLBANDITS_OUTLINE void close_open_block() {
     open_arm_.reset();
     discounted_ = {};
-    if (auto* detector = std::get_if<ChangeDetector>(&keeper_)) detector->close_block();
+    if (auto* detector = std::get_if<ChangeDetector>(&store_)) detector->close_block();
   }
 
   std::optional<std::size_t> open_arm_;
-  std::variant<std::monostate, RewardWindow, ChangeDetector> keeper_;
-  Summary discounted_;
+  std::variant<std::monostate, RewardWindow, ChangeDetector> store_;
+  RewardSummary discounted_;
   std::vector<Part> block_;
   std::vector<std::size_t> places_;  // of each arm in block_. Only a hint: it is checked.
   std::vector<Replacement> replaced_;

@@ -10,14 +10,14 @@
 
 namespace klbandits {
 
-struct Outlook {
+struct TimedCeiling {
   CeilingTree::Entry entry;
   /// Under a discount, the ceiling also expires once ArmStatistics::growth passes this.
   double last_growth = infinity;
 };
 
 /// A ceiling that is at most `headroom` above the present one.
-inline Outlook steady_outlook(const IndexBounds& bounds, double headroom, double drive) {
+inline TimedCeiling timed_ceiling(const IndexBounds& bounds, double headroom, double drive) {
   if (bounds.slope == 0) return {{bounds.ceiling, drive + bounds.reach}};
   const double rise = headroom / bounds.slope;
   if (!(rise > 0 && rise < infinity)) return {{bounds.ceiling, drive}};
@@ -26,15 +26,16 @@ inline Outlook steady_outlook(const IndexBounds& bounds, double headroom, double
 }
 
 /// The same for a rule that fades as its drive rises. The expiry is of drive x growth.
-inline Outlook grown_outlook(IndexBounds bounds, double headroom, double drive, double growth) {
+inline TimedCeiling timed_ceiling_in_scaled_drive(IndexBounds bounds, double headroom, double drive,
+                                                  double growth) {
   bounds.slope /= growth;
   bounds.reach *= growth;
-  return steady_outlook(bounds, headroom, drive * growth);
+  return timed_ceiling(bounds, headroom, drive * growth);
 }
 
 /// The same for any other that FollowsFading. The discount gets three quarters of the headroom.
-inline Outlook fading_outlook(const IndexBounds& bounds, double headroom, double drive,
-                              double fading_slope, double growth) {
+inline TimedCeiling timed_ceiling_under_discount(const IndexBounds& bounds, double headroom,
+                                                 double drive, double fading_slope, double growth) {
   if (bounds.reach < infinity) headroom = std::min(headroom, bounds.slope * bounds.reach);
   if (!(headroom > 0 && headroom < infinity && fading_slope < infinity)) {
     return {{bounds.ceiling, drive}, growth};
