@@ -27,7 +27,7 @@ inline std::vector<double> vector_of(const Floats& array) {
 
 inline double other_real(const char* name, py::handle value) {
   if (!PyLong_Check(value.ptr()) && !PyFloat_Check(value.ptr())) {
-    // Which other kinds of number count is decided in one place.
+    // One Python function decides which other types count as numbers.
     const py::object convert = py::module_::import("klbandits._util.checks").attr("real");
     return call_python(convert, py::str(name), value).cast<double>();
   }

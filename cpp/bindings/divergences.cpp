@@ -4,7 +4,6 @@
 #include <functional>
 #include <limits>
 #include <string>
-#include <vector>
 
 #include "elementwise.hpp"
 #include "klbandits/divergence/arrays.hpp"
@@ -64,7 +63,7 @@ bool is_slow(const Family& family) {
   return tilted != nullptr && tilted->weights().size() > 100;
 }
 
-/// work(), during which a slow family lets other threads run and answers Ctrl-C.
+/// Runs work(). For a slow family, it releases the GIL and answers Ctrl-C meanwhile.
 template <class Work>
 auto interruptible_if_slow(const Family& family, Work&& work) {
   if (!is_slow(family)) return work();

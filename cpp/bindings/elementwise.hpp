@@ -16,9 +16,8 @@ namespace klbandits::bindings {
 
 /// Calls `fill(results, inputs...)` on successive pieces of flat arrays of one size.
 ///
-/// A piece stays in the cache from its check to its results. Other threads run meanwhile, unless
-/// the arrays are so short that handing over would cost more than the work, as it never does if one
-/// element `is_slow`. Ctrl-C is answered.
+/// A piece stays in the cache from its check to its results. The GIL is released if the arrays are
+/// long or one element `is_slow`. Ctrl-C is answered.
 template <class Fill, class... Rest>
 Floats map_pieces(bool is_slow, Fill fill, const Floats& first, const Rest&... rest) {
   constexpr std::size_t piece = 512;

@@ -19,7 +19,7 @@
 namespace klbandits::bindings {
 namespace {
 
-/// Nothing changes it after this, so threads can share it without a lock.
+/// The result is immutable, so threads can share it without a lock.
 ArmStatistics statistics_of(const std::vector<Floats>& values, const std::vector<Floats>& weights,
                             std::pair<double, double> range, bool minimize, bool keeps_laws) {
   const auto shape = [](const Floats& row) { return std::pair(row.ndim(), row.size()); };

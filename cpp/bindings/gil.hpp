@@ -1,4 +1,4 @@
-// Giving up and taking the GIL, in a way that survives the interpreter's exit.
+// Releasing and taking the GIL, in a way that survives the interpreter's exit.
 //
 // Before Python 3.14, a thread that asks for the GIL during the exit is ended by unwinding its
 // stack. That would run our destructors without the GIL, or abort inside one. So such a thread
@@ -79,8 +79,8 @@ class ReleasedGil : NonCopyable {
   PyThreadState* state_ = nullptr;
 };
 
-/// A poll that calls `act` if it is a while since it last did. The pause is longer than Python's
-/// switch interval, without which a thread that waits for the GIL never claims it.
+/// A poll that calls `act` at most every 10 ms. That must exceed Python's switch interval, or a
+/// thread that waits for the GIL never gets it.
 template <class Act>
 Poll throttled(Act act) {
   using Clock = std::chrono::steady_clock;
@@ -92,7 +92,7 @@ Poll throttled(Act act) {
   };
 }
 
-/// For work on private data. If `is_long`, other threads run meanwhile. Ctrl-C is answered.
+/// A scope for work on private data. It answers Ctrl-C and, if `is_long`, releases the GIL.
 class Interruptible : NonCopyable {
  public:
   explicit Interruptible(bool is_long)
@@ -107,7 +107,7 @@ class Interruptible : NonCopyable {
   Polling polling_;
 };
 
-/// Keeps Python's record of one of our threads, which would otherwise be made anew for each call.
+/// Keeps a worker's PyThreadState, which would otherwise be recreated for each call.
 class KnownThread : NonCopyable {
  public:
   KnownThread() : gil_(unless_exiting(PyGILState_Ensure)), state_(PyEval_SaveThread()) {}

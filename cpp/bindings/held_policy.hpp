@@ -1,9 +1,8 @@
 // A policy as Python holds it, and the guard that makes each of its methods atomic.
 //
-// A method first turns its arguments into plain values, which may run any Python code. Then it
-// takes an Access and runs none, so the GIL, or without one the object's critical section, covers
-// the rest, and a fork finds no lock held. There are two exceptions, which let other threads in: a
-// callable option, and a call that lasts long. The threads that use the policy then queue for it.
+// A method first converts its arguments, which may run any Python code. Then it takes an Access and
+// runs none, so the GIL (or the object's critical section) covers the rest, and a fork finds no
+// lock held. Only a callable option or a long call lets other threads in, and they then queue.
 #pragma once
 
 #include <pybind11/critical_section.h>
@@ -26,7 +25,7 @@
 
 namespace klbandits::bindings {
 
-/// Rises in the child of each fork, where the threads that were queueing no longer exist.
+/// Incremented in the child of each fork, where the queueing threads no longer exist.
 inline std::atomic<std::uint64_t> forks_so_far = 0;
 
 struct HeldPolicy {
@@ -45,8 +44,7 @@ struct HeldPolicy {
 HeldPolicy make_held_policy(const std::string& kind, const py::object& arms,
                             const py::dict& options, std::optional<std::uint64_t> seed);
 
-/// `self` is an instance of the bound class. pybind11 would hand out raw memory if it has not been
-/// initialised.
+/// The policy inside `self`. pybind11 would return raw memory if __init__ was never called.
 inline HeldPolicy& held_by(py::handle self) {
   auto* instance = reinterpret_cast<py::detail::instance*>(self.ptr());
   if (instance->simple_layout && instance->simple_holder_constructed) {
@@ -93,8 +91,8 @@ class Access : NonCopyable {
   [[nodiscard]] Policy& policy() const { return *held_->policy; }
   [[nodiscard]] Labels& labels() const { return held_->labels; }
 
-  /// Returns work(policy), which may last long. Other threads get their turns and Ctrl-C is
-  /// answered, which leaves the policy as it was if `work` changes statistics only at its end.
+  /// Runs a long work(policy), yielding the GIL and answering Ctrl-C. An interrupt leaves the
+  /// policy unchanged if `work` changes statistics only at its end.
   template <class Work>
   auto long_call(Work&& work) const {
     const std::uint64_t position = policy().position();
@@ -107,8 +105,8 @@ class Access : NonCopyable {
     }
   }
 
-  /// change(policy) for so many rewards, of which none is recorded if it is interrupted. That takes
-  /// a copy, so it is only for work that lasts and that costs more than the copy.
+  /// Runs change(policy), which records `rewards` rewards: all or none. Only work that is long, and
+  /// costs more than a copy, can be interrupted, since it runs on a copy.
   template <class Change>
   void long_change(std::size_t rewards, Change&& change) const {
     const ArmStatistics& statistics = policy().statistics();
@@ -178,7 +176,7 @@ auto with_offer(py::handle self, py::handle among, Use&& use) {
   return use(access, access.labels().remember_offer(std::move(labels)));
 }
 
-/// A private copy, to work on at leisure.
+/// A private copy, which can be used without an Access.
 inline HeldPolicy copy_of(py::handle self) {
   const Access access(self);
   return {access.policy().clone(), Labels(access.labels().all()), access.held().calls_python};

@@ -1,4 +1,4 @@
-// The names that Python gives to a policy's arms.
+// The Python labels of a policy's arms.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -37,8 +37,7 @@ inline py::object plain_label(py::handle label) {
   throw py::type_error("an arm must be a str or an int, not " + shown(label));
 }
 
-/// Whether its items can be read with no lock. Without the GIL, another thread may be changing a
-/// list.
+/// Whether its items can be read with no lock. Without the GIL, a list may be changing.
 inline bool is_plain_sequence(py::handle object) {
 #ifdef Py_GIL_DISABLED
   return PyTuple_CheckExact(object.ptr());
@@ -52,7 +51,7 @@ inline void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-/// More than `most` are refused before they fill the memory.
+/// Refuses more than `most` labels before they fill the memory.
 inline std::vector<py::object> plain_labels(const char* name, py::handle labels,
                                             std::size_t most = most_arms) {
   PyObject* object = labels.ptr();

@@ -1,11 +1,9 @@
-// select, reserve and update as METH_FASTCALL methods: pybind11's own dispatch would cost more than
-// the decision.
+// select, reserve and update use METH_FASTCALL: pybind11's dispatch costs more than a decision.
 #include <pybind11/pybind11.h>
 
 #include <array>
 #include <cstddef>
 #include <string>
-#include <vector>
 
 #include "arguments.hpp"
 #include "held_policy.hpp"
@@ -20,8 +18,7 @@ struct Call {
   Py_ssize_t positional;
   PyObject* keywords;
 
-  /// One value per name; null for an optional one that was left out. Names after the first `most`
-  /// are keyword-only.
+  /// One value per name, or null if it was left out. Only the first `most` can be positional.
   template <std::size_t Size>
   std::array<py::handle, Size> bind(const char* method, const std::array<const char*, Size>& names,
                                     std::size_t required, std::size_t most = Size) const {

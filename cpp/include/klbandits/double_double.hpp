@@ -1,4 +1,4 @@
-// Sums with about 106 bits, so that the order and grouping of ordinary rewards leave no trace.
+// Sums with about 106 bits, so that ordinary rewards add up the same in any order or grouping.
 #pragma once
 
 #include <cmath>
@@ -37,7 +37,7 @@ inline DoubleDouble operator+(DoubleDouble a, DoubleDouble b) {
   return b.tail == 0 ? a + b.head : a + b.head + b.tail;
 }
 
-/// Of a short list. The errors are added up apart, so that no term waits for the last one's.
+/// For a short list. Errors are summed separately, to keep the dependency chain short.
 inline DoubleDouble sum_of(std::span<const double> terms) {
   DoubleDouble sum;
   for (const double term : terms) {

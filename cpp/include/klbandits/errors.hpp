@@ -11,7 +11,7 @@
 
 namespace klbandits {
 
-/// The policy has no such notion.
+/// The policy does not support the operation.
 struct Unsupported : std::logic_error {
   using std::logic_error::logic_error;
 };

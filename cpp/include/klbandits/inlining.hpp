@@ -3,8 +3,7 @@
 
 #include "klbandits/requirements.hpp"
 
-// A call left inside a loop would keep it from being vectorised, and a rare path brought into one
-// would take its registers.
+// A call inside a loop blocks vectorisation, and an inlined rare path wastes registers.
 #if defined(__GNUC__)
 #define KLBANDITS_INLINE [[gnu::always_inline]] inline
 #define KLBANDITS_OUTLINE [[gnu::noinline]]

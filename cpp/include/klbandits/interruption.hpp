@@ -1,4 +1,4 @@
-// How a long computation lets its caller in: to answer Ctrl-C, or to give other threads a turn.
+// Lets a long computation answer Ctrl-C and yield to other threads.
 #pragma once
 
 #include <cstddef>
@@ -46,12 +46,12 @@ inline void note_work(std::size_t steps) {
   polling->steps_ += steps;
   if (polling->steps_ < Polling::steps_between_polls) return;
   polling->steps_ = 0;
-  // What the poll itself computes must not call it again.
+  // Work done inside the poll must not trigger it again.
   const Polling quiet([] {});
   polling->poll_();
 }
 
-/// note_work for a pass over so many arms. For a few, it would cost more than the pass.
+/// note_work for a pass over the arms. It is skipped for a few, where it would cost too much.
 inline void note_pass(std::size_t arms) {
   if (arms > 64) note_work(arms);
 }

@@ -1,5 +1,4 @@
-// The whole library but io/json.hpp. Each header also stands alone, and including fewer compiles
-// faster.
+// Everything but io/json.hpp. Each header also stands alone, which compiles faster.
 #pragma once
 
 #include "klbandits/divergence/arrays.hpp"

@@ -1,6 +1,5 @@
-// Stops a compiler whose options would give wrong answers. Every header leads here: the linker
-// keeps one copy of an inline function, so one file with such options would spoil the whole
-// program.
+// Rejects compiler options that give wrong answers. Every header includes this, because the linker
+// keeps one copy of an inline function, so one bad file could spoil the whole program.
 #pragma once
 
 #if __cplusplus < 202002L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 202002L)

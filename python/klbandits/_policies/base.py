@@ -41,7 +41,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def weakly(function: Any) -> Any:
-    """For the core, whose references the collector cannot see. The policy's options own it."""
+    """A weak proxy, since the collector cannot see the core's references. The options own it."""
     return weakref.proxy(function) if type(function).__weakrefoffset__ else function
 
 
@@ -125,7 +125,7 @@ class Policy(_core.Policy):
         return self._intervals(real_number("confidence", confidence))
 
     def verdict(self, confidence: float = 0.95, *, tolerance: float = 0.0) -> Verdict:
-        """Return which arm is best, and whether it is proved to beat every other less `tolerance`.
+        """Return which arm is best, and whether that is proved to within `tolerance`.
 
         However the arms were chosen and however often you look, the chance that a verdict is ever
         wrong is at most 1 - `confidence`. A policy with `drift` raises NotImplementedError.
@@ -139,7 +139,7 @@ class Policy(_core.Policy):
         return Verdict(*self._verdict(checked_confidence(confidence), checked_tolerance(tolerance)))
 
     def difference(self, arm: Label, other: Label, confidence: float = 0.95) -> Difference:
-        """Return (estimate, lower, upper) for the mean of `arm` less that of `other`.
+        """Return (estimate, lower, upper) for the mean of `arm` minus that of `other`.
 
         The interval holds at all times at once with probability `confidence` or more. The estimate
         is NaN if an arm has no reward. A policy with `drift` raises NotImplementedError.

@@ -1,4 +1,4 @@
-"""What a policy remembers of one arm. Sums are exact, so their order cannot matter."""
+"""What a policy remembers of one arm. Sums are exact, so the order of rewards is irrelevant."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 Label = str | int
 
 LEAST_COUNT = 1e-150  # an arm that fades below this has no reward left
-_UNSEEN = Fraction(1e-30)  # a share of a law's weight, and of its size, that no float can show
+_NEGLIGIBLE = Fraction(1e-30)  # a share of a law's weight, and of its size, below float precision
 
 
 @dataclass(eq=False)
@@ -22,8 +22,8 @@ class Arm:
     total: Fraction = Fraction(0)
     squares: Fraction = Fraction(0)
     law: dict[float, Fraction] = field(default_factory=dict)  # value -> weight
-    pending: int = 0  # those that are awaited: decisions know of no others
-    reviewed: int = 0  # of these, those that were pending at the last review too
+    pending: int = 0  # not counting overdue ones, which decisions ignore
+    reviewed: int = 0  # of these, the ones that were also pending at the last review
     overdue: int = 0
 
     @property
@@ -48,7 +48,7 @@ class Arm:
         return [float(weight) for weight in self.law.values()]
 
     def settle(self, awaited: int, overdue: int) -> None:
-        """End so many pending pulls of each kind, oldest first."""
+        """End this many pending pulls of each kind, oldest first."""
         self.pending, self.overdue = self.pending - awaited, self.overdue - overdue
         self.reviewed = max(self.reviewed - awaited, 0)
 
@@ -84,8 +84,8 @@ class Arm:
         self.count *= factor
         self._scale_sums(ratio)
         weights = {value: shorten(weight * ratio) for value, weight in self.law.items()}
-        least_weight = sum(weights.values()) * _UNSEEN
-        least_size = sum(weight * abs(Fraction(x)) for x, weight in weights.items()) * _UNSEEN
+        least_weight = sum(weights.values()) * _NEGLIGIBLE
+        least_size = sum(weight * abs(Fraction(x)) for x, weight in weights.items()) * _NEGLIGIBLE
         self.law = {
             value: weight
             for value, weight in weights.items()

@@ -62,7 +62,7 @@ class CustomIndex(BoundedPolicy):
             checks.bounds(bounds)
         super().__init__(arms, bounds, index=index, bounds=bounds, **common)
         self._is_compiled = compiled_address(index) is not None
-        self._recorded = 0.0  # only to name the round in a message
+        self._recorded = 0.0  # the round number for error messages
         keep_source(index)
 
     @functools.cached_property

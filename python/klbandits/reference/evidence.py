@@ -21,7 +21,7 @@ from .families import (
 _POWERS = range(-28, 4)
 TILTS = [0.0] + [2.0**power for power in _POWERS[1:]]
 
-#: Where log E is not convex along the edge, the core proves its least only to within this.
+#: Where log E is not convex along the edge, the core proves its minimum only to within this.
 MARGIN_OF_PROOF = 0.02
 _CONVEX = (Bernoulli, Binomial, Poisson, Gaussian)
 
@@ -45,7 +45,7 @@ WEIGHTS = _weights()
 
 @dataclass(frozen=True)
 class Rewards:
-    """What is known of one arm. Under the Bernoulli family it is rescaled to [0, 1]."""
+    """One arm's rewards. Under the Bernoulli family they are rescaled to [0, 1]."""
 
     family: Family
     count: float
@@ -54,7 +54,7 @@ class Rewards:
     dispersion: float = 1.0
 
     def log_factor(self, supposed: float, tilt: float) -> float:
-        """What a bet against the supposed mean has made of 1; a positive tilt bets on more."""
+        """The log likelihood ratio against the supposed mean. A positive tilt tests for more."""
         if self.count == 0 or tilt == 0:
             return 0.0
         if self.law is not None:
@@ -102,7 +102,7 @@ def log_mixture(high: Rewards, x: float, low: Rewards, y: float) -> float:
 
 
 def evidence(high: Rewards, low: Rewards, means: tuple[float, float], tolerance: float) -> float:
-    """The least log E(x, x + tolerance), with both means within `means`, over the dispersion."""
+    """The smallest log E(x, x + tolerance), with both means within `means`, over the dispersion."""
     # The search is over the smaller of the two means.
     rise, fall = max(tolerance, 0.0), max(-tolerance, 0.0)
     first, last = means[0], means[1] - abs(tolerance)

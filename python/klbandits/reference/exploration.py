@@ -1,4 +1,4 @@
-"""The exploration functions f: an index looks as far as a divergence of f / N."""
+"""The exploration functions f: an index is the largest mean within divergence f / N."""
 
 from __future__ import annotations
 

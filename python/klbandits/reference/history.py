@@ -1,4 +1,4 @@
-"""What a `Window` and a `Restart` have in common, and how saved state spells their parts."""
+"""What a `Window` and a `Restart` have in common, and the saved form of their parts."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Table = dict[str, NDArray[np.float64]]
 
 
 class Blocking(enum.Enum):
-    """What one call is to the blocks: a whole one, the start of an open one, or more of that."""
+    """Whether a call is a whole block, opens one, or extends the open one."""
 
     WHOLE = enum.auto()
     OPENS = enum.auto()
@@ -29,8 +29,8 @@ class Blocking(enum.Enum):
 class DriftMemory(Protocol):
     """What a policy remembers of the order of its rewards.
 
-    `add_block` and `forget` come after the arms have changed. Each returns the rewards that are
-    left, for the arms whose statistics must be made anew, and the new t.
+    `add_block` and `forget` run after the arms have changed. Each returns the remaining rewards
+    of the arms whose statistics must be rebuilt, and the new t.
     """
 
     def add_block(
@@ -83,7 +83,7 @@ def require_same_totals(parts: list[Part], arms: list[Arm]) -> None:
 
 
 class Columns:
-    """Hands out each saved column once, so that those that do not belong are left over."""
+    """Each saved column can be taken once, so that unexpected ones are left over."""
 
     def __init__(self, columns: Mapping[str, Sequence[float]]) -> None:
         self._columns = {name: list(map(float, column)) for name, column in columns.items()}
@@ -119,7 +119,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class PartFormat:
-    """Parts to and from columns. `has_squares` is false for state that was saved without."""
+    """Parts to and from columns. `has_squares` is false for state that was saved without them."""
 
     kept: snapshot.Kept
     has_squares: bool = True

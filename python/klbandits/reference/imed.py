@@ -124,8 +124,8 @@ class EmpiricalIMED(_IMEDRule, _OfLaw):
 class DMED(_DMEDRule, _OfFamily):
     """Play through the list of arms with N d(m, m*) + log N <= log t (Honda and Takemura, 2010).
 
-    `update` strikes an arm off, and an empty list is made anew. Where no listed arm is on offer,
-    the choice is that of `IMED`.
+    `update` takes an arm off the list, and an empty list is rebuilt. Where no listed arm is on
+    offer, the choice is that of `IMED`.
     """
 
 

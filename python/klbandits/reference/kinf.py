@@ -202,7 +202,7 @@ def kinf_upper(
     rise, gap = law.moved_mean(offset)
     if offset > law.least_offset or gap == 0:
         return law.point(rise, gap)
-    # What is left of the level buys mass at the bound, and the gap falls exponentially in it.
+    # The rest of the level moves mass to the bound, and the gap falls exponentially in it.
     time = (level - law.divergence(offset)) * (1 + offset / gap)
     if min(gap, 1) * math.exp(-time) < 1e-300:
         return bounds[1] - math.exp(math.log(gap) - law.stretch * math.log(2) - time)

@@ -13,13 +13,13 @@ def _interval(arms: list[Arm]) -> int:
 
 
 class Reviews:
-    """Says when the next review comes, and holds it."""
+    """Counts down to the next review, and runs it."""
 
     def __init__(self) -> None:
         self._until = 0.0  # 0: no interval has begun
 
     def count(self, rewards: int, arms: list[Arm]) -> None:
-        """Comes after so many rewards were recorded, and after pulls were dropped."""
+        """Call after recording `rewards` rewards, or with 0 after dropping pulls."""
         if rewards > 0:
             self._until = (self._until or _interval(arms)) - rewards
             while self._until <= 0 and any(arm.pending for arm in arms):
@@ -39,7 +39,7 @@ class Reviews:
         return {name: column for name, column in columns.items() if column.any()}
 
     def adopt(self, columns: Columns, arms: list[Arm]) -> None:
-        """Each arm's `pending` holds its overdue pulls too until then."""
+        """Also takes the overdue pulls out of each arm's `pending`."""
         self._until = columns.take("until_review", 1)[0] if "until_review" in columns else 0.0
         require(self._until >= 0, "until_review", "be 0 or more")
         overdue, reviewed = (

@@ -58,7 +58,7 @@ class Policy(SavedRecord):
 
     @property
     def _origin(self) -> float:
-        """Formulas see (reward - origin) / unit, of which more is better."""
+        """Formulas see (reward - origin) / unit, where larger is better."""
         return 0.0
 
     @property
@@ -74,7 +74,7 @@ class Policy(SavedRecord):
         return abs(low) > 1024 * (high - low)
 
     def _merit(self, arm: Arm) -> float:
-        """What settles a tie: a mean, of which more is better, rounded as little as can be."""
+        """The mean that breaks a tie: larger is better, with as little rounding as possible."""
         if self._sign < 0 or self._is_far_from_zero:
             return self._unit_mean(arm)
         return self._mean(arm)
@@ -146,7 +146,7 @@ class Policy(SavedRecord):
         yield generator
         self._position = generator.position
 
-    # What goes ahead of the rule: the floor on each arm's share, then retries
+    # Applied before the rule: the floor on each arm's share, then retries
 
     def _zero_arm_to_retry(self, eligible: list[Arm], offer: Offer) -> Arm | None:
         """An arm that has paid only 0, in a family that never does, is due while N < 4 log t."""
@@ -179,7 +179,7 @@ class Policy(SavedRecord):
         chances = {retry: 1.0} if retry else self._chances(offer)
         return {arm: self._min_share + rest * chances.get(arm, 0.0) for arm in offer.arms}
 
-    # The one freedom that the core has
+    # Near-ties, where the core may choose either arm
 
     def _index_size(self, arm: Arm, index: float) -> float:
         """The size of the terms that make up an index."""
@@ -254,7 +254,7 @@ class Policy(SavedRecord):
         return verdicts.Comparisons(self._keeps, self._options.get("family"), self._reward_range)
 
     def verdict(self, confidence: float = 0.95, *, tolerance: float = 0.0) -> Verdict:
-        """Which arm is best, and whether it is proved to beat every other less `tolerance`."""
+        """Which arm is best, and whether it is proved to beat every other, within `tolerance`."""
         confidence, tolerance = checks.confidence(confidence), checks.tolerance(tolerance)
         ranked = sorted(
             self._arms,
@@ -263,7 +263,7 @@ class Policy(SavedRecord):
         return verdicts.verdict(ranked, self._comparisons(), self._sign, confidence, tolerance)
 
     def difference(self, arm: Label, other: Label, confidence: float = 0.95) -> Difference:
-        """The mean of `arm` less that of `other`, with an interval that holds at all times."""
+        """The mean of `arm` minus that of `other`, with an interval that holds at all times."""
         threshold = math.log(2 / (1 - checks.confidence(confidence)))
         first, second, comparisons = self._find(arm), self._find(other), self._comparisons()
         if first is second:

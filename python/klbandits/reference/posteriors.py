@@ -1,6 +1,6 @@
-"""Thompson sampling's beliefs about a mean, and the chance that each draws the highest.
+"""Thompson sampling's posteriors of a mean, and the chance that each draws the highest.
 
-Each belief has an axis, an increasing function of the mean, on which its density is smooth.
+Each posterior has an axis, an increasing function of the mean, on which its density is smooth.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from . import samplers
 
 
 def _exp_excess(x: float) -> float:
-    """exp(x) - 1 - x; merely huge above 700."""
+    """exp(x) - 1 - x; x is capped at 700."""
     x = min(x, 700)
     return math.expm1(x) - x
 

@@ -61,7 +61,7 @@ class _Randomised(Policy):
         return dict(zip(others, self._win_chances(others, offer), strict=True))
 
     def indices(self) -> NoReturn:
-        """A policy that draws has none."""
+        """A randomised policy has no indices."""
         raise NotImplementedError(f"{type(self).__name__} draws at random and has no indices")
 
 
@@ -111,7 +111,7 @@ class NPTS(_Randomised, _OfLaw):
 
     @staticmethod
     def _draw(atoms: list[tuple[float, float]], source: Generator) -> float:
-        """The weighted mean less the upper bound. Arms right at the bound draw lots."""
+        """The weighted mean minus the upper bound. Arms at the bound get a random score."""
         total, shortfall = samplers.exponential(source), 0.0
         for depth, count in atoms:
             is_one = 1 - 1e-9 <= count <= 1 + 1e-9  # `forget` rounds, and must not pick the sampler

@@ -45,9 +45,9 @@ class Record:
 
     _keeps: ClassVar[str] = "mean"  # or "variance", or "law"
     _history: DriftMemory | None = None
-    _open_arm: Arm | None = None  # whose block of totals may go on
+    _open_arm: Arm | None = None  # the arm whose block is open
     _discounted: Part | None = None  # that block, under a Discount
-    _process: int | None = None  # without a seed: the one whose key this is
+    _process: int | None = None  # without a seed: the process that owns the key
 
     def __init__(
         self,
@@ -251,7 +251,7 @@ class Record:
             self._review()
 
     def _undo_discount(self, part: Part, share: float) -> None:
-        """A block does not discount itself, so the open one gets back the share that it lost."""
+        """A block does not discount itself, so the open one gets back its discount."""
         part.arm.absorb(part.times(Fraction(share)))
         self._t += share * float(part.count)
 
@@ -273,7 +273,7 @@ class Record:
         return part
 
     def _keep_only(self, kept: list[Part], t: float) -> None:
-        """The arm of each part has no other rewards left."""
+        """Replace the rewards of each part's arm by that part."""
         self._t = t
         for part in kept:
             part.arm.clear()

@@ -26,7 +26,7 @@ from .history import (
 from .misfit import dispersion, has_only_zeros
 
 _MOST_CHANGES = 100
-_NEAR_TIE = 1e-9  # coin flips give exact ties, which rounding must not settle
+_NEAR_TIE = 1e-9  # coin flips give exact ties, which rounding must not break
 _SUSPECTED_RISE, _PATIENCE, _LEAST_GAP, _LEAST_WAIT_PER_ARM = 0.15, 16, 0.1, 4
 _MOST_CREDIT = float(checks.LARGEST_COUNT)
 
@@ -86,7 +86,7 @@ class _Scale:
 class _Watch:
     blocks: list[Part] = field(default_factory=list)  # since the arm's last change
     last_seen: float = 0.0  # t after its last reward
-    credit: float = 0.0  # the waiting that it carries over from before that reward
+    credit: float = 0.0  # waiting time carried over from before that reward
 
 
 def _pooled(rows: list[tuple[float, float]]) -> tuple[float, float]:
@@ -106,7 +106,7 @@ class ChangeDetector:
     """The `DriftMemory` of a `Restart`.
 
     An alarm on an open block acts at once, but the earlier blocks are kept until it closes, since
-    the rest of the block may take the alarm back.
+    the rest of the block may retract the alarm.
     """
 
     _alarm: tuple[Arm, float, int] | None = None  # its arm and t, and the first block that counts
@@ -150,7 +150,7 @@ class ChangeDetector:
         return list(kept.values()), t
 
     def close_block(self) -> None:
-        """The latest block's alarm, if it has one, now stands."""
+        """Make the latest block's alarm final, if it has one."""
         if self._alarm:
             arm, _, split = self._alarm
             self._watches[arm].blocks = [joined(arm, self._watches[arm].blocks[split:])]
@@ -167,7 +167,7 @@ class ChangeDetector:
         return split if is_change else 0
 
     def _append(self, part: Part) -> None:
-        """The likeliest split is always at a corner, so the others are closed."""
+        """The likeliest split is always at a corner, so blocks are joined everywhere else."""
         watch = self._watches[part.arm]
         if watch.blocks and self._scale.is_impossible(watch.blocks[-1]):
             watch.blocks[-1] = joined(part.arm, [watch.blocks[-1], part])

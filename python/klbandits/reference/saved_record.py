@@ -91,7 +91,7 @@ class SavedRecord(Record):
             self._take_own_key()
 
     def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
-        """Unlike a pickle, a copy goes on with the draws of the original."""
+        """Unlike a pickle, a copy continues the original's draws."""
         self._rekey_if_forked()
         twin = memo[id(self)] = object.__new__(type(self))
         twin.__setstate__(copy.deepcopy(self.__reduce_ex__(2)[2], memo))

@@ -1,4 +1,4 @@
-"""Arms to and from the arrays in which the core, too, hands over its state."""
+"""Arms to and from the arrays that the core's snapshots use."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _FADED_WEIGHT = 1e10 * LEAST_COUNT**2  # of all the atoms that `forget` drops, b
 
 
 def split(number: Fraction) -> tuple[float, float]:
-    """A float and what it leaves, such that head + tail rounds to head, as the core requires."""
+    """A float and its remainder, such that head + tail rounds to head, as the core requires."""
     head = float(number)
     tail = float(number - Fraction(head))
     # The tail may have been rounded up to half a unit of the head, which then rounds to even.
@@ -67,7 +67,7 @@ class Kept:
         return low if self.has_squares and abs(low) > 1024 * (high - low) else 0.0
 
     def fill_squares(self, rewards: Arm | Part) -> None:
-        """For rewards saved without: what the squares are on average if the family is right."""
+        """For rewards saved without squares: their expected value under the family."""
         if self.family is None or not self.has_squares or rewards.count == 0:
             return
         low, high = (min(max(end, -1e140), 1e140) for end in self.reward_range)

@@ -36,7 +36,7 @@ class _TopTwoSampling(_Randomised, DivergencePolicy):
             for arm in arms
             if arm is not leader
         }
-        # Small counts have exact ties, such as 2 log 2 = log 4, which rounding must not settle.
+        # Small counts have exact ties, such as 2 log 2 = log 4, which rounding must not break.
         least = min(indices.values())
         tied = [arm for arm in indices if indices[arm] <= least + 1e-9 * (1 + abs(least))]
         challenger = min(tied, key=self._tie)

@@ -40,7 +40,7 @@ class Comparisons:
         return Rewards(self._family, arm.count, mean, law if self._has_laws else None, spread)
 
     def evidence(self, high: Arm, low: Arm, tolerance: float) -> float:
-        """That the first mean is above the second less `tolerance`, which may be negative."""
+        """The evidence that the first mean is above the second minus `tolerance`."""
         return evidence(
             self._rewards(high), self._rewards(low), self._means, tolerance / self._unit
         )
@@ -83,7 +83,7 @@ def verdict(
     tolerant = [beats(leader, rival, tolerance) for rival in rivals] if tolerance else plain
     reached = -math.expm1(min(math.log(len(ranked)) - min(tolerant, default=math.inf), 0.0)) + 0.0
 
-    # The strongest evidence against each arm. That of any witness but the leader counts half.
+    # The strongest evidence against each arm. E is halved for any witness but the leader.
     against, witnesses = [-math.inf], [leader]
     for rival, by_leader in zip(rivals, plain, strict=True):
         by_others = (beats(witness, rival, 0.0) - math.log(2) for witness in witnesses[1:])

@@ -26,7 +26,7 @@ from .history import (
 class _Block:
     parts: list[Part]
     rewards: int  # with those of arms that were removed
-    weight: float = 1.0  # what `forget` has left of each
+    weight: float = 1.0  # the product of the factors of `forget`
 
 
 class RewardWindow:
@@ -60,7 +60,7 @@ class RewardWindow:
         return [part for block in self._blocks for part in block.parts]
 
     def close_block(self) -> None:
-        """Nothing waits for that."""
+        """A window has nothing to finalise."""
 
     def add_block(
         self, parts: list[Part], blocking: Blocking, arms: list[Arm], t: float

@@ -1,4 +1,4 @@
-// Many inversions at once, with vector instructions. Each has the bits of the single call.
+// Many inversions at once, with vector instructions. Results equal those of single calls.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +30,7 @@ KLBANDITS_INLINE void invert_in_stages(const Kind& kind, const double* means, co
                                        double* ends, std::size_t size) {
   std::array<double, stage_size> level, odds, time, lost;
   for (std::size_t i = 0; i < size; ++i) {
-    // The family states its transfer, and gets no answer yet.
+    // Capture the family's equation here; it is solved below.
     invert<side>(kind, means[i], levels[i], [&](auto... problem) {
       const TransferEquation equation = ScaledTransfer(problem...).equation;
       level[i] = equation.level;

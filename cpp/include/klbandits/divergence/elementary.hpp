@@ -65,7 +65,7 @@ KLBANDITS_INLINE double log_one_plus(double x) {
   return exponent * log_two_head + (fraction + (exponent * log_two_tail - (second - third)));
 }
 
-/// What becomes of a unit mass that decays at rate 1.
+/// A unit mass after decaying at rate 1.
 struct Decay {
   double kept;    ///< exp(-time)
   double lost;    ///< 1 - exp(-time)

@@ -115,7 +115,7 @@ struct Gamma {
   friend bool operator==(const Gamma&, const Gamma&) = default;
 };
 
-/// RetryState times: gamma laws of shape 1.
+/// Waiting times: gamma laws of shape 1.
 struct Exponential {
   double divergence(double p, double q) const { return Gamma{1}.divergence(p, q); }
   template <class Solve = detail::SolveTransfer>

@@ -1,4 +1,4 @@
-// The natural side of each family, whose densities are exp(natural x - log_partition(natural)).
+// Each family by its natural parameter: the densities are exp(natural x - log_partition(natural)).
 //
 // As in families.hpp, nothing is checked. A natural parameter is at most `highest_natural`, except
 // in `log_partition`, which is infinite beyond; a tilt is finite.

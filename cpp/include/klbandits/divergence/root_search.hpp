@@ -8,7 +8,7 @@
 
 namespace klbandits::detail {
 
-/// What a monotone function f of z = log x says at one point.
+/// A monotone function f of z = log x, evaluated at one point.
 struct Probe {
   bool root_is_above;  ///< whether the root is at a larger x
   double newton;       ///< -f / f'

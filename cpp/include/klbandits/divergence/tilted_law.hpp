@@ -136,7 +136,7 @@ class TiltedLaw {
     double divergence, shift, variance;
   };
 
-  /// The divergence to the tilted law, its mean less this one's, and its variance.
+  /// The divergence to the tilted law, its mean minus this one's, and its variance.
   Moments tilted(double tilt) const {
     const double divergence = centred_cumulant(tilt);
     const LogSum total = measure_.log_total(natural_ + tilt);

@@ -161,8 +161,7 @@ class Allocation {
     return std::clamp(tally.pending + pulls - 1 - most, 0.0, pulls);
   }
 
-  /// At least the number of the arm's first `pulls` claims that are below `bar`, and at most an
-  /// eighth more.
+  /// Counts the arm's first `pulls` claims that are below `bar`, erring up by at most an eighth.
   double claims_below(const Claim& bar, std::size_t place, double pulls, const Step& step) {
     const auto has_as_many = [&](double count) {
       return count <= pulls && is_below(claim(place, pulls - count, step), bar);

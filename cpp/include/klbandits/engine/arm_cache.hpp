@@ -1,4 +1,4 @@
-// Where each arm waits between decisions. It is all cache: no decision depends on its history.
+// Each arm's place between decisions. It is only a cache: no decision depends on its history.
 #pragma once
 
 #include <bit>
@@ -18,8 +18,8 @@ namespace klbandits {
 /// Methods that take `policy` read its statistics and its order of ties.
 class ArmCache {
  public:
-  /// Calls ceiling_of(arm), in order, for the arms that have a reward and join no tie group. An
-  /// outlook's `last_growth` is heeded only with `tracks_growth`.
+  /// Calls ceiling_of(arm), in order, for the arms that have a reward and join no tie group. A
+  /// ceiling's `last_growth` is used only with `tracks_growth`.
   template <class CeilingOf>
   void rebuild(const Policy& policy, bool tracks_growth, CeilingOf&& ceiling_of) {
     const ArmStatistics& statistics = policy.statistics();
@@ -95,8 +95,8 @@ class ArmCache {
     return root.expiry < drive ? tree_.earliest() : no_arm;
   }
 
-  /// Gives the arm its ceiling. Where a waiting arm is found to have the same statistics, the two
-  /// share one. Otherwise the ceilings of a crowd of equals would all call them back in one round.
+  /// Sets the arm's ceiling. Arms found to have the same statistics share one, or many equal arms
+  /// would all need a new look in the same round.
   void set_bound(std::size_t arm, const TimedCeiling& ceiling, const Policy& policy) {
     std::uint32_t& slot = hash_slot(arm, policy.statistics());
     std::size_t other = slot;
@@ -110,7 +110,7 @@ class ArmCache {
     if (tracks_growth_) last_growths_.set(arm, {-infinity, ceiling.last_growth});
   }
 
-  /// Voids the ceilings that a discount has outrun.
+  /// Invalidates the ceilings that have expired under a discount.
   void void_faded_bounds(double growth) {
     while (tracks_growth_ && last_growths_.root().expiry < growth) {
       const std::size_t arm = last_growths_.earliest();
@@ -119,7 +119,7 @@ class ArmCache {
     }
   }
 
-  /// Most decisions follow one such call, and that arm is looked at first without the tree's help.
+  /// Most decisions follow one such call, so that arm is remembered outside the tree.
   void void_bound(std::size_t arm) {
     if (voided_ == no_arm) voided_ = arm;
     if (voided_ != arm) tree_.set(arm, unknown);
@@ -196,8 +196,7 @@ class ArmCache {
   ArmQueue untried_;
   ArmQueue suspended_;
   std::vector<Place> places_;
-  // By the hash of a tally, the last arm that was given a bound with it. Only a hint: it is
-  // checked.
+  // The last arm given a bound, by the hash of its tally. Only a hint: it is checked.
   std::vector<std::uint32_t> arms_by_hash_;
 };
 

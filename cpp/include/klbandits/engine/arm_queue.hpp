@@ -1,4 +1,4 @@
-// A set of arms that knows its first, in an order that the caller supplies on each change.
+// A priority queue of arms. The caller supplies the order on each change.
 #pragma once
 
 #include <cstddef>

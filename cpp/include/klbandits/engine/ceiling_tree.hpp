@@ -1,4 +1,4 @@
-// A tournament over the arms that knows the highest ceiling and the earliest expiry.
+// A tournament tree over the arms, for the highest ceiling and the earliest expiry.
 #pragma once
 
 #include <algorithm>
@@ -87,7 +87,7 @@ class CeilingTree {
             a.expiry < b.expiry ? a.expiry : b.expiry};
   }
 
-  /// The leftmost arm that has the root's value. Bits are compared sooner than doubles.
+  /// The leftmost arm that has the root's value. Comparing bits is faster than comparing doubles.
   [[nodiscard]] std::size_t source_of(double Entry::* field) const {
     const auto bits = [&](std::size_t i) { return detail::bits_of(nodes_[i].*field); };
     std::size_t i = 1;

@@ -63,7 +63,7 @@ class IndexComparator {
     return other;
   }
 
-  /// The bounds of the arms from `first` on. Those of an arm with no reward mean nothing.
+  /// The bounds of the arms from `first` on. They are undefined for an arm with no reward.
   void bound_many(std::size_t first, const Candidate& good, std::span<IndexBounds> bounds) const {
     if constexpr (BoundsManyIndices<Rule>) {
       const Benchmark benchmark{good.standing.arm, good.bracket.floor};
@@ -116,7 +116,7 @@ class IndexComparator {
            std::min(a.bracket.ceiling, b.bracket.ceiling);
   }
 
-  /// Refines whichever is less well known, since the other may hold a million rewards.
+  /// Refines the wider bounds first: solving the other may take a pass over a million rewards.
   bool prefers_closely(Candidate& a, Candidate& b) const {
     const std::size_t first = a.standing.arm;
     const std::size_t second = b.standing.arm;

@@ -1,5 +1,5 @@
-// The best mean, and for each arm a floor under its cost: its pulls times its distance from that.
-// So also a ceiling on its weight, exp(-cost).
+// The best mean, and a lower bound on each arm's cost: its pulls times its distance from that mean.
+// This also bounds its weight, exp(-cost), from above.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 
 namespace klbandits {
 
-/// It is all cache. A floor that has grown loose only makes its arm be looked at again.
+/// Only a cache: a loose floor just means that its arm is looked at again.
 class CostFloors {
  public:
   /// While the best mean is b >= lowest_best, the cost is at least cost - slope max(0, best - b).
@@ -41,7 +41,7 @@ class CostFloors {
     if (arm != leader_) above_others_ = std::max(above_others_, means_[arm]);
   }
 
-  /// Comes before the rest.
+  /// Call before the methods below.
   void prepare(const ArmStatistics& statistics) {
     if (!means_.empty()) return;
     means_.resize(statistics.size());
@@ -61,7 +61,7 @@ class CostFloors {
     weigh(arm, floor.best);
   }
 
-  /// By position, and at least exp(-cost) for each of `arms`. They are found anew only when the
+  /// By position, and at least exp(-cost) for each of `arms`. They are recomputed only when the
   /// best mean has fallen, or a discount has shrunk the counts, by more than was allowed for.
   std::span<const double> weights(Positions arms, double best, double growth) {
     if (best < least_best_ || growth > most_growth_) {

@@ -82,7 +82,7 @@ class IndexPolicy : public Policy {
     std::vector<Candidate> field(offer.size());
     for (std::size_t i = 0; i < field.size(); ++i) {
       note_work(8);
-      // Whether this one is passed over would depend on the arms that are left.
+      // Whether this arm is passed over would depend on which arms are left.
       if (is_passed_over(statistics(), offer[i], 0, 1)) return {};
       field[i] = statistics().has_reward(offer[i]) ? comparator.candidate(offer[i])
                                                    : Candidate{{offer[i]}};
@@ -163,7 +163,7 @@ class IndexPolicy : public Policy {
     }
   }
 
-  /// Of the arms besides `leader`, with a bar on the way up to `floor`.
+  /// Bounds the arms other than `leader`, with a bar part of the way up to `floor`.
   Rivals exact_rivals(const Candidate& leader, double floor,
                       const IndexComparator<Rule>& comparator) {
     if (allows_near_ties()) floor += near_tie_allowance * std::abs(floor);
@@ -184,13 +184,13 @@ class IndexPolicy : public Policy {
   static constexpr bool has_certificates = CertifiesLeads<Rule>;
 
   static constexpr std::size_t few_arms = 16;
-  // Of their distance to the leader, what a few rivals may use up before its certificate ends.
+  // The share of their distance to the leader that a few rivals may use up under its certificate.
   static constexpr double rivals_share = 0.35;
   static constexpr double rivals_share_while_pending = 0.1;
-  // So many additions keep the rounding of a slack within the millionth that it sets aside.
+  // Up to this many additions, a slack's rounding stays within the millionth set aside for it.
   static constexpr double longest_hold = 1e6;
 
-  /// A certificate looks ahead in time, and a user's function must see only the times that come.
+  /// A certificate looks ahead in time, and a user's function must see only real times.
   [[nodiscard]] bool can_hold_leads() const {
     if constexpr (has_certificates && HasSpec<Rule>) {
       return !drifts() && rule_.spec()["exploration"].template as<ExplorationFunction>() == nullptr;
@@ -199,7 +199,7 @@ class IndexPolicy : public Policy {
     }
   }
 
-  /// Its index hardly moves, so its certificate is long and repays more care.
+  /// Such a leader's index hardly moves, so its certificate is long and worth tightening.
   static bool is_settled(const Candidate& leader) { return leader.standing.pulls > 2e5; }
 
   [[nodiscard]] bool has_tree() const {
@@ -221,7 +221,7 @@ class IndexPolicy : public Policy {
       }
       return lines_.run(*this, offer, comparator);
     } catch (...) {
-      on_reset();  // A rule that fails leaves the caches half-way.
+      on_reset();  // A rule that fails leaves the caches inconsistent.
       throw;
     }
   }
@@ -236,7 +236,7 @@ class IndexPolicy : public Policy {
     return best.bracket.floor > -infinity ? std::optional(best) : std::nullopt;
   }
 
-  /// Of the arm that has just won among all.
+  /// `best` has just won among all arms.
   KLBANDITS_INLINE std::optional<Rivals> rivals_of(const Candidate& best,
                                                    const IndexComparator<Rule>& comparator) {
     if (has_tree()) return tree_.rivals();

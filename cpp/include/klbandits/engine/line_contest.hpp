@@ -119,7 +119,7 @@ class LineContest {
     double expiry = infinity;
     const auto visit = [&](std::span<const Line> lines) {
       for (const Line& line : lines) {
-        // A line that is flat at the bar gives NaN, which is passed over.
+        // A line that is flat at the bar gives NaN, which is ignored.
         const double crossing = line.drive + (bar - line.ceiling) / line.slope;
         expiry = detail::smaller(detail::smaller(crossing, line.expiry), expiry);
       }
@@ -138,7 +138,7 @@ class LineContest {
     return true;
   }
 
-  /// Where every line is valid.
+  /// Needs every line to be valid.
   Ranking rank_all(double drive) {
     Ranking ranking;
     const std::span<const Line> lines = lines_;
@@ -272,7 +272,7 @@ class LineContest {
   double expiry_ = -infinity;
   std::size_t leader_ = no_arm;
   std::size_t voided_ = no_arm;
-  // Of the last rank_all: the highest line but the leader's, and the steepest of all.
+  // From the last rank_all: the highest line but the leader's, and the steepest of all.
   double second_ = infinity;
   double steepest_ = 0;
   double ranked_at_ = 0;

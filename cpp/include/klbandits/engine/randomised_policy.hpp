@@ -1,12 +1,10 @@
 // What the randomised policies share: each arm draws a score, in arm order, and the largest wins.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "klbandits/policy/policy.hpp"
@@ -26,7 +24,7 @@ class RandomisedPolicy : public Policy {
   /// Whether `likely_lead` can succeed.
   [[nodiscard]] virtual bool has_likely_leads() const { return false; }
 
-  /// For a simulator that needs the law of the decisions and not their draws. No pull is pending.
+  /// For a simulator that needs only the distribution of the decisions. No pull may be pending.
   virtual LikelyLead likely_lead() { return {}; }
 
   /// The choice in a round with a challenge to the last likely lead, whose certificate still holds.
@@ -67,7 +65,7 @@ class RandomisedPolicy : public Policy {
     return best;
   }
 
-  /// Whether no arm goes first, if that is known at no cost.
+  /// True if it is known, at no cost, that no untried arm must go first.
   virtual bool is_past_first_pass() { return !first_pass_; }
 
   /// For each of two or more arms, the chance that its score wins. Leaves the generator alone.
@@ -126,7 +124,7 @@ class RandomisedPolicy : public Policy {
 
   const char* name_;
   bool first_pass_;
-  // Workspace for one decision, kept so that the next allocates nothing.
+  // Reused between decisions, to avoid allocation.
   std::vector<std::size_t> candidates_;
   std::vector<double> scores_;
 };

@@ -1,5 +1,5 @@
-// Of a large offer that keeps coming back, the few arms that are likely to win, and one line that
-// is above all the others. A winner among the few whose floor is above that line has won outright.
+// For a large offer that repeats: the few arms that are likely to win, and one line above all the
+// others. A winner among the few whose floor is above that line has won outright.
 #pragma once
 
 #include <algorithm>
@@ -22,13 +22,13 @@ class Shortlist {
     arms_.clear();
   }
 
-  /// The line no longer speaks for this arm, so it joins the few.
+  /// The line no longer bounds this arm, so it joins the shortlist.
   void note_change(std::size_t arm) {
     if (!arms_.empty()) add(arm);
   }
 
-  /// The few, or none if this offer has no shortlist. An arm that may be passed over would be
-  /// judged against the wrong average, so it too ends the list.
+  /// The shortlist, or nothing if this offer has no shortlist. An arm that may be passed over would
+  /// be judged against the wrong average, so it too ends the list.
   Positions arms_for(Positions offer, const ArmStatistics& statistics) {
     if (!std::ranges::equal(offer, offer_)) {
       offer_.assign(offer.begin(), offer.end());
@@ -46,7 +46,7 @@ class Shortlist {
     return others_.is_valid(drive) && others_.at(drive) < floor;
   }
 
-  /// After a contest of the whole offer. A new list costs about as much as a few of those.
+  /// Call after a contest of the whole offer. A new list costs about as much as a few contests.
   void renew(std::span<const CeilingLine> lines, double drive) {
     arms_.clear();
     if (++full_contests_ % 3 != 0) return;

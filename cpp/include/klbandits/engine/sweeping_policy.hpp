@@ -69,7 +69,7 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
 
   [[nodiscard]] bool is_ready() const { return is_sweeping_ && statistics().awaited() == 0; }
 
-  /// Keeps count of what sweeps have lately saved, or would have, and switches at either end.
+  /// Tracks what sweeps have recently saved, or would have, and switches mode at either limit.
   void note(std::size_t winner) {
     const double saved =
         (winner != last_winner_ ? sweeps_per_change : 0) - (statistics().t() - last_t_);
@@ -87,7 +87,7 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
       if (!statistics().has_reward(arm)) return;
       lines_[arm] = this->rule().line(statistics(), arm);
     }
-    Engine::on_reset();  // It drops its ceilings rather than keep them up for nothing.
+    Engine::on_reset();  // Its ceilings are not worth maintaining during sweeps.
     is_sweeping_ = true;
   }
 

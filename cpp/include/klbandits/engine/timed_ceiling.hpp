@@ -1,5 +1,5 @@
-// How high a waiting arm's ceiling is set, and so how long it lasts. A higher one lasts longer, but
-// calls the arm back sooner when the leader falls.
+// Sets a waiting arm's ceiling and its expiry. A higher ceiling lasts longer, but needs a new look
+// sooner when the leader falls.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +33,7 @@ inline TimedCeiling timed_ceiling_in_scaled_drive(IndexBounds bounds, double hea
   return timed_ceiling(bounds, headroom, drive * growth);
 }
 
-/// The same for any other that FollowsFading. The discount gets three quarters of the headroom.
+/// The same for any other rule that FollowsFading. The discount gets 3/4 of the headroom.
 inline TimedCeiling timed_ceiling_under_discount(const IndexBounds& bounds, double headroom,
                                                  double drive, double fading_slope, double growth) {
   if (bounds.reach < infinity) headroom = std::min(headroom, bounds.slope * bounds.reach);

@@ -1,8 +1,7 @@
 // Finds the best of many arms by looking at few.
 //
-// Each waiting arm has a ceiling, good until the drive passes its expiry. The last winner keeps the
-// lead if its floor is above them all; otherwise only the arms whose ceilings reach it are looked
-// at.
+// Each waiting arm has a ceiling, valid until the drive passes its expiry. The last winner keeps
+// the lead if its floor is above them all. Otherwise only arms whose ceilings reach it compete.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -38,7 +36,7 @@ class TreeContest {
     if (is_built_) cache_.void_faded_bounds(growth);
   }
 
-  /// The eligible arm with no reward that goes first, or no_arm. Comes before `run`.
+  /// The eligible arm with no reward that goes first, or no_arm. Call before `run`.
   std::size_t first_untried(const Policy& policy, const Comparator& comparator) {
     if (!is_built_) build(policy, comparator);
     const std::size_t untried = cache_.first_untried();
@@ -46,7 +44,7 @@ class TreeContest {
   }
 
   /// The best of the eligible arms that have a reward. An index of -infinity looks like no arm at
-  /// all here, so a result with such a floor settles nothing.
+  /// all here, so a result with that floor is inconclusive.
   Candidate run(const Policy& policy, const Comparator& comparator) {
     const Moment now = comparator.now();
     // A certificate ends a little short of the expiry that bounds it. Renew that ceiling now.
@@ -94,7 +92,7 @@ class TreeContest {
   /// How the ceilings allow for a discount.
   enum class Fading : std::uint8_t { none, as_drive, apart };
 
-  // From here on, bounding every arm in one pass is far cheaper than calling each from the tree.
+  // From this many arms, bounding all in one pass is far cheaper than taking each from the tree.
   static constexpr std::size_t many_arms = 2048;
   static constexpr std::size_t pass_size = 128;
 
@@ -159,7 +157,7 @@ class TreeContest {
     } else if (comparator.always_tie(best, rival)) {
       cache_.tie_with_leader(loser);
     } else {
-      // Its ceiling would call it back at once, so it sits out the rest of this contest.
+      // Its ceiling would make it a candidate again at once, so it waits until this contest ends.
       cache_.remove_bound(loser);
       close_losers_.push_back(static_cast<std::uint32_t>(loser));
     }

@@ -9,7 +9,7 @@
 
 namespace klbandits {
 
-/// Of one mean less another, in reward units. The estimate is NaN if an arm has no reward.
+/// One mean minus another, in reward units. The estimate is NaN if an arm has no reward.
 struct Difference {
   double estimate = 0;
   double lower = 0;
@@ -28,7 +28,7 @@ inline double proved_lead(const StandardUnits& units, const ArmStatistics& stati
     return std::max(least, 0.0) - threshold;
   };
 
-  // At the empirical means no bet has gained, so their difference is never proved.
+  // No factor exceeds 1 at the empirical means, so their difference is never proved.
   const Edge edge(units, first, second, 0);
   double open = (edge.up().count > 0 ? edge.up().mean : units.range.low) -
                 (edge.down().count > 0 ? edge.down().mean : units.range.high);
@@ -43,7 +43,7 @@ inline double proved_lead(const StandardUnits& units, const ArmStatistics& stati
     proved_excess = excess(proved);
   }
 
-  // False position with the Illinois rule. It may stop anywhere: `proved` always is.
+  // False position with the Illinois rule. It can stop at any step, since `proved` is always valid.
   double last = 0;
   for (int step = 0; step < 100; ++step) {
     const double lead = proved + (open - proved) * (proved_excess / (proved_excess - open_excess));
@@ -60,8 +60,8 @@ inline double proved_lead(const StandardUnits& units, const ArmStatistics& stati
 
 }  // namespace detail
 
-/// The mean of `arm` less that of `other`, whatever the direction. The chance that the interval
-/// ever misses it is at most 1 - confidence, if the arms do not drift. Both must be arms.
+/// The mean of `arm` minus that of `other`, in either direction. If the arms do not drift, the
+/// interval ever misses it with chance at most 1 - confidence. The positions are not checked.
 inline Difference difference(const ArmStatistics& statistics, std::size_t arm, std::size_t other,
                              double confidence = 0.95) {
   const double threshold = detail::threshold_of(2, detail::checked_confidence(confidence));

@@ -1,6 +1,6 @@
-// The evidence that one arm beats another less a tolerance: the least log E over the pairs of means
-// for which it does not. E is monotone in each mean, so the least is on the edge of that set. It is
-// divided by the larger of the two arms' dispersions.
+// The evidence that one arm beats another, within a tolerance: the minimum of log E over the pairs
+// of means where it does not, divided by the larger of the two dispersions. E is monotone in each
+// mean, so the minimum lies on the edge of that set.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +41,7 @@ class Edge {
     }
   }
 
-  /// The arm whose bets are on a mean above x, and the one whose bets are on a mean below y.
+  /// The arm tested for a mean above x, and the one tested for a mean below y.
   [[nodiscard]] const Factors& up() const { return *up_; }
   [[nodiscard]] const Factors& down() const { return *down_; }
   [[nodiscard]] double x_at(double point) const { return point + std::max(-tolerance_, 0.0); }
@@ -71,15 +71,15 @@ class Edge {
  private:
   static constexpr double farthest = 1e295;
   static constexpr double accuracy = 1e-9;
-  /// Where log E is not convex, its least is proved only to within this, which is given up.
+  /// Where log E is not convex, its minimum is proved only to within this, which is subtracted.
   static constexpr double margin_of_proof = 0.02;
 
-  /// The same of log E itself.
+  /// `least` before the division by the dispersion.
   [[nodiscard]] EdgeMinimum least_log(double floor, double cap) const {
     if (low_ > high_) return {tolerance_ > 0 ? cap : -infinity, low_};
     if (up_->count + down_->count == 0) return {0, low_};
     const double start = pooled();
-    // E at any one point is a ceiling on the least, and the largest likelihood ratio is one on E.
+    // E at any point bounds the minimum from above, and the largest likelihood ratio bounds E.
     if (up_->ceiling(x_at(start)) + down_->ceiling(y_at(start)) < floor - 1e-6) {
       return {-infinity, start};
     }
@@ -122,8 +122,8 @@ class Edge {
     return {a.peak + b.peak + std::log(total), slope, second / total - slope * slope};
   }
 
-  /// Newton's method inside a bracket. A convex function lies above its tangent, so its least is at
-  /// least value - |slope| * (the width of the bracket).
+  /// Newton's method inside a bracket. A convex function lies above its tangent, so its minimum is
+  /// at least value - |slope| * (the width of the bracket).
   [[nodiscard]] EdgeMinimum least_if_convex(double point, double floor, double cap) const {
     double below = low_, above = high_;
     double stride = standard_error();
@@ -138,7 +138,7 @@ class Edge {
       if (doubt <= accuracy || value - doubt >= cap) return {std::min(value - doubt, cap), point};
 
       double length = curvature > 0 ? std::abs(slope) / curvature : infinity;
-      // Once it is near, a step past the least closes the bracket.
+      // Close to the minimum, overshoot it to close the bracket.
       if (std::abs(slope) * length < accuracy / 4) length *= 2;
       // Where log E is nearly straight its curvature is rounding noise, and the steps too short.
       const bool is_bracketed = has_below && has_above;
@@ -178,8 +178,7 @@ class Edge {
                                 : left + (right - left) / 2;
   }
 
-  /// Branch and bound. On a cell, E is at least its value with x at the right end and y at the
-  /// left.
+  /// Branch and bound: on a cell, E is at least its value with x at the right and y at the left.
   [[nodiscard]] EdgeMinimum least_by_cells(double start, double floor, double cap) const {
     std::vector<double> points;
     EdgeMinimum best{infinity, start};
@@ -190,7 +189,7 @@ class Edge {
       points.push_back(point);
       return at;
     };
-    // The cells that are left run from `left` through these ends, the nearest last.
+    // The remaining cells run from `left` through these ends, the nearest last.
     const Probed first = visit(start);
     std::vector<Probed> ends{visit(high_), first};
     Probed left = visit(low_);

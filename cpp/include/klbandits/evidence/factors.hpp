@@ -1,4 +1,4 @@
-// One arm's part in a verdict: for each tilt, what a bet against a supposed mean has made of 1.
+// One arm's likelihood-ratio factors in a verdict, one for each tilt.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 
 namespace klbandits::detail {
 
-/// Units in which a family has no scale left, so that one set of tilts serves all rewards.
+/// Units that remove a family's scale, so that one set of tilts serves all rewards.
 class StandardUnits {
  public:
   explicit StandardUnits(const RewardModel& model) {
@@ -43,12 +43,12 @@ class StandardUnits {
   Family family;
   /// Where the means can lie.
   Bounds range;
-  /// The difference of rewards that is 1 here.
+  /// One standard unit, in reward units.
   double unit = 1;
   /// Whether the better arm has the smaller mean here.
   bool is_reversed = false;
 
-  /// Of the rewards that say something of the mean.
+  /// Counts only the rewards that are informative about the mean.
   [[nodiscard]] double count(const ArmStatistics& statistics, std::size_t arm) const {
     return statistics.has_only_zeros(arm) ? 0 : statistics.count(arm) * multiplicity_;
   }
@@ -60,7 +60,7 @@ class StandardUnits {
     return from(is_reversed ? statistics.mean(arm) : statistics.rescaled_mean(arm));
   }
 
-  /// Of a value in law units or, without laws, in those of the family.
+  /// Converts from law units or, without laws, from the family's units.
   [[nodiscard]] double from(double value) const { return (value - origin_) / divisor_; }
 
  private:
@@ -93,13 +93,13 @@ class StandardUnits {
   double multiplicity_ = 1;
 };
 
-/// The least mean that is searched in the exponential family.
+/// The smallest mean that is searched in the exponential family.
 inline constexpr double least_scale = 1e-300;
 
-/// The part that an arm plays in the claim to be proved.
+/// The arm's side in the claim to be proved.
 enum class Role : bool { worse, better };
 
-/// The factors of one arm as functions of its supposed mean x, in standard units. Each is the
+/// The factors of one arm as functions of its hypothesised mean x, in standard units. Each is the
 /// likelihood ratio of a law moved by the tilt to the law of mean x or, where the policy keeps the
 /// whole law, the product over the rewards X of (1 + c X) / (1 + c x), with c = exp(tilt) - 1.
 class Factors {
@@ -119,7 +119,7 @@ class Factors {
   double count;
   double mean;
   double dispersion;
-  /// 1 if the bets are on a mean above x, so that the factors fall as x rises; else -1.
+  /// 1 if the alternative is a mean above x, so that the factors fall as x rises; else -1.
   double side;
 
   /// Whether the logarithm of each factor is convex in x. Only then is there `slopes`.
@@ -172,8 +172,7 @@ class Factors {
  private:
   [[nodiscard]] bool is_bounded() const { return family_->as<Bernoulli>() != nullptr; }
 
-  // A mean near 1 is measured from 1, with the opposite bets: the same factors, and no
-  // cancellation.
+  // A mean near 1 is measured from 1 with the opposite bets, which avoids cancellation.
   [[nodiscard]] double facing(double x) const { return is_mirrored_ ? 1 - x : x; }
   [[nodiscard]] double tilt_sign() const { return is_mirrored_ ? -side : side; }
 
@@ -221,7 +220,7 @@ class Factors {
     });
   }
 
-  /// In the next two the moved law has the mean x exp(tilt).
+  /// In the next two, the tilted law has mean x exp(tilt).
   [[nodiscard]] PerTilt exponential_logs(double x) const {
     return per_tilt([this, &tilts = Mixture::get().tilts, &c = opposite_bets(),
                      ratio = std::min(mean / x, 1e200)](std::size_t i) {
@@ -229,7 +228,7 @@ class Factors {
     });
   }
 
-  /// Written around the nearer end of the chance of a failure, as for a mean near 1.
+  /// Uses the smaller of the chances of success and failure, to avoid cancellation.
   [[nodiscard]] PerTilt negative_binomial_logs(double r, double x) const {
     const bool is_large = x > r;
     return per_tilt([this, &tilts = Mixture::get().tilts, &c = is_large ? opposite_bets() : bets(),

@@ -49,8 +49,8 @@ inline double family_threshold(const Family& family, double count, double risk) 
     return (1 + 1 / count) * (std::log1p(count) / 2 - std::log(risk));
   }
   // A mixture over the alternative's divergence from the true mean, valid in any family. The
-  // threshold is the fixed point of this increasing map, and every value above it is safe too.
-  // The start is above it at any confidence that a double can hold.
+  // threshold is the fixed point of this increasing map, and every value above it is safe too. The
+  // start is above it at any representable confidence.
   for (double threshold = 1e4;;) {
     const double level = threshold / count;
     const double rarity = 1 + std::log1p(1 / level);
@@ -63,7 +63,7 @@ inline double family_threshold(const Family& family, double count, double risk) 
 /// The widest K_inf interval of any law within the bounds that has the arm's moments.
 ///
 /// log(1 - lambda (x - q)) has a negative third derivative, so of all laws with a given mean and
-/// variance, the one with two values, one of them the upper bound, has the least K_inf. On two
+/// variance, the one with two values, one of them the upper bound, has the smallest K_inf. On two
 /// values K_inf is kl. With no variance known, the two values are the bounds.
 inline Interval interval_from_moments(const ArmStatistics& statistics, std::size_t arm,
                                       double level) {

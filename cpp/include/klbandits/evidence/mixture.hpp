@@ -1,5 +1,5 @@
-// The mixture behind a verdict: E = sum over (i, j) of weight(i, j) A_i B_j, where A_i bets at tilt
-// i that one mean is above x, and B_j at tilt j that another is below y. See docs/verdict-proof.md.
+// The mixture behind a verdict: E = sum over (i, j) of weight(i, j) A_i B_j. The factor A_i tests
+// at tilt i for one mean above x, and B_j for another below y. See docs/verdict-proof.md.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,7 @@ struct Mixture {
 
   static double power(std::size_t i) { return static_cast<double>(i) - 28; }
 
-  /// Most on equal tilts, which suit an even split, and on effects of a few tenths in log odds.
+  /// Favours equal tilts, which suit an even split, and effects of a few tenths in log odds.
   static double main_weight(std::size_t i, std::size_t j) {
     const double size = (power(std::max(i, j)) - centre) / width;
     const double ratio = (power(i) - power(j)) / imbalance;

@@ -21,7 +21,7 @@ namespace klbandits {
 struct Verdict {
   /// The arm with the best mean; none before any reward.
   std::optional<std::size_t> best;
-  /// Whether `best` is proved to beat every other arm, less the tolerance.
+  /// Whether `best` is proved to beat every other arm, within the tolerance.
   bool decided = false;
   /// The arms not proved worse than some other, best first.
   std::vector<std::size_t> contenders;
@@ -38,7 +38,7 @@ inline double checked_tolerance(double tolerance) {
   return tolerance;
 }
 
-/// The evidence that decides a verdict on so many arms.
+/// The evidence needed to decide a verdict among `arms` arms.
 inline double threshold_of(std::size_t arms, double confidence) {
   return std::log(static_cast<double>(arms)) - std::log1p(-confidence);
 }
@@ -46,7 +46,7 @@ inline double threshold_of(std::size_t arms, double confidence) {
 /// With this much evidence beyond log(arms), the confidence reached rounds to 1.
 inline constexpr double evidence_for_certainty = 38;
 
-/// What arms are ordered by: the better mean, then more rewards. Arms with no reward come last.
+/// The sort key of arms: the better mean, then more rewards. Arms with no reward come last.
 struct Merit {
   double mean = -infinity, count = 0;
 
@@ -80,7 +80,7 @@ class Witnesses {
   Witnesses(const StandardUnits& units, const ArmStatistics& statistics)
       : units_(&units), statistics_(&statistics) {}
 
-  /// To be called on the arms in order, best first.
+  /// Call on each arm in order, best first.
   void consider(std::size_t arm) {
     const double count = statistics_->count(arm);
     if (count == 0 || (factors_.size() >= 8 && count <= 1.25 * most_rewards_)) return;
@@ -90,7 +90,7 @@ class Witnesses {
 
   [[nodiscard]] const Factors& leader() const { return factors_.front(); }
 
-  /// The strongest evidence against `rival`, given the leader's. That of another counts half.
+  /// The strongest evidence against `rival`, given the leader's. Another arm's E is halved.
   [[nodiscard]] double against(const Factors& rival, double strongest, double floor,
                                double cap) const {
     constexpr double half = std::numbers::ln2;
@@ -109,8 +109,8 @@ class Witnesses {
   double most_rewards_ = 0;
 };
 
-/// The evidence that puts an arm out: threshold + log c, for the least c that leaves at most c
-/// arms in. `against` has an entry for every arm.
+/// The evidence that eliminates an arm: threshold + log c, for the smallest c that leaves at most c
+/// arms. `against` has an entry for every arm.
 inline double threshold_to_leave(std::vector<double> against, double threshold) {
   std::ranges::sort(against);
   std::size_t left = 1;
@@ -119,7 +119,7 @@ inline double threshold_to_leave(std::vector<double> against, double threshold) 
   return needed();
 }
 
-/// A whole number from `least` up that just suffices, to four digits; infinite if 2^53 does not.
+/// The smallest sufficient whole number from `least` up, to four digits; infinite beyond 2^53.
 template <class Suffices>
 double least_sufficient(double least, const Suffices& suffices) {
   double enough = least;
@@ -193,7 +193,7 @@ inline Verdict verdict(const ArmStatistics& statistics, double confidence = 0.95
 }
 
 /// The further rewards that a verdict will take if the empirical laws stay as they are, split
-/// evenly between the best arm and those that it has not beaten. Infinite if no end is in sight.
+/// evenly between the best arm and those that it has not beaten. Infinite if no number suffices.
 inline double rewards_to_verdict(const ArmStatistics& statistics, double confidence = 0.95,
                                  double tolerance = 0) {
   using detail::Factors;

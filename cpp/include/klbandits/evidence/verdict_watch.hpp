@@ -1,4 +1,4 @@
-// Asks whether a verdict is decided after every reward, at a small part of a verdict's cost.
+// Checks after every reward whether a verdict is decided, far more cheaply than `verdict`.
 #pragma once
 
 #include <algorithm>
@@ -38,7 +38,7 @@ class VerdictWatch {
     return best;
   }
 
-  /// The looks so far that no certificate could answer.
+  /// How many calls of `winner` no certificate could answer.
   [[nodiscard]] std::size_t searches() const { return searches_; }
 
  private:
@@ -59,7 +59,7 @@ class VerdictWatch {
     detail::Merit merit;
     /// In standard units.
     double count = 0, mean = 0;
-    /// That the verdict is not decided for this arm; kept for whenever it is the best.
+    /// Proves that this arm has not won. It is kept for whenever the arm is the best.
     std::optional<Certificate> certificate;
   };
 
@@ -91,7 +91,7 @@ class VerdictWatch {
             statistics.dispersion(down.arm) >= dispersion);
   }
 
-  /// The other arms, in the order in which they are likely to be unbeaten.
+  /// The other arms, most likely to be unbeaten first.
   [[nodiscard]] std::vector<std::size_t> rivals_of(const ArmStatistics& statistics,
                                                    std::size_t best) const {
     const double bar =
@@ -116,7 +116,7 @@ class VerdictWatch {
     for (const std::size_t arm : rivals_of(statistics, best)) {
       const detail::Factors rival(units, statistics, arm, detail::Role::worse);
       const detail::Edge edge(units, leader, rival, tolerance_ / units.unit);
-      // A point well below the threshold serves as well as the least, and is found sooner.
+      // Any point well below the threshold will do, and is found sooner than the minimum.
       const auto [least, point] = edge.least(threshold - 1, threshold);
       if (least >= threshold) continue;
       const auto arms = leader.side > 0 ? std::array{best, arm} : std::array{arm, best};
@@ -135,7 +135,7 @@ class VerdictWatch {
     std::array logs{factors[0]->logs(means[0]), factors[1]->logs(means[1])};
     const auto value = [&] { return log_mixture(ScaledFactors(logs[0]), ScaledFactors(logs[1])); };
     const double before = value();
-    // Of the room that the dispersion leaves, half is for its own fall.
+    // Half of the room that the dispersion gives is set aside in case it falls.
     const double dispersion =
         std::max(1.0, (std::max(before / threshold, 0.0) + edge.dispersion()) / 2);
     const double slack = dispersion * threshold - before;

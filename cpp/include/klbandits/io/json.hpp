@@ -36,7 +36,7 @@ inline void check_state_size(std::size_t bytes) {
   refuse("the size of a state", "at most 2^28 bytes", static_cast<double>(bytes));
 }
 
-/// Whether `given` is from before some arm was added or removed.
+/// Whether `given` predates the addition or removal of some arm.
 inline bool is_out_of_date(std::span<const ArmLabel> given, std::span<const ArmLabel> own) {
   if (given.size() != own.size()) return true;
   const std::set known(own.begin(), own.end());

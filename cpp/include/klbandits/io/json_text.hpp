@@ -1,4 +1,4 @@
-// JSON text to and from nlohmann/json, on Python's terms: a field may not be repeated, a NUL does
+// JSON text to and from nlohmann/json, by Python's rules: a field may not be repeated, a NUL does
 // not end the text, and a string may hold half of a surrogate pair, as a file's name can.
 //
 // nlohmann/json refuses such a half. So inside a document, each is spelled out as the six
@@ -65,8 +65,7 @@ inline std::string with_surrogates_encoded(std::string_view spelled) {
   return label;
 }
 
-/// A pass that builds nothing. The parser's own callback takes quadratic time over a list of
-/// objects.
+/// Checks for repeated fields. The parser's own callback is quadratic in a list of objects.
 class UniqueFields {
  public:
   bool start_object(std::size_t /*size*/) {

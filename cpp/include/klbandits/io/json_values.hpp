@@ -1,4 +1,4 @@
-// How saved state spells numbers, labels and options, and the checks of their shape.
+// The JSON forms of numbers, labels and options, and their validation.
 #pragma once
 
 #include <charconv>
@@ -10,7 +10,6 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "klbandits/io/json_text.hpp"

@@ -12,8 +12,7 @@
 
 namespace klbandits {
 
-/// At least one atom. Values are finite, sorted and distinct; weights are positive, of finite
-/// total.
+/// At least one atom, with finite, sorted, distinct values and positive weights of finite total.
 struct Atoms {
   std::span<const double> values, weights;
 };

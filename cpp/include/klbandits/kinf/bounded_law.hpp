@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cmath>
 
 #include "klbandits/divergence/elementary.hpp"
 #include "klbandits/divergence/root_search.hpp"

@@ -35,7 +35,7 @@ class EmpiricalLaw {
     sample_.add(value, weight);
     if (anchor_.dual == 0) return;
     anchor_.add(value, weight.head);
-    // By now, an anchor that nobody reads has cost more than a new one would.
+    // Maintaining an unused anchor has now cost more than a new one would.
     if (++anchor_.unread_additions > sample_.size() + 64) anchor_ = {};
   }
 
@@ -71,7 +71,7 @@ class EmpiricalLaw {
 
   [[nodiscard]] const Sample& sample() const { return sample_; }
 
-  /// Rises with every change: what was computed at another revision is void.
+  /// Rises with every change: results from another revision are stale.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
 
   /// Bounds that also hold for what solve_kinf returns. `target` lies between the law's mean and

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -22,7 +21,7 @@ struct Atom {
 
 class Sample {
  public:
-  /// Sorts only to merge repeated values, so that the memory follows the distinct ones. On
+  /// Sorts only to merge repeated values, so that memory is proportional to the distinct ones. On
   /// continuous rewards that is never, and the amortised cost is O(1).
   void add(double value, DoubleDouble weight) {
     value += 0.0;  // turns -0 into 0
@@ -40,8 +39,8 @@ class Sample {
     if (has_doubled && waiting >= values_.size() && shows_repeats()) settle();
   }
 
-  /// Multiplies every weight. Drops the atoms that fall below `least`, and those that add less than
-  /// 1e-30 both to the total weight and to the total distance from `zero`: no double can see them.
+  /// Multiplies every weight. Drops atoms that fall below `least`, and those that add under 1e-30
+  /// both to the total weight and to the total distance from `zero`, which no double would show.
   void scale(DoubleDouble factor, double least, double zero) {
     settle();
     const auto distance = [&](std::size_t i) { return weights_[i] * std::abs(values_[i] - zero); };
@@ -207,7 +206,7 @@ class Sample {
     resize(last + 1);
   }
 
-  // Mutable because settling changes the layout and not the law.
+  // Mutable because `settle` changes the layout, not the law.
   mutable std::vector<double> values_;
   mutable std::vector<double> weights_;
   mutable std::vector<double> tails_;

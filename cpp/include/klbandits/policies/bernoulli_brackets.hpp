@@ -20,7 +20,7 @@ namespace klbandits::detail {
 
 class TangentPlane {
  public:
-  /// Its errors are NaN.
+  /// No plane: `error` gives NaN.
   TangentPlane() = default;
 
   /// Where `mean` has the index `point`, for 0 <= mean < point < 1.
@@ -80,8 +80,7 @@ class BernoulliBrackets {
     return bounds && !sharp ? *bounds : move_plane(plane, mean, f, per_pull);
   }
 
-  /// One plane, through the good arm, shows that most arms are below it. The others are solved with
-  /// vector instructions.
+  /// One plane through the good arm rules out most arms. The rest are solved by vector code.
   static void bracket_many(const ArmStatistics& statistics, std::size_t first, double f,
                            Benchmark good, std::span<IndexBounds> bounds) {
     const double bar = good.floor;
@@ -109,10 +108,10 @@ class BernoulliBrackets {
   }
 
  private:
-  // Arms may share a plane, since any is true of all. So many stay in the processor's cache.
+  // Arms can share a plane, since each is valid for all. This many fit in the processor's cache.
   static constexpr std::size_t most_planes = 8192;
 
-  /// Nothing unless their distance is a small part of what one more pull does to the index.
+  /// Returns nothing unless the bounds are much closer than the effect of one more pull.
   KLBANDITS_INLINE static std::optional<IndexBounds> close_bounds(const TangentPlane& plane,
                                                                   double mean, double f,
                                                                   double per_pull) {

@@ -1,5 +1,4 @@
-// A whole policy from a formula. Nothing is known of the formula, so every decision evaluates it
-// for every arm on offer.
+// A policy from a formula, which every decision evaluates for every arm on offer.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +8,6 @@
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -73,7 +71,7 @@ class CustomIndex final : public Policy {
     recorded_ += count;
   }
 
-  /// Of two places in `tried_`: the larger index, then the larger mean, then the order of ties.
+  /// Compares places in `tried_`: the larger index, then the larger mean, then the order of ties.
   [[nodiscard]] bool is_better(std::size_t i, std::size_t j) const {
     if (indices_[i] != indices_[j]) return indices_[i] > indices_[j];
     return means_[i] != means_[j] ? means_[i] > means_[j] : order().precedes(tried_[i], tried_[j]);
@@ -113,9 +111,9 @@ class CustomIndex final : public Policy {
   }
 
   IndexFormula formula_;
-  // Only to name the round in a message, which t cannot where rewards are forgotten.
+  // The round number for error messages. t cannot serve, since rewards may be forgotten.
   double recorded_ = 0;
-  // Workspace for one decision, kept so that the next allocates nothing.
+  // Reused between decisions, to avoid allocation.
   std::vector<std::size_t> tried_;
   std::vector<double> means_;
   std::vector<double> pulls_;

@@ -28,7 +28,7 @@ class FamilyDistance {
   explicit FamilyDistance(const Family& family = {}, std::optional<Bounds> bounds = {})
       : model_(RewardModel::of_family(family, bounds)) {}
 
-  /// Of a policy whose kind is `kind` with this distance.
+  /// The spec of a policy of this `kind` that uses this distance.
   [[nodiscard]] PolicySpec spec(const std::string& kind) const {
     return spec_with_family(kind, model_);
   }
@@ -75,7 +75,7 @@ class EmpiricalDistance {
   explicit EmpiricalDistance(Bounds bounds = {}, std::size_t bins = 0)
       : model_(RewardModel::empirical(bounds, bins).with_law_near_zero()) {}
 
-  /// Of a policy whose kind is `kind` with a family's distance.
+  /// `kind` is the name of the policy's variant for a family.
   [[nodiscard]] PolicySpec spec(const std::string& kind) const {
     return spec_of("Empirical" + kind, model_);
   }

@@ -18,9 +18,8 @@
 
 namespace klbandits {
 
-/// Chooses an arm with probability proportional to exp(-cost). The cost is the arm's pulls times
-/// its divergence from the best mean on offer. The score is a Gumbel variable less the cost, whose
-/// largest has just that law.
+/// Chooses an arm with probability proportional to exp(-cost), by the Gumbel-max trick. The cost is
+/// the arm's pulls times its divergence from the best mean on offer.
 template <class Distance>
 class DivergenceSampling : public RandomisedPolicy {
  public:
@@ -97,7 +96,7 @@ class DivergenceSampling : public RandomisedPolicy {
     return !floors_.has_untried();
   }
 
-  /// Returns the least and the most that the cost can be.
+  /// Returns a lower and an upper bound on the cost.
   std::pair<double, double> renew_floor(std::size_t arm, double best) {
     const DistanceRange range = Distance::range(statistics(), arm, best, false);
     const double pulls = statistics().pulls(arm);
@@ -174,7 +173,7 @@ class DivergenceSampling : public RandomisedPolicy {
   }
 
   CostFloors floors_;
-  // Workspace for one decision, kept so that the next allocates nothing.
+  // Reused between decisions, to avoid allocation.
   std::vector<std::uint64_t> words_;
   std::vector<Finalist> finalists_;
 };

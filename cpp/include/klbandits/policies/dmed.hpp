@@ -26,7 +26,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return std::make_unique<DmedPolicy>(*this);
   }
 
-  /// A list is drawn up after whichever reward empties the last one.
+  /// A new list is made after whichever reward empties the last one.
   [[nodiscard]] bool ignores_order() const override { return false; }
   [[nodiscard]] bool reviews_arms() const override { return true; }
 
@@ -64,8 +64,8 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return 0;
   }
 
-  /// Rewards under a certificate come in any grouping, and a part of them may list other arms. Only
-  /// the list after them all is true, so each part starts from an empty one.
+  /// Rewards under a certificate come in any grouping, and an early group may list other arms. Only
+  /// the list after the last group is right, so each group starts from an empty one.
   void on_reward(std::size_t arm, double reward, double count) override {
     Base::on_reward(arm, reward, count);
     if (arm != certified_) certified_ = no_arm;
@@ -122,7 +122,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   void renew_empty_list() {
     const ArmStatistics& statistics = this->statistics();
     alone_ = no_arm;
-    // From where the last search ended, so that a list's rewards cost one pass in all.
+    // Resumes the last search, so that all the rewards of one list cost one pass.
     for (std::size_t left = statistics.size(); left > 0; --left, ++searched_) {
       if (searched_ >= statistics.size()) searched_ = 0;
       if (is_listed(searched_) || !statistics.has_reward(searched_)) return;
@@ -151,7 +151,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   }
 
   std::vector<int> is_listed_;  // 0 or 1 per arm: std::vector<bool> is slower
-  // The one arm of a list that has just been drawn up, and the arm of the last certificate.
+  // The only arm of a list that was just made, and the arm of the last certificate.
   std::size_t alone_ = no_arm;
   std::size_t certified_ = no_arm;
   std::size_t searched_ = 0;

@@ -1,7 +1,6 @@
 // Empirical KL-UCB: the largest q with N K_inf(law, q) <= f (Maillard, Munos & Stoltz 2011).
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>

@@ -44,7 +44,7 @@ class FamilyBrackets {
 
  private:
   /// The index as a function of the level, near level = d(mean, point). It depends on the family
-  /// alone, so no reward voids it.
+  /// alone, so no reward invalidates it.
   struct Tangent {
     double mean = 0;
     double point = 0;

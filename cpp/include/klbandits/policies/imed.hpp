@@ -68,8 +68,7 @@ class ImedRule {
     if (statistics.awaited() == 0 || means_.root().ceiling < top) return no_arm;
     std::size_t best = no_arm;
     double best_mean = -infinity;
-    // Where rescaling cannot round two means together, a later arm loses a tie of those in the
-    // tree.
+    // If rescaling cannot round two means together, a tie in the tree goes to the earlier arm.
     const bool is_in_order = policy.order().ties() == Ties::first &&
                              (statistics.model().origin == 0 && statistics.model().unit == 1);
     const auto is_promising = [&](CeilingTree::Entry entry) {
@@ -101,7 +100,7 @@ class ImedRule {
     const double pulls = std::min(wanted, std::exp(-rivals.bar) * (1 - margin) - standing.pulls);
     const RewardModel& model = statistics.model();
     if (mean == model.rescale(model.best_reward())) return {0, model.best_reward(), pulls};
-    // No index is rounded here, only a mean, which errs a thousand times less.
+    // No index is rounded here, only a mean, whose error is a thousand times smaller.
     const double least = std::max(means_.highest_without(standing.arm), -rivals.expiry) +
                          rounding_of_certificate(model, std::abs(mean)) / 64;
     if (!(mean > least)) return {};

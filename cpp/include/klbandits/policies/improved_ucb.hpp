@@ -35,7 +35,7 @@ class ImprovedUcb final : public Policy {
   [[nodiscard]] bool reviews_arms() const override { return true; }
 
  protected:
-  /// The last active arm is pulled for good.
+  /// The last active arm is pulled from then on.
   CertifiedChoice choose_and_certify(double wanted) override {
     const bool is_settled = active_arms() == 1 && statistics().awaited() == 0 &&
                             first_untried(Offer(statistics())) == no_arm;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -114,8 +113,8 @@ inline PolicyMakers policy_makers() {
 
 }  // namespace detail
 
-/// A policy with no reward. Options that the spec leaves out have their defaults. An unknown kind,
-/// an option that the kind does not take and a bad value throw std::invalid_argument.
+/// Makes a policy with no rewards. Options that the spec leaves out have their defaults. An unknown
+/// kind, an option that the kind does not take and a bad value throw std::invalid_argument.
 inline std::unique_ptr<Policy> make_policy(const PolicySpec& spec, std::size_t arms,
                                            std::optional<std::uint64_t> seed = std::nullopt) {
   static const detail::PolicyMakers makers = detail::policy_makers();

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "klbandits/engine/randomised_policy.hpp"
@@ -34,13 +33,13 @@ class Npts final : public RandomisedPolicy {
   }
 
   /// The weights of equal rewards add up to a gamma variable. The two samplers use the generator
-  /// differently, so the rounding of a count that `forget` has brought to 1 must not choose.
+  /// differently, so a count within rounding of 1 is treated as 1.
   static double draw_weight(Generator& source, double count) {
     if (count < 1 - 1e-9 || count > 1 + 1e-9) return draw_gamma(source, count);
     return draw_exponential(source);
   }
 
-  /// The weighted mean less the upper bound. Arms right at the bound draw lots, above all others.
+  /// The weighted mean minus the upper bound. Arms at the bound score above all others, at random.
   double draw_score(std::size_t arm, Generator& source) const {
     const Atoms atoms = statistics().law(arm).sample().atoms();
     const double high = statistics().law_bounds().high;

@@ -1,5 +1,4 @@
-// What the rules of the form mean + bonus(f / N) share: the drive, ceilings in time and the
-// certificate of a lead.
+// Shared by rules of the form mean + bonus(f / N): the drive, ceilings and lead certificates.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +15,7 @@ class OptimisticRule {
   static constexpr bool falls_with_pulls = true;
   static constexpr bool ignores_offer = true;
 
-  /// Before the policy's direction is applied. Formulas go by the model of the statistics.
+  /// The policy's direction is not applied here, so formulas use the model of the statistics.
   [[nodiscard]] const RewardModel& model() const { return model_; }
 
   double drive(const ArmStatistics& /*statistics*/, const Offer& /*offer*/, double t) {
@@ -32,7 +31,7 @@ class OptimisticRule {
   /// concave in f, so an f that falls by decay m / N costs bonus decay / f more on each pull.
   ///
   /// Rivals that take M rounds to climb to the bar are still (bar - start)(1 - m / M) below it
-  /// after m. N times that is lent to the slack, and paid back over those rounds.
+  /// after m. N times that is added to the slack, and taken back over those rounds.
   [[nodiscard]] KLBANDITS_INLINE LeadCertificate certify_lead(const ArmStatistics& statistics,
                                                               Standing standing, Moment now,
                                                               const IndexBounds& bracket,

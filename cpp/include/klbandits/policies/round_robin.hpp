@@ -83,7 +83,7 @@ class RoundRobin final : public Policy {
     return level;
   }
 
-  /// Raises every arm to the highest level of pulls that `count` pays for.
+  /// Raises every arm to the highest level of pulls that `count` allows.
   double reserve_ahead(double count, const Offer& offer, const Poll& /*poll*/) override {
     const auto lacking = [&](std::size_t i, double level) {
       return std::max(0.0, level - statistics().pulls(offer[i]));

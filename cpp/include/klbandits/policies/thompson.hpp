@@ -76,7 +76,7 @@ class Thompson final : public RandomisedPolicy {
     });
   }
 
-  /// Kept where no draw overflows, even in a restored state.
+  /// Held large enough that no draw overflows, even in a restored state.
   [[nodiscard]] double count_of(std::size_t arm) const {
     return std::max(statistics().count(arm), 1e-150);
   }
@@ -135,7 +135,7 @@ class Thompson final : public RandomisedPolicy {
     return {leader, certificate_of_mean(count, mean, room), -std::expm1(log_no_challenge)};
   }
 
-  /// Finds the first arm whose cover is hit. Those before it drew below the bar, and so have lost.
+  /// Finds the first arm whose envelope is hit. Earlier arms drew below the bar, so they lost.
   std::size_t settle_challenge(const LikelyLead& lead) override {
     double rest = draw_uniform(generator()) * lead.challenge_chance;
     double no_hit = 1;
@@ -162,9 +162,8 @@ class Thompson final : public RandomisedPolicy {
     });
   }
 
-  /// That the leader's mean falls by at most `room`. Successes are drawn from the rewards, and in M
-  /// of them stray by at most sqrt(M risk_exponent / 2) (Hoeffding): that gets half the
-  /// slack.
+  /// Certifies that the leader's mean falls by at most `room`. Successes drawn for M rewards stray
+  /// by at most sqrt(M risk_exponent / 2) (Hoeffding), which takes half of the slack.
   [[nodiscard]] LeadCertificate certificate_of_mean(double count, double mean, double room) const {
     const RewardModel& model = statistics().model();
     const double threshold = mean - room + rounding_of_certificate(model, std::abs(mean));
@@ -173,7 +172,7 @@ class Thompson final : public RandomisedPolicy {
     return make_certificate(model, slack / 2, threshold, slack * slack / (2 * risk_exponent));
   }
 
-  /// Successes and counts are rounded apart, so the first are held to the second.
+  /// Successes and counts are rounded separately, so the successes are capped at the count.
   void set_successes(std::size_t arm, double successes) {
     const double count = statistics().count(arm);
     successes = successes_[arm] = std::min(successes, count);
@@ -255,7 +254,7 @@ class Thompson final : public RandomisedPolicy {
   // Bernoulli only. The posteriors follow the successes, and spare each draw a square root.
   std::vector<double> successes_;
   std::vector<BetaPosterior> betas_;
-  // Of the last likely lead.
+  // From the last call of likely_lead.
   std::vector<TailEnvelope> envelopes_;
 };
 

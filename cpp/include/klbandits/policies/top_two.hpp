@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -42,7 +41,7 @@ class TopTwoSampling : public RandomisedPolicy {
   [[nodiscard]] double tolerance() const { return tolerance_; }
 
  private:
-  // Small counts have exact ties, such as 2 log 2 = log 4, which rounding must not settle.
+  // Small counts have exact ties, such as 2 log 2 = log 4, which rounding must not break.
   static constexpr double tie_width = 1e-9;
   // Below this, a share of the cost would be a ratio of rounding errors.
   static constexpr double least_cost = 1e-12;
@@ -53,7 +52,7 @@ class TopTwoSampling : public RandomisedPolicy {
     double leader_chance;
   };
 
-  /// Of two or more arms.
+  /// Needs two or more arms.
   [[nodiscard]] Pair top_two(Arms arms) const {
     rivals_.resize(arms.size());
     std::size_t leader = 0;
@@ -115,7 +114,7 @@ class TopTwoSampling : public RandomisedPolicy {
   };
 
   double tolerance_;
-  // Workspace for one decision, kept so that the next allocates nothing.
+  // Reused between decisions, to avoid allocation.
   mutable std::vector<Rival> rivals_;
 };
 
@@ -213,7 +212,7 @@ class EmpiricalTopTwo final : public TopTwoSampling {
   }
 
  private:
-  /// Of a law rescaled to [0, 1]. With 106 bits, the order of the rewards leaves no trace.
+  /// Moments of a law rescaled to [0, 1]. With 106 bits, the order of rewards does not matter.
   struct Moments {
     DoubleDouble weight, sum, squares;
     std::optional<double> last_variance;

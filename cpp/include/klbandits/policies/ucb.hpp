@@ -75,8 +75,7 @@ class UcbRule : public OptimisticRule {
 /// mean + sqrt(2 V log t / N) + 3 log t / N (Audibert, Munos & Szepesvari 2009).
 ///
 /// N times the index is the sum of the rewards, plus a term that rises with t and with the sum of
-/// squared deviations. No reward lowers that sum, so the shared certificate holds whatever the
-/// rewards.
+/// squared deviations. No reward lowers that sum, so the shared certificate always holds.
 class UcbVarianceRule : public OptimisticRule {
  public:
   explicit UcbVarianceRule(Bounds bounds = {})

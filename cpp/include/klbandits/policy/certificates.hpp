@@ -7,17 +7,16 @@
 
 namespace klbandits {
 
-/// Shortcuts keep this distance from an index, relative to its scale. Where policies use them, the
-/// solvers err ten times less (test_engine_margin.py); kinf_range adds its own allowance.
+/// The relative safety margin of every shortcut. Where policies use the solvers, their error is ten
+/// times smaller (test_engine_margin.py); kinf_range adds its own allowance.
 inline constexpr double margin = 1e-12;
 
-/// Indices within 1e-11 of each other are a near-tie, where either arm is right. This much of that,
-/// less the margins, is what a certificate may pass over where it is allowed to.
+/// Indices within 1e-11 of each other are a near-tie, where either arm is right. This is 1e-11
+/// minus the margins: how far a certificate may overrun where near-ties are allowed.
 inline constexpr double near_tie_allowance = 8e-12;
 
-/// A shortcut of aggregate sampling may be wrong with a chance of exp(-this) a round. Three such
-/// chances over 2^53 rounds are below 2^-64, which bounds a run's total variation from its true
-/// law.
+/// An aggregate shortcut may fail with chance exp(-this) a round. Three such chances over 2^53
+/// rounds are below 2^-64, which bounds a run's total variation from its true law.
 inline constexpr double risk_exponent = 82.2;
 
 /// floor <= index <= ceiling, and while the arm waits and the drive rises by at most `reach`,
@@ -29,13 +28,11 @@ struct IndexBounds {
   double reach = 0;
 };
 
-/// What the engine knows of the leader's rivals: no index of theirs is above `bar` as long as the
-/// drive is at most `expiry`.
+/// No rival's index is above `bar` while the drive is at most `expiry`.
 struct Rivals {
   double bar = 0;
   double expiry = 0;
-  /// If lower than `bar`: they also stay under the straight line from this, at the present drive,
-  /// to `bar` at `expiry`.
+  /// If below `bar`, they also stay under the line from this, now, to `bar` at `expiry`.
   double start = infinity;
 };
 
@@ -47,7 +44,7 @@ struct LeadCertificate {
   double slack = 0;
   double threshold = 0;
   double pulls = 0;
-  /// `pulls` is as small as it is because a rival's ceiling then expires.
+  /// Whether `pulls` is limited by the expiry of a rival's ceiling.
   bool ends_with_expiry = false;
 };
 
@@ -66,7 +63,7 @@ struct PendingLead {
   }
 };
 
-/// The bounds of an index that has been solved. Its rounding errors are relative to `scale`.
+/// Bounds around a solved index, whose rounding error is relative to `scale`.
 inline IndexBounds around(double index, double scale, double slope = 0, double reach = 0) {
   const double rounding = std::isfinite(index) ? margin * scale : 0;
   return {index - rounding, index + rounding, slope, reach};
@@ -78,7 +75,7 @@ inline double rounding_of_certificate(const RewardModel& model, double scale) {
                            : margin * (scale + std::abs(model.origin / model.unit));
 }
 
-/// From rescaled units. A millionth of the slack covers the rounding of its running total.
+/// Converts from rescaled units. A millionth of the slack covers the rounding of its running total.
 inline LeadCertificate make_certificate(const RewardModel& model, double slack, double threshold,
                                         double pulls) {
   return {slack * std::abs(model.unit) * (1 - 1e-6), model.origin + model.unit * threshold, pulls};

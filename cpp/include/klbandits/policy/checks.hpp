@@ -37,7 +37,7 @@ inline void check_rewards(const ArmStatistics& statistics, const EqualRewards& r
   if (rewards.count != 1) check_count("count", rewards.count);
 }
 
-/// Comes after check_rewards. Returns the weighted count, which must fit on top of `t`.
+/// Call after check_rewards. Returns the weighted count, which must fit on top of `t`.
 inline double checked_weighted_count(const EqualRewards& rewards, double t) {
   if (!(rewards.weight > 0 && rewards.weight < infinity)) {
     refuse("weight", "positive and finite", rewards.weight);

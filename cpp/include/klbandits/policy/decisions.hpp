@@ -1,4 +1,4 @@
-// An arm to pull, with what else a policy can say of that decision.
+// A chosen arm, with its certificate or its probability.
 #pragma once
 
 #include <cstddef>

@@ -85,7 +85,7 @@ class Exploration {
     return kind_ >= Kind::minimax ? std::optional(horizon_) : std::nullopt;
   }
 
-  /// The one number through which time acts on f: f itself, log t, or 0.
+  /// The number that carries f's dependence on time: f itself, log t, or 0.
   double drive(double t) {
     t = std::max(t, 1.0);
     if (t != last_t_) {

@@ -17,19 +17,18 @@ namespace klbandits {
 struct Moment {
   /// Rewards recorded plus pulls pending.
   double t = 0;
-  /// A number of the rule's choice. While an arm waits, its index is a non-decreasing function of
-  /// the drive alone.
+  /// Chosen by the rule. A waiting arm's index is a non-decreasing function of this alone.
   double drive = 0;
 };
 
-/// An arm that has a reward, with what its index takes for N: its count plus its pending pulls.
+/// An arm that has a reward, and its N: its count plus its pending pulls.
 struct Standing {
   std::size_t arm = no_arm;
   double pulls = 0;
 };
 
-/// The least that a rule provides. `index` is the definition: a pure function, in rescaled units,
-/// that is never NaN, which the engine refuses. The largest wins.
+/// The required members. `index` is the definition: a pure function, in rescaled units, whose
+/// largest value wins. The engine refuses NaN.
 template <class Rule>
 concept IndexRule =
     std::copyable<Rule> && requires(Rule rule, const ArmStatistics& statistics, const Offer& offer,
@@ -39,7 +38,7 @@ concept IndexRule =
       { rule.index(statistics, standing, now) } -> std::same_as<double>;
     };
 
-/// No comparison can place such an arm, so the engine's trees would lose it.
+/// NaN cannot be ordered, so the engine's trees would lose the arm.
 [[noreturn]] KLBANDITS_OUTLINE inline void refuse_nan_index(Standing standing) {
   throw std::invalid_argument("the index of arm " + std::to_string(standing.arm) +
                               " is NaN, with " + to_text(standing.pulls) + " pulls");
@@ -103,12 +102,12 @@ concept KnowsSaturation = requires(Rule rule, const ArmStatistics& statistics, s
   { rule.is_saturated(statistics, arm) } -> std::convertible_to<bool>;
 };
 
-/// `reset` comes before the first use, and after anything may have changed.
+/// `reset` is called before the first use, and after anything may have changed.
 template <class Rule>
 concept HearsOfResets =
     requires(Rule rule, const ArmStatistics& statistics) { rule.reset(statistics); };
 
-/// `changed` comes after one arm's statistics have changed.
+/// `changed` is called after one arm's statistics have changed.
 template <class Rule>
 concept HearsOfChanges = requires(Rule rule, const ArmStatistics& statistics, std::size_t arm) {
   rule.changed(statistics, arm);
@@ -152,7 +151,7 @@ concept HasSpec = requires(const Rule rule) {
   { rule.spec() } -> std::convertible_to<PolicySpec>;
 };
 
-/// A member with the name of a hook has that hook's signature too, or it would be ignored.
+/// A member named like a hook must have its signature, or it would be silently ignored.
 template <class Rule>
 concept HasWellTypedHooks = (BoundsIndices<Rule> || !requires { &Rule::bracket; }) &&
                             (CertifiesLeads<Rule> || !requires { &Rule::certify_lead; }) &&

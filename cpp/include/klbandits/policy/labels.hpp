@@ -16,7 +16,7 @@
 
 namespace klbandits {
 
-/// What Python calls an arm: text or an integer. 7 and "7" are different arms.
+/// An arm's label in Python: text or an integer. 7 and "7" are different arms.
 struct ArmLabel {
   /// For an integer, its digits: Python's can be of any size.
   std::string text;

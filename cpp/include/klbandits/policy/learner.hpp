@@ -1,5 +1,4 @@
-// The half of a policy that takes in rewards, and says what follows from them alone.
-// policy.hpp has the other half, which decides, and the errors of both.
+// The half of a policy that records rewards. policy.hpp has the half that decides.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +31,7 @@ class Learner : public StatisticsListener {
   /// The latest 100 alarms of a Restart, oldest first.
   [[nodiscard]] std::vector<Change> changes() const { return memory_.changes(); }
 
-  /// None, unless the policy was loaded or has been given some. They move with their arms.
+  /// Empty unless the policy was loaded or given labels. They move with their arms.
   [[nodiscard]] const std::vector<ArmLabel>& labels() const { return labels_; }
 
   void set_labels(std::vector<ArmLabel> labels) {
@@ -45,12 +44,12 @@ class Learner : public StatisticsListener {
     return klbandits::intervals(statistics_, confidence);
   }
 
-  /// Which arm is best, and whether it is proved to beat every other less `tolerance`.
+  /// Which arm is best, and whether it is proved to beat every other, within `tolerance`.
   [[nodiscard]] Verdict verdict(double confidence = 0.95, double tolerance = 0) const {
     return klbandits::verdict(steady_statistics(), confidence, tolerance);
   }
 
-  /// The mean of `arm` less that of `other`, with an interval that holds at all times.
+  /// The mean of `arm` minus that of `other`, with an interval that holds at all times.
   [[nodiscard]] Difference difference(std::size_t arm, std::size_t other,
                                       double confidence = 0.95) const {
     check_arm(statistics_, std::max(arm, other));
@@ -63,16 +62,16 @@ class Learner : public StatisticsListener {
     return statistics_;
   }
 
-  /// For a drift, one call is one block, as is one of update_many.
+  /// For a drift, each call is one block, as is each call of update_many.
   void update(std::size_t arm, double reward) { take({arm, reward, 1}, Blocking::whole); }
 
-  /// Calls of this one on the same arm, with no decision between, are one block: see docs/drift.md.
+  /// Consecutive calls on one arm, with no decision between, form one block: see docs/drift.md.
   void update(std::size_t arm, double reward, double count) {
     take({arm, reward, count}, blocking_of(arm, count));
   }
 
-  /// Either of the two above, by whether there is a `count`. The reward counts count x `weight`
-  /// times, and settles `count` pending pulls. A Window or a Restart takes no weight but 1.
+  /// As above, with a weight: the reward counts count x `weight` times, and settles `count` pending
+  /// pulls. A Window or a Restart throws Unsupported for a weight other than 1.
   void update(std::size_t arm, double reward, std::optional<double> count, double weight) {
     const EqualRewards rewards{arm, reward, count.value_or(1), weight};
     const Blocking blocking = count ? blocking_of(arm, *count) : Blocking::whole;
@@ -93,7 +92,7 @@ class Learner : public StatisticsListener {
   /// Whether one reward can take a pass over the arms.
   [[nodiscard]] virtual bool reviews_arms() const { return false; }
 
-  /// About how many arms, atoms and parts a copy has to make.
+  /// Roughly the cost of a copy: the number of arms, atoms and parts.
   [[nodiscard]] std::size_t items_held() const {
     std::size_t items = statistics_.size() + memory_.parts_in_window();
     if (statistics_.model().keeps != Keeps::law) return items;
@@ -103,7 +102,7 @@ class Learner : public StatisticsListener {
     return items;
   }
 
-  /// For a run that asks for no verdict and no interval: stops keeping what only those need.
+  /// Stops keeping what only verdicts and intervals need.
   void keep_only_for_decisions() {
     if (!drifts()) statistics_.drop_squares();
   }
@@ -113,7 +112,7 @@ class Learner : public StatisticsListener {
     return statistics_.model().keeps == Keeps::mean && !statistics_.has_squares();
   }
 
-  /// Whether the policy is left in the same state, in law, however rewards are ordered and grouped.
+  /// Whether the distribution of the policy's state is the same for any order of the rewards.
   [[nodiscard]] virtual bool ignores_order() const { return !drifts(); }
 
   void cancel(std::size_t arm, double count = 1) {
@@ -133,7 +132,7 @@ class Learner : public StatisticsListener {
     }
   }
 
-  /// Appends an arm with no reward. Among labels, it gets the first free number from its position.
+  /// Appends an arm. If arms have labels, it gets the first free number from its position on.
   void add_arm() {
     options_.check_arms(statistics_.size() + 1);
     if (!labels_.empty()) {
@@ -206,7 +205,7 @@ class Learner : public StatisticsListener {
         options_(options),
         memory_(options.drift, statistics_.model(), arms) {}
 
-  /// For the holder of a certificate, who has checked the rewards: as update on each.
+  /// Records each reward without checking it. Only the simulator calls this, under a certificate.
   void update_certified(std::size_t arm, std::span<const double> rewards) {
     if (rewards.empty()) return;
     if (statistics_.model().keeps == Keeps::mean && !takes_totals()) {
@@ -282,7 +281,7 @@ class Learner : public StatisticsListener {
     memory_.end_block(blocking, statistics_);
   }
 
-  /// A block does not discount itself, so the open one gets back the share that it has just lost.
+  /// A block does not discount itself, so the open one gets back the share that it just lost.
   KLBANDITS_OUTLINE void undo_discount(std::size_t arm, double share) {
     const auto& [totals, law] = memory_.discounted_block();
     statistics_.add_share(arm, share, totals.count, totals.sum, totals.squares, law);
@@ -293,7 +292,7 @@ class Learner : public StatisticsListener {
     for (const auto& [arm, successes] : replaced) on_replaced(arm, successes);
   }
 
-  /// The one way in for a reward.
+  /// Records an unweighted reward.
   KLBANDITS_INLINE void record(const EqualRewards& rewards) {
     if (rewards.count == 0) return;
     statistics_.record(rewards.arm, rewards.value, rewards.count);

@@ -1,4 +1,4 @@
-// How a policy hears that its statistics have changed, to keep its caches and schedule in step.
+// Hooks that tell a policy its statistics have changed, so that it can update its own state.
 #pragma once
 
 #include <cstddef>
@@ -22,8 +22,8 @@ class StatisticsListener {
   StatisticsListener& operator=(StatisticsListener&&) = default;
 
   // Called after the statistics have changed: on_change for one arm, which may have lost all its
-  // rewards, and on_reset for anything at all. Every new reward goes through on_reward, whose
-  // `reward` is NaN for those that came under a certificate.
+  // rewards, and on_reset for anything at all. New rewards go through on_reward, where `reward` is
+  // NaN for those that the simulator records in bulk.
   virtual void on_change(std::size_t /*arm*/) {}
   virtual void on_reset() {}
   virtual void on_reward(std::size_t arm, double /*reward*/, double /*count*/) { on_change(arm); }
@@ -35,15 +35,15 @@ class StatisticsListener {
   virtual void on_forget(double /*factor*/) { on_reset(); }
   /// A discount has multiplied every count by one factor: see ArmStatistics::fade.
   virtual void on_fade() {}
-  /// A discount has given an open block back the weight that it took, and so many successes.
+  /// The discount on an open block was undone, which gave the arm these successes back.
   virtual void on_discount_undone(std::size_t arm, double /*successes*/) { on_change(arm); }
   virtual void on_merge(const Policy& /*other*/, std::span<const std::size_t> /*places*/) {
     on_reset();
   }
 
   // With a Window or a Restart, each block ends with on_replaced for every arm that has lost
-  // rewards, and then on_block_end. `successes` adds up latest_successes, which is asked after each
-  // on_reward, over the rewards that are left.
+  // rewards, and then on_block_end. `successes` is the sum of latest_successes, read after each
+  // on_reward, over the remaining rewards.
   virtual void on_replaced(std::size_t arm, double /*successes*/) { on_change(arm); }
   virtual void on_block_end() {}
   [[nodiscard]] virtual double latest_successes() const { return 0; }

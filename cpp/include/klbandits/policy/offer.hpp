@@ -21,12 +21,11 @@ inline constexpr std::size_t no_arm = std::numeric_limits<std::uint32_t>::max();
 
 using Positions = std::span<const std::size_t>;
 
-/// The arms to choose among, in any order and with repeats ignored. The default is every arm, which
-/// an empty list is not.
+/// The arms to choose among, in any order, repeats ignored. The default is all; none is an error.
 struct Among : Positions {
   Among() : is_every_arm(true) {}
 
-  /// From whatever makes a span.
+  /// Takes the arguments of any constructor of a span.
   template <class First, class... Rest>
     requires(!std::same_as<std::remove_cvref_t<First>, Among> &&
              std::constructible_from<Positions, First, Rest...>)
@@ -64,7 +63,7 @@ class Offer {
  public:
   explicit Offer(const ArmStatistics& statistics) : statistics_(&statistics) {}
 
-  /// `among` and `room`, where they are sorted if need be, must outlive the offer.
+  /// `among` and `workspace`, which is used for sorting, must outlive the offer.
   Offer(const ArmStatistics& statistics, Positions among, std::vector<std::size_t>& workspace)
       : statistics_(&statistics) {
     if (among.empty()) throw std::invalid_argument("among must name at least one arm");
@@ -98,7 +97,7 @@ class Offer {
   template <class Visit>
   KLBANDITS_INLINE void for_each_eligible(Visit&& visit) const {
     const double total = awaited();
-    const Positions some = some_;  // Copies, which no visit can be suspected of changing.
+    const Positions some = some_;  // Local copies can stay in registers across visits.
     const std::size_t count = size();
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t arm = some.empty() ? i : some[i];
@@ -117,8 +116,7 @@ class Offer {
   }
 
  private:
-  /// By the top bits of differences, so that it is vectorised. It says no if a position has that
-  /// bit.
+  /// Tests the top bits of differences, which vectorises. False if a position has that bit.
   static bool is_increasing(Positions among) {
     std::size_t bits = among.front();
     for (std::size_t i = 1; i < among.size(); ++i) bits |= among[i] | (among[i] - among[i - 1] - 1);

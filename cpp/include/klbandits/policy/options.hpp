@@ -1,4 +1,4 @@
-// The options that every policy takes, and how a spec spells them.
+// The options that every policy takes, and their form in a spec.
 #pragma once
 
 #include <algorithm>
@@ -17,8 +17,8 @@ namespace klbandits {
 
 struct PolicyOptions {
   Ties ties = Ties::first;
-  /// It starts the policy's state, and is no part of its spec. Without one, a policy draws its own
-  /// numbers, also once it has been loaded or forked.
+  /// Part of the initial state, not of the spec. Without a seed, each policy draws different
+  /// numbers, also after loading or a fork.
   std::optional<std::uint64_t> seed = std::nullopt;
   Direction direction = Direction::maximize;
   /// With this chance for each arm on offer, a decision is uniform among them.
@@ -53,7 +53,7 @@ struct PolicyOptions {
   /// Whether the rule's choice is the decision, and only an arm's own rewards change it.
   [[nodiscard]] bool allow_certificates() const { return min_share == 0 && !drift; }
 
-  /// The chance of one of so many arms on offer, to which the policy's own rule gives `chance`.
+  /// An arm's chance under min_share, given its `chance` under the rule and the size of the offer.
   [[nodiscard]] double with_floor(double chance, std::size_t arms) const {
     return min_share + std::max(1 - min_share * static_cast<double>(arms), 0.0) * chance;
   }
@@ -64,7 +64,7 @@ struct PolicyOptions {
     return drift ? std::get_if<Kind>(&*drift) : nullptr;
   }
 
-  /// Returns `arms`, or throws std::invalid_argument unless a policy can have so many.
+  /// Returns `arms`, or throws std::invalid_argument unless a policy can have that many.
   std::size_t check_arms(std::size_t arms) const {  // NOLINT(modernize-use-nodiscard)
     if (arms < 1 || arms > most_arms) {
       throw std::invalid_argument("arms must number 1 to 10000000, not " + std::to_string(arms));

@@ -1,9 +1,7 @@
-// What every policy can do: a Learner that also decides. Arms are positions. A policy has one
-// owner: it takes no locks.
+// The base of every policy: a Learner that also decides. Arms are positions. It takes no locks.
 //
-// Every method checks its arguments before it changes anything, and throws std::out_of_range for an
-// unknown arm, std::invalid_argument for another bad value, and Unsupported where a policy has no
-// such notion.
+// Methods check their arguments before changing anything. They throw std::out_of_range for an
+// unknown arm, std::invalid_argument for another bad value, or Unsupported.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +11,6 @@
 #include <memory>
 #include <span>
 #include <stdexcept>
-#include <string>
 #include <typeinfo>
 #include <utility>
 #include <vector>
@@ -138,8 +135,8 @@ class Policy : public Learner {
     return choose_and_certify(std::min(wanted, rounds - 1));
   }
 
-  /// So many decisions from now on, each with its reward or its pending pull, retry no arm that has
-  /// paid only 0 so far: their t stays below exp(its count / zeros_per_log).
+  /// How many decisions from now on, each with its reward or pending pull, are sure not to retry an
+  /// arm that has paid only 0: those whose t is below exp(its count / zeros_per_log).
   [[nodiscard]] double rounds_without_retry() const {
     if (!may_retry_zeros()) return infinity;
     const double last = std::exp(statistics_.fewest_zeros() / detail::zeros_per_log);
@@ -150,7 +147,7 @@ class Policy : public Learner {
   /// the leader is within rounding of a rival would otherwise each need a decision.
   void allow_near_ties() { allows_near_ties_ = true; }
 
-  /// Whether lead gives certificates as a rule.
+  /// Whether `lead` normally gives certificates.
   [[nodiscard]] bool certifies_leads() const {
     return options_.allow_certificates() && can_certify();
   }
@@ -268,13 +265,13 @@ class Policy : public Learner {
   virtual CertifiedChoice choose_and_certify(double /*wanted*/) { return {select(), {}}; }
   [[nodiscard]] virtual bool can_certify() const { return false; }
 
-  // The defaults of the next two are those of a deterministic policy.
+  // The next two default to a deterministic policy.
   virtual double chance_of(std::size_t arm, const Offer& offer, bool was_chosen) {
     return was_chosen || choose(offer) == arm ? 1 : 0;
   }
   virtual std::vector<double> choice_law(const Offer& offer) { return certainty_of(choose(offer)); }
 
-  /// May hold at once what the first few of `count` reserves would. Returns how many.
+  /// May make the first few of `count` reserves in one step. Returns how many.
   virtual double reserve_ahead(double /*count*/, const Offer& /*offer*/, const Poll& /*poll*/) {
     return 0;
   }
@@ -282,7 +279,7 @@ class Policy : public Learner {
   /// False for a rule that would pull an arm of zeros as often as any other.
   [[nodiscard]] virtual bool needs_retries_of_zeros() const { return true; }
 
-  /// The most reserves that one call makes in turn.
+  /// The most reserves that one call will make one by one.
   [[nodiscard]] virtual double most_steps(const Offer& /*offer*/) const { return 1e9; }
 
   /// What the policy keeps besides its statistics, in the form in which it is saved.
@@ -297,7 +294,7 @@ class Policy : public Learner {
   [[nodiscard]] bool allows_near_ties() const { return allows_near_ties_; }
   Generator& generator() { return generator_; }
 
-  /// Without a seed, the child of a fork takes a key of its own. Comes before any draw.
+  /// Call before any draw. Without a seed, the child of a fork takes a new key.
   KLBANDITS_INLINE void rekey_if_forked() {
     if (has_forked()) [[unlikely]] {
       take_own_key();
@@ -320,7 +317,7 @@ class Policy : public Learner {
     throw Unsupported("a policy with drift has no merge: its rewards have no common clock");
   }
 
-  /// The one way out for a decision.
+  /// Applies min_share, then the retries, then the rule.
   KLBANDITS_INLINE std::size_t decide(const Offer& offer) {
     if (is_plain_) return choose(offer);
     begin_decision();
@@ -329,7 +326,7 @@ class Policy : public Learner {
     return arm != no_arm ? arm : choose(offer);
   }
 
-  /// Whether nothing goes ahead of `choose` in so many decisions, so that its shortcuts hold.
+  /// Whether `choose` alone makes that many decisions, so that its shortcuts are valid.
   bool rule_decides(double decisions) {
     if (may_retry_zeros()) statistics_.recount_zeros();
     return options_.min_share == 0 && memory_.detector() == nullptr &&
@@ -389,8 +386,8 @@ class Policy : public Learner {
     generator_.seek(position);
   }
 
-  bool is_plain_;          // No option has anything to do before `choose`.
-  std::uint64_t process_;  // whose key it has; 0 with a seed
+  bool is_plain_;          // No option acts before `choose`.
+  std::uint64_t process_;  // the process that owns the key; 0 with a seed
   TieOrder order_;
   Generator generator_;
   std::vector<std::size_t> sorted_offer_;

@@ -1,4 +1,4 @@
-// Pulls that go ahead of the policy's own rule, which would leave an arm alone for too long.
+// Forced pulls of arms that the policy's own rule would neglect for too long.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ inline double zeros_allowed(const ArmStatistics& statistics) {
   return zeros_per_log * std::log(std::max(statistics.clock(), 1.0));
 }
 
-/// The eligible one that is due and has the fewest pulls, or no_arm. Untried arms go first.
+/// The eligible arm that is due and has the fewest pulls, or no_arm. Untried arms go first.
 KLBANDITS_OUTLINE inline std::size_t zero_arm_to_retry(const Offer& offer,
                                                        ArmStatistics& statistics,
                                                        const TieOrder& order) {

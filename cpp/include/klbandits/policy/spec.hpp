@@ -1,8 +1,6 @@
-// The one description of a policy: its kind and its options, under the names that Python gives
-// them. Construction, saving and the check before a merge all go by it.
+// A policy's kind and options, under their Python names. Construction, saving and merging use it.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <map>
 #include <optional>
@@ -27,7 +25,7 @@ using ExplorationFunction = std::function<double(double)>;
 struct IndexQuery {
   /// Rescaled, so that larger is better.
   std::span<const double> means;
-  /// With pending pulls, as is t, which is at least 1.
+  /// These and t include pending pulls. t is at least 1.
   std::span<const double> pulls;
   double t = 1;
   /// Counted from 1, for messages.

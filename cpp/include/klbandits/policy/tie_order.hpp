@@ -1,4 +1,4 @@
-// The order that settles exact ties: the arms' own, or a seeded shuffle of it.
+// The order that breaks exact ties: the arms' own, or a seeded shuffle of it.
 #pragma once
 
 #include <cstddef>

@@ -1,8 +1,8 @@
-// Thompson sampling's beliefs about an arm's mean.
+// Thompson sampling's posteriors of an arm's mean.
 //
 // Each kind has an axis, an increasing function of the mean, on which its density is smooth and
 // log-concave. Its members are:
-//   draw(source, budget) a draw, on some increasing scale that the beliefs of its kind share, with
+//   draw(source, budget) a draw, on some increasing scale shared by posteriors of its kind, with
 //                        the budget of a series of gamma draws (see GammaSampler);
 //   axis_of_draw(draw), axis_of_mean(mean)   where these lie on the axis; the mean is rescaled
 //   mode()               where the density peaks on the axis;
@@ -24,7 +24,7 @@ namespace klbandits {
 
 namespace detail {
 
-/// exp(x) - 1 - x; merely huge above 700.
+/// exp(x) - 1 - x; x is capped at 700.
 inline double exp_excess(double x) { return x < -700 ? -1 - x : decay(-std::min(x, 700.0)).excess; }
 
 /// The log of the highest density of log X, where X is a gamma variable.

@@ -1,4 +1,4 @@
-// The part of a posterior that lies far above its mode, under a cover that is easy to draw from.
+// The part of a posterior that lies far above its mode, under an envelope for rejection sampling.
 #pragma once
 
 #include <algorithm>
@@ -21,11 +21,11 @@ class TailEnvelope {
     if (rate_ > 0) mass_ = std::min(1.0, std::exp(posterior.log_peak() + log_fall_) / rate_);
   }
 
-  /// At least the posterior's mass beyond `start`. It is 1 where there is no cover.
+  /// At least the posterior's mass beyond `start`. It is 1 where there is no envelope.
   [[nodiscard]] double mass() const { return mass_; }
 
-  /// Given an event of chance mass(): a point of the tail, or -infinity for a draw below it. Over
-  /// all, each point of the tail then has just its density.
+  /// Conditional on an event of chance mass(): a point of the tail, or -infinity for a draw below
+  /// it. Unconditionally, each point of the tail then has exactly its density.
   template <class Posterior, class Source>
   double draw(const Posterior& posterior, Source& source) const {
     const double excess = draw_exponential(source);

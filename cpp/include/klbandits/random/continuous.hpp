@@ -43,9 +43,8 @@ double draw_exponential(Source& source) {
 
 namespace detail {
 
-/// Layers of equal area that cover exp(-x^2 / 2) on x >= 0. Layer i is widths[i] wide and lies
-/// between heights[i] and heights[i + 1]; the part of layer 0 beyond tail_start stands for the
-/// tail.
+/// Layers of equal area that cover exp(-x^2 / 2) on x >= 0. Layer i is widths[i] wide, from
+/// heights[i] to heights[i + 1]. The part of layer 0 beyond tail_start stands for the tail.
 struct Ziggurat {
   static constexpr std::size_t layers = 256;
   static constexpr double tail_start = 3.654152885361009;

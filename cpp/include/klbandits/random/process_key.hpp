@@ -1,4 +1,4 @@
-// Keys for policies that have no seed: each its own, and another in the child of a fork.
+// Keys for unseeded policies: different for each, and changed in the child of a fork.
 #pragma once
 
 #include <atomic>
@@ -29,7 +29,7 @@ inline std::uint64_t process_word() {
   return known_process_word.compare_exchange_strong(word, drawn) ? drawn : word;
 }
 
-/// What a key becomes in this process.
+/// Derives this process's key from an inherited one.
 inline Key in_this_process(Key key) {
   const Block words = philox({key[0], key[1], 0, purpose::process_keys}, {process_word(), 0});
   return {words[0], words[1]};

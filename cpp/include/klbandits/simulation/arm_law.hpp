@@ -80,8 +80,7 @@ class ArmLaw {
     double scale;
   };
 
-  /// Bernstein's inequality for a bounded loss; the others are in Boucheron, Lugosi and Massart
-  /// 2013.
+  /// Bernstein's inequality for a bounded loss; for the others, Boucheron, Lugosi and Massart 2013.
   SubGamma losses(double sign) const {
     if (kind_ == Kind::gaussian) return {first_ * first_, 0};
     if (kind_ == Kind::poisson) return {mean_, sign > 0 ? 0 : 1.0 / 3};
@@ -122,8 +121,7 @@ class ArmLaw {
     throw std::logic_error("a sum of beta rewards cannot be drawn at once");
   }
 
-  /// Calls take(value, count), with whole counts above 0, for `draws` rewards in all. A value may
-  /// come more than once.
+  /// Calls take(value, count), with counts above 0, for `draws` rewards in all. Values may repeat.
   template <class Take>
   void draw_counts(Generator& generator, std::uint64_t draws, Take&& take) const {
     if (kind_ == Kind::discrete) return atoms_->draw_counts(generator, draws, take);

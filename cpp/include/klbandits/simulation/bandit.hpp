@@ -15,7 +15,7 @@
 
 namespace klbandits {
 
-/// The round of what does not happen.
+/// The round of an event that never happens.
 inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
 /// A law for each arm, from round `start` until the next phase starts.

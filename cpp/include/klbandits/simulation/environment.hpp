@@ -1,4 +1,4 @@
-// What one run meets: the laws at each round, and when each reward arrives.
+// One run's environment: the laws at each round, and when each reward arrives.
 #pragma once
 
 #include <algorithm>

@@ -46,7 +46,7 @@ class EventLoop {
     return arm;
   }
 
-  /// Chooses `rounds` times with reserve, and leaves the rewards owed.
+  /// Chooses `rounds` times with reserve, and leaves the pulls pending.
   template <class Note>
   void reserve(std::int64_t rounds, Note&& note) {
     if (std::cmp_less(rounds, policy_->statistics().size())) {
@@ -63,14 +63,14 @@ class EventLoop {
     }
   }
 
-  /// Settles so many of the arm's pending pulls.
+  /// Settles `pulls` of the arm's pending pulls.
   void deliver(std::size_t arm, std::int64_t pulls) { leaper_.deliver(arm, pulls); }
 
  private:
   // Challenges more frequent than this cost more than the rounds between them.
   static constexpr double highest_challenge_chance = 0.05;
 
-  /// Plays 1 to `rounds` rounds, and returns how many, as does the next.
+  /// This and the next play 1 to `rounds` rounds, and return how many.
   template <class Note>
   std::int64_t play_lead(std::int64_t rounds, Note& note) {
     const auto wanted = static_cast<double>(rounds - 1);
@@ -86,8 +86,7 @@ class EventLoop {
     return pulls;
   }
 
-  /// The wait for a challenge is geometric, so what is left of it when the certificate ends can be
-  /// thrown away.
+  /// The wait for a challenge is memoryless, so it can be discarded when the certificate ends.
   template <class Note>
   KLBANDITS_OUTLINE std::int64_t play_likely_lead(std::int64_t rounds, Note& note) {
     const double retry_free = policy_->rounds_without_retry();

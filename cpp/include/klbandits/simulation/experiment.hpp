@@ -26,7 +26,7 @@ struct Experiment {
   std::uint64_t seed = 0;
   /// Draw the total of a leap at once where the arm's law and the policy allow it.
   bool aggregate = false;
-  /// Rewards arrive every so many rounds.
+  /// Rewards arrive once every `batch` rounds.
   std::int64_t batch = 1;
   std::size_t threads = 1;
   /// Each reward misses as many decisions as one of these says, drawn uniformly, and then waits
@@ -46,7 +46,7 @@ namespace detail {
 
 inline void check_horizon(const Policy& policy, double horizon) {
   if (horizon > most_rounds - policy.statistics().t()) {
-    refuse("horizon", "at most 2^53 less the rewards that the policy already has", horizon);
+    refuse("horizon", "at most 2^53 minus the rewards that the policy already has", horizon);
   }
 }
 

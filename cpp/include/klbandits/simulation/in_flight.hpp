@@ -1,6 +1,5 @@
-// Rewards that have been drawn and have not arrived: a hashed timing wheel (Varghese and Lauck
-// 1987). Its slots are in proportion to the rewards that it can hold, so a reward costs constant
-// time on average, and memory follows the rewards in flight however long their delays are.
+// Rewards that are drawn and have not arrived: a hashed timing wheel (Varghese and Lauck 1987). A
+// reward costs O(1) on average, and memory is proportional to the rewards in flight.
 #pragma once
 
 #include <cstddef>

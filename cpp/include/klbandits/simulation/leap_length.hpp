@@ -34,7 +34,7 @@ class LeapLength {
   }
 
  private:
-  /// The least n with drift n + 2 sqrt(spread n) = room. There is none if the drift repays it all.
+  /// The least n with drift n + 2 sqrt(spread n) = room. Infinite if there is none.
   [[nodiscard]] double likely_length(double room) const {
     const double discriminant = spread_ + drift_ * room;
     if (!(discriminant > 0 && room < infinity)) return infinity;

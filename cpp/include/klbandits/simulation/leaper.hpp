@@ -48,7 +48,7 @@ class Leaper {
     return most - left;
   }
 
-  /// Settles so many of the arm's pending pulls.
+  /// Settles `pulls` of the arm's pending pulls.
   void deliver(std::size_t arm, std::int64_t pulls) {
     const ArmLaw* law = rewards_->leap_law(arm);
     if (law != nullptr && pulls >= shortest_leap && policy_->ignores_order()) {
@@ -71,9 +71,9 @@ class Leaper {
   // Fewer rewards than this are drawn faster one by one.
   static constexpr std::int64_t shortest_leap = 8;
   static_assert(shortest_leap >= BinomialTables::fewest_trials);
-  // So many additions keep the rounding of a slack within the millionth that it sets aside.
+  // Up to this many additions, a slack's rounding stays within the millionth set aside for it.
   static constexpr int most_stretches = 4'000'000;
-  // So many short leaps repay the making of tables.
+  // Tables are worth building after this many short leaps.
   static constexpr int leaps_before_tables = 2000;
 
   /// Adding to a fractional count rounds, so it matters how the rewards are grouped.
@@ -191,7 +191,7 @@ class Leaper {
   std::int64_t count_ = 0;
   DoubleDouble sum_;
 
-  // Of one coin at a time, so that the memory does not grow with the arms.
+  // For one coin at a time, so that memory does not grow with the arms.
   std::unique_ptr<BinomialTables> tables_;
   int leaps_without_table_ = 0;
 };

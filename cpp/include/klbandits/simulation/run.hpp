@@ -74,7 +74,7 @@ class Run {
   }
 
  private:
-  /// Pulls of the present batch. Their rewards are drawn when it ends, by the law of their time.
+  /// Pulls of the current batch. Their rewards are drawn when it ends, from the law at the pull.
   struct BatchPulls {
     std::size_t arm;
     std::int64_t round;

@@ -13,15 +13,15 @@
 
 namespace klbandits {
 
-/// Told about every 50 ms, on the calling thread, how much is done. It may throw to stop the work.
+/// Gets the progress about every 50 ms, on the calling thread. It may throw to stop the work.
 using Watch = std::function<void(double done)>;
 
-/// One thread's side of the exchange, on a cache line of its own.
+/// One thread's stop flag and progress, on a cache line of its own.
 class alignas(64) Worker {
  public:
   struct Stopped : std::exception {};
 
-  /// Cheap enough for every round. Throws once the work is called off.
+  /// Cheap enough for every round. Throws once the work is cancelled.
   void check() const {
     if (is_stopped_.load(std::memory_order_relaxed)) throw Stopped();
   }
@@ -47,7 +47,7 @@ inline void run_workers(std::size_t threads, const std::function<void(Worker&)>&
       const Polling polling([&worker] { worker.check(); });
       work(worker);
     } catch (const Worker::Stopped&) {
-      return;  // whoever stopped the work holds the cause
+      return;  // the thread that stopped the work reports the error
     } catch (...) {
       stop_all();
       throw;

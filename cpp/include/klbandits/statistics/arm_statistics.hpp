@@ -1,5 +1,4 @@
-// What is known of every arm, and each way in which that can change. Callers have checked their
-// arguments; no method here refuses.
+// The statistics of all arms. Callers check their arguments; these methods do not.
 #pragma once
 
 #include <algorithm>
@@ -33,8 +32,7 @@ class ArmStatistics {
     resize(arms);
   }
 
-  /// Of a checked state. Throws std::invalid_argument if its overdue pulls, in `columns`, do not
-  /// fit.
+  /// Takes a checked state. Throws std::invalid_argument if the overdue pulls do not fit it.
   ArmStatistics(const State& state, const RewardModel& model, detail::ColumnReader& columns)
       : ArmStatistics(state.tallies.size(), model) {
     t_ = state.t;
@@ -85,15 +83,15 @@ class ArmStatistics {
   [[nodiscard]] std::size_t size() const { return tallies_.size(); }
   [[nodiscard]] double t() const { return t_; }
   [[nodiscard]] double pending() const { return awaited_ + overdue_.total(); }
-  /// The pending pulls that are not overdue. Decisions know of no others.
+  /// The pending pulls that are not overdue. Decisions ignore the others.
   [[nodiscard]] double awaited() const { return awaited_; }
-  /// What an index takes for the time: rewards recorded plus pulls awaited.
+  /// The t of the index formulas: rewards recorded plus pulls awaited.
   [[nodiscard]] double clock() const { return t_ + awaited_; }
 
-  /// How many times a stored count exceeds the true one: 1, except after `fade`.
+  /// Stored counts are this many times the true ones. It is 1, except after `fade`.
   [[nodiscard]] double growth() const { return growth_; }
 
-  /// Its `pending` is the awaited pulls.
+  /// The tally's `pending` leaves out overdue pulls.
   [[nodiscard]] const ArmTally& operator[](std::size_t arm) const {
     return growth_ == 1 ? tallies_[arm] : faded_tally(arm);
   }
@@ -119,7 +117,7 @@ class ArmStatistics {
     return rescaled_.clamp(model_.unit == -1 ? 0 - moved : moved / model_.unit + 0.0);
   }
 
-  /// What settles a tie of indices: a mean, of which more is better, rounded as little as can be.
+  /// The mean that breaks a tie of indices: larger is better, with as little rounding as possible.
   [[nodiscard]] double merit(std::size_t arm) const {
     return moves_sums_ ? rescaled_mean(arm) : mean(arm);
   }
@@ -130,7 +128,7 @@ class ArmStatistics {
 
   [[nodiscard]] bool has_squares() const { return !squares_.empty(); }
 
-  /// Of the rescaled rewards, divided by their count. Needs squares.
+  /// The variance of the rescaled rewards, with divisor N. Needs squares.
   [[nodiscard]] double rescaled_variance(std::size_t arm) const {
     const double count = tallies_[arm].count;
     const DoubleDouble sum = tallies_[arm].sum_around(centre_);
@@ -144,7 +142,7 @@ class ArmStatistics {
     return std::max(0.0, around / count - shift * shift) / unit_squared;
   }
 
-  /// The arm's variance over the one that its family gives it, and at least 1.
+  /// The arm's variance divided by the one its family implies, and at least 1.
   [[nodiscard]] double dispersion(std::size_t arm) const {
     if (!has_squares() || !model_.assumes_variance() || !has_reward(arm)) return 1;
     const double mean = rescaled_mean(arm);
@@ -157,8 +155,7 @@ class ArmStatistics {
   [[nodiscard]] bool has_only_zeros(std::size_t arm) const {
     return excludes_zero_ && has_reward(arm) && tallies_[arm].sum.head == 0;
   }
-  /// Infinite if there is no such arm, and at most the count of each. `recount_zeros` makes it
-  /// exact.
+  /// A lower bound on the count of any arm with only zeros. `recount_zeros` makes it exact.
   [[nodiscard]] double fewest_zeros() const { return fewest_zeros_ / growth_; }
   [[nodiscard]] bool may_have_zeros() const { return fewest_zeros_ < infinity; }
   void recount_zeros() {
@@ -166,7 +163,7 @@ class ArmStatistics {
     for (std::size_t arm = 0; arm < size(); ++arm) note_zeros(arm);
   }
 
-  /// In all that a decision reads.
+  /// Compares everything that a decision reads.
   [[nodiscard]] bool same_statistics(std::size_t a, std::size_t b) const {
     return tallies_[a] == tallies_[b] &&
            (model_.keeps != Keeps::variance || squares_[a] == squares_[b]) &&
@@ -179,7 +176,7 @@ class ArmStatistics {
     return tally.sum.head + tally.count * std::numbers::pi + tally.pending / 7;
   }
 
-  // Rewards that come in. Each settles as many pending pulls as it can.
+  // Adding rewards. Each settles as many pending pulls as it can.
 
   KLBANDITS_INLINE void record(std::size_t arm, double reward, double count) {
     add_reward(arm, reward, count);
@@ -211,13 +208,13 @@ class ArmStatistics {
     record_total(arm, static_cast<double>(rewards.size()), sum_of(rewards));
   }
 
-  /// All there is to record without squares or laws.
+  /// Enough for a model that keeps neither squares nor laws.
   void record_total(std::size_t arm, double count, DoubleDouble sum) {
     add_to_tally(arm, count, growth_ == 1 ? sum : sum * growth_);
     settle(arm, count);
   }
 
-  /// Adds a share of the weight of some rewards, with these sums and this law. It settles no pull.
+  /// Adds `share` times some rewards that have these sums and this law. It settles no pull.
   void add_share(std::size_t arm, double share, DoubleDouble count, DoubleDouble sum,
                  DoubleDouble squares, std::span<const Atom> law) {
     const DoubleDouble weight = exact_product(share, growth_);
@@ -228,8 +225,7 @@ class ArmStatistics {
     t_ += share * count.head;
   }
 
-  /// Adds the rewards of arm i of `other`, which is another object, to arm places[i]. Neither has
-  /// faded.
+  /// Adds arm i of another object to arm places[i]. Neither may have faded.
   void merge(const ArmStatistics& other, std::span<const std::size_t> places) {
     t_ += other.t_;
     for (std::size_t from = 0; from < other.size(); ++from) {
@@ -246,7 +242,7 @@ class ArmStatistics {
     }
   }
 
-  // Rewards that leave. Pending pulls stay.
+  // Removing rewards. Pending pulls stay.
 
   /// Multiplies every count, and t, by `factor`.
   KLBANDITS_OUTLINE void forget(double factor) {
@@ -288,8 +284,8 @@ class ArmStatistics {
     if (!laws_.empty()) laws_[arm].clear();
   }
 
-  /// Replaces all that is known of the arm but its law, which the caller keeps in step. For
-  /// statistics that have not faded, as are the next two.
+  /// Replaces the arm's count and sums; the caller keeps its law in step. This and the next two
+  /// need statistics that have not faded.
   void assign(std::size_t arm, DoubleDouble count, DoubleDouble sum, DoubleDouble squares) {
     if (count.head < detail::least_count) return reset(arm);
     tallies_[arm].sum = sum;
@@ -300,7 +296,7 @@ class ArmStatistics {
   EmpiricalLaw& law(std::size_t arm) { return laws_[arm]; }
   void set_t(double t) { t_ = t; }
 
-  /// Those that only `dispersion` needs.
+  /// Drops the squares if only `dispersion` needs them.
   void drop_squares() {
     if (model_.keeps != Keeps::variance) squares_.clear();
   }
@@ -320,7 +316,7 @@ class ArmStatistics {
     add_awaited(arm, -awaited);
   }
 
-  /// Comes after `rewards` were recorded. Returns whether `review_pulls` must follow.
+  /// Call after recording `rewards`. Returns whether `review_pulls` must follow.
   bool age_pulls(double rewards) { return awaited_ > 0 && overdue_.count(rewards); }
 
   /// Calls changed(arm) where pulls become overdue.
@@ -351,15 +347,14 @@ class ArmStatistics {
   // Times 2^53 squares of the largest reward, this still fits in a double.
   static constexpr double most_growth = 0x1p32;
 
-  /// The sum of (x - c)^2 is (squares - c sum) - c (sum - c N), which cancels only in
-  /// double-double.
+  /// The sum of (x - c)^2 is (squares - c sum) - c (sum - c N). It cancels, hence double-double.
   static DoubleDouble moved_squares(DoubleDouble squares, DoubleDouble sum, double count,
                                     double c) {
     return squares + -(sum * c) + -((sum + -exact_product(c, count)) * c);
   }
 
-  /// Subtracts before it rounds, so that a mean near a far origin keeps its digits. What is left
-  /// below 2^-90 of the origin is the rounding of scaled sums, which must not settle a tie.
+  /// Subtracts before it rounds, so that a mean near a far origin keeps its digits. A remainder
+  /// below 2^-90 of the origin is rounding error, and must not break a tie.
   [[nodiscard]] KLBANDITS_INLINE double mean_minus(double origin, std::size_t arm) const {
     const double rest = quotient(tallies_[arm].sum_around(origin), tallies_[arm].count);
     return std::abs(rest) < 0x1p-90 * std::abs(origin) ? 0 : rest;
@@ -446,12 +441,12 @@ class ArmStatistics {
   }
 
   RewardModel model_;
-  // Views of the model, kept for speed.
+  // Cached from the model, for speed.
   Bounds accepted_;
   Bounds rescaled_;
   Bounds law_bounds_;
   double centre_;
-  bool moves_sums_;  // takes the origin off a sum, not off its mean, which would lose digits
+  bool moves_sums_;  // subtract the origin before dividing, to keep the mean's digits
 
   bool excludes_zero_;
 

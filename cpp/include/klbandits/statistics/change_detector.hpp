@@ -14,23 +14,23 @@
 
 namespace klbandits::detail {
 
-/// What the retries need to know of an arm.
+/// What policy/retries.hpp needs to know about an arm.
 struct RetryState {
-  /// On the watched scale.
+  /// On the DetectorScale.
   double mean = -infinity;
   /// t after its last reward.
   double last_seen = 0;
-  /// The waiting that it carries over from before that reward.
+  /// Waiting time carried over from before that reward.
   double credit = 0;
 };
 
-/// Methods that take `replaced` append the arms whose statistics they have made anew.
+/// Methods that take `replaced` append the arms whose statistics they have rebuilt.
 ///
 /// An alarm on an open block acts on the statistics at once, but the earlier blocks are kept until
-/// it closes, since the rest of the block may take the alarm back.
+/// it closes, since the rest of the block may retract the alarm.
 class ChangeDetector {
  public:
-  /// The latest changes that are listed.
+  /// Only the latest changes are listed.
   static constexpr std::size_t most_changes = 100;
 
   ChangeDetector(const Restart& restart, const RewardModel& model, std::size_t arms)
@@ -44,7 +44,7 @@ class ChangeDetector {
   }
   [[nodiscard]] const RetryState& waiting(std::size_t arm) const { return waiting_[arm]; }
 
-  /// Takes over the parts of a block that `statistics` has just recorded.
+  /// Consumes the parts of a block that `statistics` has just recorded.
   void add_block(std::span<Part> parts, Blocking blocking, ArmStatistics& statistics,
                  std::vector<Replacement>& replaced) {
     new_rewards_.clear();
@@ -83,7 +83,7 @@ class ChangeDetector {
     }
   }
 
-  /// The latest block's alarm, if it has one, now stands.
+  /// Makes the latest block's alarm final, if it has one.
   KLBANDITS_OUTLINE void close_block() {
     if (first_kept_ == 0) return;
     arms_[latest_.arm].test.keep_from(std::exchange(first_kept_, 0), scale_);
@@ -178,9 +178,8 @@ class ChangeDetector {
  private:
   struct Monitor {
     ChangeTest test;
-    // Cache, from the last test: how far the evidence was below the threshold, less the cost of the
-    // blocks since; the least dispersion for which that holds; the mean; and the costs of a 0 and
-    // of a 1, once they are known.
+    // Cached from the last test: the threshold minus the evidence and the cost of later blocks; the
+    // smallest dispersion for which that holds; the mean; and the costs of a 0 and of a 1.
     double slack = 0;
     double dispersion = 1;
     double anchor = 0;
@@ -211,7 +210,7 @@ class ChangeDetector {
            std::log(false_alarm_);
   }
 
-  /// Evidence is the best log-likelihood with a split, less the best with none. The first gains at
+  /// Evidence is the best log-likelihood with a split, minus the best with none. The first gains at
   /// most what each new block has at its own mean, and the second at least what it has at the
   /// anchor. So a block of k rewards adds at most k d(its mean, anchor) to the largest evidence.
   double cost(Monitor& monitor, double mean) const {
@@ -232,7 +231,7 @@ class ChangeDetector {
     return std::isfinite(log_odds) ? std::min(std::exp(log_odds), most_rounds) : 0;
   }
 
-  /// Takes back the open block's alarm, if it has one. Returns the news of all of that block.
+  /// Retracts the open block's alarm, if any. Returns the rewards of that whole block.
   KLBANDITS_OUTLINE NewRewards reopen_block(NewRewards more, ArmStatistics& statistics,
                                             std::vector<Replacement>& replaced) const {
     if (first_kept_ > 0) count_from(0, more.arm, statistics, replaced);
@@ -274,7 +273,7 @@ class ChangeDetector {
     replaced.push_back({arm, kept.totals.successes.head});
   }
 
-  /// Taking an alarm back must not leave more rewards than t.
+  /// Retracting an alarm must not leave more rewards than t.
   static void check_fits_in_t(double rewards, const State& state) {
     for (const ArmTally& tally : state.tallies) rewards += tally.count;
     require_consistent(rewards * (1 - state_tolerance) <= state.t,
@@ -296,7 +295,7 @@ class ChangeDetector {
   Change latest_;
   double latest_wait_ = 0;
   std::size_t first_kept_ = 0;
-  // Workspace for one block, kept so that the next allocates nothing.
+  // Reused between blocks, to avoid allocation.
   std::vector<NewRewards> new_rewards_;
   ChangeTest::Workspace workspace_;
 };

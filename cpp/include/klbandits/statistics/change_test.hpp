@@ -21,13 +21,13 @@
 
 namespace klbandits::detail {
 
-/// Coin flips give exact ties, which rounding must not settle. Closer than this, numbers are equal.
+/// Numbers closer than this are equal: coin flips give exact ties, which rounding must not break.
 inline constexpr double near_tie = 1e-9;
 
 /// The units and the family in which a Restart compares means. Larger is better.
 class DetectorScale {
  public:
-  /// A policy that assumes no family is watched as if its bounds were those of a Bernoulli's.
+  /// Without a family, the rewards are tested as Bernoulli within their bounds.
   explicit DetectorScale(const RewardModel& model) : model_(model) {
     if (!model.family) {
       if (!(model.bounds == model.accepted())) {
@@ -56,7 +56,7 @@ class DetectorScale {
   /// A mean that has been rounded to an end of the range would be infinitely far from all others.
   [[nodiscard]] double in_open_range(double mean) const { return inside_.clamp(mean) + 0.0; }
 
-  /// RetryState times are never 0, but rounded ones are. Alone, one would be infinite evidence.
+  /// Waiting times are never 0, but rounded ones can be. Alone, a 0 would be infinite evidence.
   [[nodiscard]] bool is_impossible(double mean) const { return excludes_zero_ && mean == 0; }
 
  private:
@@ -83,7 +83,7 @@ class ChangeTest {
     [[nodiscard]] double count() const { return summary.totals.count.head; }
   };
 
-  /// Space for one pass over the blocks, which all arms share.
+  /// Scratch space for one pass over the blocks, shared by all arms.
   struct Workspace {
     struct Stretch {
       double count = 0;
@@ -96,7 +96,7 @@ class ChangeTest {
 
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
-  /// Whether the last block waits for a reward that makes its mean possible.
+  /// Whether the last block holds only zeros, and so must be joined with the next.
   [[nodiscard]] bool ends_in_zeros(const DetectorScale& scale) const {
     return !blocks_.empty() && scale.is_impossible(blocks_.back().mean);
   }
@@ -107,7 +107,7 @@ class ChangeTest {
     if (blocking == Blocking::extends || ends_in_zeros(scale)) {
       return join(blocks_.back(), std::move(summary), scale);
     }
-    // When blocks are joined depends on the saved state alone, so a loaded policy rounds alike.
+    // The time to join blocks depends only on saved state, so a loaded policy rounds the same way.
     const std::uint64_t period = std::max<std::uint64_t>(16, std::bit_floor(blocks_.size()));
     const auto phase = static_cast<double>(static_cast<std::uint64_t>(earlier) & (period - 1));
     if (phase < summary.totals.count.head) join_inside_hull(scale, workspace);
@@ -124,10 +124,10 @@ class ChangeTest {
     blocks_.push_back({std::move(summary), mean});
   }
 
-  /// Of splits whose evidence is equal but for rounding, the latest.
+  /// Among splits whose evidence is equal up to rounding, returns the latest.
   Split likeliest_split(const DetectorScale& scale, Workspace& workspace) const {
     find_vertices(workspace);
-    // What comes before each vertex. What comes after is added up too, so nothing cancels.
+    // Totals before each vertex. Totals after it are summed separately, so nothing cancels.
     workspace.stack.clear();
     Workspace::Stretch all;
     for (const Block& block : blocks_) {
@@ -156,7 +156,7 @@ class ChangeTest {
     return likeliest;
   }
 
-  /// Of the blocks from `first` on.
+  /// Sums the blocks from `first` on.
   [[nodiscard]] RewardSummary summary_from(std::size_t first) const {
     RewardSummary all = blocks_[first].summary;
     for (std::size_t i = first + 1; i < blocks_.size(); ++i)
@@ -184,8 +184,7 @@ class ChangeTest {
     block.mean = scale.mean(block.summary.totals.sum, block.summary.totals.count);
   }
 
-  /// The stretches between the vertices of the lower hull have rising means, and those of the upper
-  /// hull falling ones.
+  /// Between vertices, the means rise along the lower hull and fall along the upper hull.
   void find_vertices(Workspace& workspace) const {
     workspace.is_vertex.assign(blocks_.size(), 0);
     for (const double side : {1.0, -1.0}) {

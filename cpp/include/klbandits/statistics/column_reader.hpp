@@ -12,7 +12,7 @@
 
 namespace klbandits::detail {
 
-/// Hands out each column once, so that those that do not belong are left over.
+/// Each column can be taken once, so that unexpected ones are left over.
 class ColumnReader {
  public:
   explicit ColumnReader(Columns columns) : columns_(std::move(columns)) {}
@@ -48,7 +48,7 @@ class ColumnReader {
     if (!columns_.empty()) require(false, columns_.begin()->first, "not be there");
   }
 
-  /// `number` as a position or a size, which is below `end`.
+  /// Converts `number` to a position or a size below `end`.
   static std::size_t below(std::size_t end, double number, const char* name) {
     if (!(number >= 0 && number < static_cast<double>(end) && number == std::floor(number))) {
       require(false, name, "hold whole numbers below " + std::to_string(end));

@@ -13,7 +13,7 @@
 
 namespace klbandits {
 
-/// `count` equal rewards of one arm. A block, which one call records, is some of these.
+/// `count` equal rewards of one arm. One call records a block of these.
 struct EqualRewards {
   std::size_t arm = 0;
   double value = 0;
@@ -90,7 +90,7 @@ class Restart {
   double false_alarm_;
 };
 
-/// A Restart's alarm: the arm, and the policy's t when it sounded.
+/// A Restart's alarm: the arm, and the policy's t at the time.
 struct Change {
   std::size_t arm = 0;
   double t = 0;
@@ -100,7 +100,7 @@ struct Change {
 
 using Drift = std::variant<Discount, Window, Restart>;
 
-/// From the name of its type. `parameter_named` is asked for its one parameter.
+/// Makes a drift from its type's name. `parameter_named` supplies its one parameter.
 template <std::invocable<const char*> ParameterNamed>
 Drift make_drift(const std::string& name, ParameterNamed&& parameter_named) {
   if (name == Discount::name) return Discount(parameter_named(Discount::parameter_name));

@@ -1,5 +1,4 @@
-// What a policy with drift remembers of the order of its rewards: a Window or a Restart their
-// blocks, and a Discount only the one that is open.
+// The blocks of rewards that a drift remembers. A Discount keeps only the open one.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +16,7 @@
 
 namespace klbandits::detail {
 
-/// What its methods return is good until the next call.
+/// Returned spans and references are valid until the next call.
 class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque allocates
   /// Calls use(the window or the detector), if there is one.
   template <class Store, class Use>
@@ -87,7 +86,7 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
     return detector() != nullptr ? detector()->changes() : std::vector<Change>();
   }
 
-  /// Adds to the present block some rewards that `statistics` has recorded.
+  /// Adds rewards that `statistics` has recorded to the current block.
   void note(const EqualRewards& rewards, double successes, const ArmStatistics& statistics) {
     if (places_.size() < statistics.size()) places_.resize(statistics.size());
     std::size_t& place = places_[rewards.arm];
@@ -98,8 +97,7 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
     block_[place].summary.add(statistics.model(), rewards, successes);
   }
 
-  /// Takes out of `statistics` the rewards that no longer count. Only a whole block has several
-  /// arms.
+  /// Removes expired rewards from `statistics`. Only a whole block can have several arms.
   std::span<const Replacement> end_block(Blocking blocking, ArmStatistics& statistics) {
     replaced_.clear();
     if (blocking != Blocking::whole) open_arm_ = block_.front().arm;
@@ -110,7 +108,7 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
     return replaced_;
   }
 
-  /// After `statistics` has forgotten.
+  /// Call after `statistics.forget`.
   std::span<const Replacement> forget(double factor, ArmStatistics& statistics) {
     replaced_.clear();
     with(store_, [&](auto& store) { store.forget(factor, statistics, replaced_); });

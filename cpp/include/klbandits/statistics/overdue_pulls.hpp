@@ -1,5 +1,5 @@
-// The pending pulls that a policy no longer waits for, so that a lost reward does not hold its arm
-// back for good. They can still be settled.
+// Pending pulls that a policy has stopped waiting for, so that a lost reward does not hold its arm
+// back for ever. They can still be settled.
 //
 // Pulls are reviewed at intervals, counted in rewards. One that is pending at two reviews in a row
 // is overdue. The usual delay, in rewards, is about the number of pulls pending (Little's law), so
@@ -26,13 +26,13 @@ class OverduePulls {
     return arm < arms_.size() ? arms_[arm].overdue : 0;
   }
 
-  /// So many of the arm's awaited pulls, oldest first.
+  /// Settles awaited pulls, oldest first.
   KLBANDITS_INLINE void settle_awaited(std::size_t arm, double pulls) {
     if (arm >= arms_.size()) return;
     arms_[arm].reviewed -= smaller(pulls, arms_[arm].reviewed);  // with no branch to mispredict
   }
 
-  /// At most so many of its overdue ones.
+  /// Settles up to `pulls` overdue pulls.
   KLBANDITS_OUTLINE void settle(std::size_t arm, double pulls) {
     pulls = std::min(pulls, of(arm));
     if (pulls == 0) return;
@@ -40,14 +40,13 @@ class OverduePulls {
     total_ -= pulls;
   }
 
-  /// For a pull that is reserved while no other is awaited.
+  /// Call when a pull is reserved while no other is awaited.
   void restart_reviews() { until_review_ = 0; }
 
   /// Counts rewards that leave some pull awaited. Returns whether `catch_up` must follow.
   bool count(double rewards) { return (until_review_ -= rewards) <= 0; }
 
-  /// Holds the reviews that those rewards have reached. `tallies` and `awaited` follow the calls of
-  /// give_up(arm, pulls).
+  /// Runs the reviews that are now due. give_up(arm, pulls) must update `tallies` and `awaited`.
   template <class GiveUp>
   void catch_up(double rewards, std::span<const ArmTally> tallies, const double& awaited,
                 const GiveUp& give_up) {
@@ -64,7 +63,7 @@ class OverduePulls {
     arms_.erase(arms_.begin() + static_cast<std::ptrdiff_t>(arm));
   }
 
-  /// Also adds them to the pending pulls of `state`, which are `awaited` in all.
+  /// Also adds the overdue pulls to the pending pulls of `state`.
   void write(State& state, double awaited) const {
     if (awaited > 0 && until_review_ > 0) state.history["until_review"] = {until_review_};
     const auto put = [&](const char* name, std::size_t arm, double pulls) {
@@ -99,12 +98,12 @@ class OverduePulls {
  private:
   struct Arm {
     double overdue = 0;
-    /// Still awaited, as they were at the last review.
+    /// Awaited both now and at the last review.
     double reviewed = 0;
   };
 
-  /// The arms pay for the review's pass over them. Overdue pulls slow it down, so that an arm that
-  /// never answers is retried ever more rarely.
+  /// The term in `arms` amortises a review's pass over them. Overdue pulls lengthen the interval,
+  /// so that an arm that never answers is retried less and less often.
   [[nodiscard]] double interval(std::size_t arms, double awaited) const {
     return 4 * (static_cast<double>(arms) + awaited) + 32 * total_;
   }

@@ -21,7 +21,7 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Counts are doubles, and exact up to here.
 inline constexpr double most_rounds = 0x1p53;
 
-/// With it, no sum of rewards or of their squares overflows.
+/// With this limit, no sum of rewards or of their squares overflows.
 inline constexpr double largest_reward = 1e140;
 
 inline constexpr std::size_t most_arms = 10'000'000;
@@ -49,7 +49,7 @@ enum class Keeps : std::uint8_t { mean, variance, law };
 /// Which end of the rewards is good.
 enum class Direction : std::uint8_t { maximize, minimize };
 
-/// Users speak in reward units. Formulas work in rescaled units, (reward - origin) / unit, where
+/// The API is in reward units. Formulas work in rescaled units, (reward - origin) / unit, where
 /// larger is always better. A law is kept in law units, which are the rewards moved or negated but
 /// never divided, so that they can be given back exactly.
 struct RewardModel {
@@ -116,7 +116,7 @@ struct RewardModel {
     return moved;
   }
 
-  /// The model of a policy that goes in this direction. The factories above all maximise.
+  /// The model for a policy with this direction. The factories above all maximise.
   [[nodiscard]] RewardModel facing(Direction direction) const {
     RewardModel turned = *this;
     if (direction == Direction::minimize) {
@@ -148,7 +148,7 @@ struct RewardModel {
     return keeps == Keeps::variance || assumes_variance();
   }
 
-  /// Whether the family never pays 0, as real durations do when they are rounded.
+  /// Whether the family excludes 0. Real durations can still be rounded to 0.
   [[nodiscard]] bool excludes_zero() const {
     return family && (family->as<Gamma>() != nullptr || family->as<Exponential>() != nullptr);
   }
@@ -204,8 +204,8 @@ struct RewardModel {
     return j;
   }
 
-  /// Calls add(value, share) for the reward itself or, with bins, for its two neighbours on the
-  /// grid in shares that keep its mean. The values are in law units.
+  /// Calls add(value, share), in law units, for the reward itself or, with bins, for its two
+  /// neighbours on the grid, in shares that keep its mean.
   template <class Add>
   void for_each_atom_of(double reward, Add&& add) const {
     if (bins == 0) return add(to_law_units(reward), 1.0);

@@ -1,4 +1,4 @@
-// What a policy keeps of some rewards of one arm, in a form that can be added up and saved.
+// Some rewards of one arm, in a form that can be added up and saved.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ struct Totals {
   DoubleDouble sum;
   /// Around the model's centre, if it keeps squares.
   DoubleDouble squares;
-  /// Those that Thompson sampling drew for the rewards.
+  /// The successes that Thompson sampling drew for the rewards.
   DoubleDouble successes;
 
   Totals& operator+=(const Totals& other) {
@@ -74,7 +74,7 @@ struct RewardSummary {
     std::erase_if(law, [](const Atom& atom) { return atom.weight.head < least_weight; });
   }
 
-  /// Leaves the values increasing.
+  /// Also sorts the values.
   void join_equal_values() {
     if (law.size() < 2) return;
     std::ranges::sort(law, {}, &Atom::value);
@@ -90,7 +90,7 @@ struct RewardSummary {
   }
 
  private:
-  /// Joins repeats before the list grows, so that its memory follows the distinct values.
+  /// Joins repeats before the list grows, so that memory is proportional to the distinct values.
   KLBANDITS_OUTLINE void add_atom(const Atom& atom) {
     if (law.size() == law.capacity()) {
       join_equal_values();
@@ -100,7 +100,7 @@ struct RewardSummary {
   }
 };
 
-/// What one call is to the blocks: a whole one, the start of one that stays open, or more of that.
+/// Whether a call is a whole block, opens one, or extends the open one.
 enum class Blocking : std::uint8_t { whole, opens, extends };
 
 /// One arm's rewards in one block.
@@ -109,7 +109,7 @@ struct Part {
   RewardSummary summary;
 };
 
-/// An arm whose statistics were made anew from some of its parts, and their successes.
+/// An arm whose statistics were rebuilt from some of its parts, and their successes.
 struct Replacement {
   std::size_t arm = 0;
   double successes = 0;

@@ -1,5 +1,4 @@
-// The parts that a Window or a Restart remembers, as columns of saved state: see
-// docs/saved-state.md.
+// Reads and writes a drift's parts as columns of saved state: see docs/saved-state.md.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +6,6 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -64,7 +62,7 @@ void write_parts(const Parts& parts, const RewardModel& model, Columns& columns)
   write_sums("weight", weights, std::identity(), columns);
 }
 
-/// Its law is still in reward units. Fills in the squares of a state that was saved without.
+/// Takes the law in reward units. Fills in the squares if the state was saved without them.
 inline void check_summary(RewardSummary& summary, const RewardModel& model, bool has_squares) {
   auto& [count, sum, squares, successes] = summary.totals;
   require_consistent(count.head > 0, "history must have positive counts");
@@ -112,7 +110,7 @@ inline std::vector<Part> read_parts(ColumnReader& columns, const RewardModel& mo
 
 /// The sums may differ by the rounding of terms whose absolute values add up to `magnitude`.
 inline void check_parts_add_up(const Totals& totals, double magnitude, const ArmTally& tally) {
-  // Parts fade one by one, and the arm as a whole.
+  // Parts fade away one by one, but the arm fades as a whole.
   const double faded = 1e4 * least_count;
   const double missing = std::abs(totals.count.head - tally.count);
   require_consistent(missing <= state_tolerance * tally.count + faded,

@@ -23,7 +23,7 @@ struct ArmTally {
   DoubleDouble sum;
   double pending = 0;
 
-  /// What an index takes for the arm's number of pulls.
+  /// The N of the index formulas.
   [[nodiscard]] double pulls() const { return count + pending; }
 
   /// The sum of reward - centre.
@@ -47,11 +47,11 @@ struct State {
   std::vector<std::vector<Atom>> laws;
   Key key{};
   std::uint64_t position = 0;
-  /// What a policy keeps besides its rewards; each policy documents its own.
+  /// A policy's own state, as saved: DMED's list, Thompson's successes or ImprovedUCB's phase.
   std::vector<double> schedule;
   /// See `squares`. It is 0 unless the bounds are narrow and far from 0.
   double centre = 0;
-  /// What is remembered of the order of rewards and pulls, if anything.
+  /// The blocks of a drift and the overdue pulls, if any.
   Columns history = {};  // NOLINT(readability-redundant-member-init): callers may leave it out
   /// If not, `key` and `position` are not to be saved, and `restore` draws a new key.
   bool is_seeded = true;
@@ -68,15 +68,14 @@ inline bool is_flag_per_arm(std::span<const double> flags, std::size_t arms) {
 
 namespace detail {
 
-// An arm that fades below this has no reward left: its sums would soon lose their digits.
+// An arm whose count is below this has no reward: its sums would soon underflow.
 inline constexpr double least_count = 1e-150;
 // The same for an atom of a law.
 inline constexpr double least_weight = least_count * least_count;
 
 // Far above what rounding accumulates, and far below any real damage.
 inline constexpr double state_tolerance = 1e-6;
-// Above what underflow takes from a square, or forgetting from a law: weights of 1e-300 on rewards
-// of at most 1e140.
+// Covers what underflow or `forget` can lose: weights of 1e-300 on rewards of up to 1e140.
 inline constexpr double negligible = 1e-145;
 
 inline bool is_normalised(DoubleDouble x) {
@@ -100,7 +99,7 @@ inline void check_squares(const ArmTally& tally, DoubleDouble squares, double ce
   const double sum = tally.sum_around(centre).head;
   const double mean = tally.count > 0 ? sum / tally.count : 0;
   const double largest = std::max(centre - accepted.low, accepted.high - centre);
-  // A sum around a centre is what is left of a larger one, and has that one's rounding.
+  // A sum around a centre inherits the rounding error of the larger sum that it came from.
   const double slack = negligible + state_tolerance * std::abs(centre == 0 ? 0 : largest * sum);
   require_consistent(
       is_normalised(squares) && squares.head + slack >= mean * sum * (1 - state_tolerance) &&
@@ -108,8 +107,7 @@ inline void check_squares(const ArmTally& tally, DoubleDouble squares, double ce
       "squares must give a variance that rewards within the bounds can have");
 }
 
-/// For state that was saved without squares: what they are on average, given the sum, if the
-/// rewards have the family's variance.
+/// The expected squares given the sum and the family's variance, for state saved without them.
 inline DoubleDouble expected_squares(const ArmTally& tally, const RewardModel& model) {
   if (tally.count == 0) return {};
   const auto [low, high] = model.accepted();

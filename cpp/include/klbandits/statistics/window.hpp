@@ -19,14 +19,14 @@
 
 namespace klbandits::detail {
 
-/// Methods that take `replaced` append the arms whose statistics they have made anew.
+/// Methods that take `replaced` append the arms whose statistics they have rebuilt.
 class RewardWindow {
  public:
   RewardWindow(const Window& window, std::size_t arms) : size_(window.parameter()), arms_(arms) {}
 
   [[nodiscard]] std::size_t parts() const { return parts_.size(); }
 
-  /// Takes over the parts of a block that `statistics` has just recorded.
+  /// Consumes the parts of a block that `statistics` has just recorded.
   void add_block(std::span<Part> parts, Blocking blocking, ArmStatistics& statistics,
                  std::vector<Replacement>& replaced) {
     double rewards = 0;
@@ -53,7 +53,7 @@ class RewardWindow {
     publish(statistics, replaced);
   }
 
-  /// The rewards weigh less, and leave when they would have.
+  /// Scales the rewards' weights. They leave the window when they would have anyway.
   void forget(double factor, ArmStatistics& statistics, std::vector<Replacement>& replaced) {
     for (Block& block : blocks_) {
       block.weight = block.weight * factor < least_count ? 0 : block.weight * factor;
@@ -64,7 +64,7 @@ class RewardWindow {
 
   void add_arm() { arms_.emplace_back(); }
 
-  /// Its rewards keep their room in the window, as they do in t.
+  /// The arm's rewards still take up space in the window, as they do in t.
   void remove_arm(std::size_t arm) {
     for_each_part([&](Block& block, const Part& part) { block.parts -= part.arm == arm ? 1 : 0; });
     std::erase_if(parts_, [&](const Part& part) { return part.arm == arm; });
@@ -113,9 +113,9 @@ class RewardWindow {
   struct Block {
     std::size_t parts = 0;
     double rewards = 0;
-    /// Those still in the window: all, except in the oldest block.
+    /// The rewards still in the window: all of them, except in the oldest block.
     double kept = 0;
-    /// What `forget` has left of each.
+    /// The product of the factors of `forget`.
     double weight = 1;
 
     /// How much each reward counts.
@@ -192,8 +192,8 @@ class RewardWindow {
     return taken;
   }
 
-  /// A law's weights are subtracted from. That is exact for whole numbers, and otherwise rounds by
-  /// 2^-104 of the weight, until the next restack. A remainder that could be rounding is refused.
+  /// Subtracts from a law's weight. That is exact for whole numbers, and otherwise errs by 2^-104
+  /// of the weight until the next restack. Returns false if the remainder could be rounding error.
   [[nodiscard]] bool reweigh(EmpiricalLaw& law, const Atom& atom, DoubleDouble old_share,
                              DoubleDouble share) const {
     return old_share.head == 0 ||
@@ -209,7 +209,7 @@ class RewardWindow {
     --older_blocks_;
   }
 
-  /// Makes every part an older one, and every total and law anew.
+  /// Moves every part to the older stack, and rebuilds every total and law.
   void restack(ArmStatistics& statistics, std::vector<Replacement>& replaced) {
     const bool keeps_laws = statistics.model().keeps == Keeps::law;
     for (const Part& part : parts_) {
