@@ -23,14 +23,14 @@ using PolicyClass = py::class_<HeldPolicy>;
 
 constexpr Access::Use reading = Access::Use::reads_statistics;
 
-template <class Element, class Read>
-py::array_t<Element> per_arm(Self self, Read&& read) {
+template <class Element, double (ArmStatistics::*read)(std::size_t) const>
+py::array_t<Element> per_arm(Self self) {
   std::vector<double> values;
   {
     const Access access(self, reading);
     const ArmStatistics& statistics = access.policy().statistics();
     values.resize(statistics.size());
-    for (std::size_t arm = 0; arm < values.size(); ++arm) values[arm] = read(statistics, arm);
+    for (std::size_t arm = 0; arm < values.size(); ++arm) values[arm] = (statistics.*read)(arm);
   }
   return to_array<Element>(values);
 }
@@ -52,27 +52,12 @@ void bind_views(PolicyClass& policy) {
   policy.def_property_readonly(
       "t", [](Self self) { return Access(self, reading).policy().statistics().t(); },
       "The number of rewards recorded so far.");
-  policy.def_property_readonly(
-      "counts",
-      [](Self self) {
-        return per_arm<double>(
-            self, [](const ArmStatistics& all, std::size_t i) { return all.count(i); });
-      },
-      "Per arm, the number of its rewards.");
-  policy.def_property_readonly(
-      "means",
-      [](Self self) {
-        return per_arm<double>(self,
-                               [](const ArmStatistics& all, std::size_t i) { return all.mean(i); });
-      },
-      "Per arm, the mean of its rewards; NaN if it has none.");
-  policy.def_property_readonly(
-      "pending",
-      [](Self self) {
-        return per_arm<std::int64_t>(
-            self, [](const ArmStatistics& all, std::size_t i) { return all.pending(i); });
-      },
-      "Per arm, the pulls that are reserved and not yet settled.");
+  policy.def_property_readonly("counts", per_arm<double, &ArmStatistics::count>,
+                               "Per arm, the number of its rewards.");
+  policy.def_property_readonly("means", per_arm<double, &ArmStatistics::mean>,
+                               "Per arm, the mean of its rewards; NaN if it has none.");
+  policy.def_property_readonly("pending", per_arm<std::int64_t, &ArmStatistics::pending>,
+                               "Per arm, the pulls that are reserved and not yet settled.");
   policy.def("_changes", [](Self self) {
     std::vector<std::pair<py::object, double>> changes;
     const Access access(self, reading);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "arguments.hpp"
@@ -65,11 +66,6 @@ py::object reserve(const Call& call) {
                 [](Policy& policy, const Among& among) { return policy.reserve(among); });
 }
 
-KLBANDITS_OUTLINE void update_weighted(Policy& policy, const EqualRewards& row, bool has_count) {
-  policy.update(row.arm, row.value, has_count ? std::optional(row.count) : std::nullopt,
-                row.weight);
-}
-
 py::object update(const Call& call) {
   const auto [arm, reward, count, weight] =
       call.bind<4>("update", {"arm", "reward", "count", "weight"}, 2, 3);
@@ -81,7 +77,8 @@ py::object update(const Call& call) {
   const Access access(call.self);
   const std::size_t position = access.labels().position(label);
   if (factor != 1) [[unlikely]] {
-    update_weighted(access.policy(), {position, value, times, factor}, has_count);
+    access.policy().update(position, value, has_count ? std::optional(times) : std::nullopt,
+                           factor);
   } else if (has_count) {
     access.policy().update(position, value, times);
   } else {

@@ -44,7 +44,7 @@ py::array_t<std::int64_t> play_tapes(const PolicyObject& policy, const std::vect
   const std::unique_ptr<Policy> copy = clone_of(policy);
   std::vector<std::span<const double>> tapes;
   tapes.reserve(rewards.size());
-  for (const Floats& tape : rewards) tapes.emplace_back(tape.data(), tape.size());
+  for (const Floats& tape : rewards) tapes.push_back(span_of(tape));
   py::array_t<std::int64_t> path(static_cast<py::ssize_t>(horizon));
   const std::span rounds(path.mutable_data(), horizon);
   {

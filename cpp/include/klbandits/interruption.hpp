@@ -20,9 +20,7 @@ class Polling {
   ~Polling() { current() = outer_; }
 
   Polling(const Polling&) = delete;
-  Polling(Polling&&) = delete;
   Polling& operator=(const Polling&) = delete;
-  Polling& operator=(Polling&&) = delete;
 
   friend void note_work(std::size_t steps);
 

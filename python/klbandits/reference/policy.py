@@ -242,9 +242,8 @@ class Policy(SavedRecord):
         self, confidence: float = 0.95
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The (lower, upper) ends that hold each arm's mean at all times, with this probability."""
-        if not 0 < checks.real("confidence", confidence) < 1:
-            raise ValueError(f"confidence must be strictly between 0 and 1, not {confidence!r}")
-        model = self._keeps, self._options.get("family"), self._reward_range, 1 - float(confidence)
+        risk = 1 - checks.confidence(confidence)
+        model = self._keeps, self._options.get("family"), self._reward_range, risk
         ends = [intervals.of_arm(arm, self._mean(arm), *model) for arm in self._arms]
         return np.array([lower for lower, _ in ends]), np.array([upper for _, upper in ends])
 

@@ -114,8 +114,6 @@ class Record:
         self._positions[label] = len(self._arms)
         self._arms.append(Arm(label))
 
-    # Reading
-
     @property
     def arms(self) -> tuple[Label, ...]:
         """The labels, in arm order."""
@@ -178,7 +176,7 @@ class Record:
         Each counts `weight` times. For `drift`, calls with a count on one arm form one block until
         the next decision.
         """
-        rewards = self._checked(arm, reward, 1 if count is None else count, weight)
+        rewards = self._checked(weight, arm, reward, 1 if count is None else count)
         blocking = Blocking.WHOLE
         if count is not None and rewards.arm is self._open_arm:
             blocking = Blocking.EXTENDS
@@ -195,21 +193,15 @@ class Record:
         weight: float | Iterable[float] = 1.0,
     ) -> None:
         """Record each reward for its arm, `counts` times: all of them or, on an error, none."""
-        columns: dict[str, object] = {"arms": arms, "rewards": rewards}
-        if counts is not None:
-            columns["counts"] = counts
+        given = {"arms": arms, "rewards": rewards} | ({} if counts is None else {"counts": counts})
         if isinstance(checks.unwrapped("weight", weight), Iterable):
-            columns["weight"] = weight
+            *columns, weights = checks.paired(**given, weight=weight)
         else:
-            checks.weight(weight)
-        rows = (
-            {"counts": 1, "weight": weight} | dict(zip(columns, row, strict=True))
-            for row in zip(*checks.paired(**columns), strict=True)
-        )
-        block = [self._checked(r["arms"], r["rewards"], r["counts"], r["weight"]) for r in rows]
-        self._record_block(block, Blocking.WHOLE)
+            columns = checks.paired(**given)
+            weights = [checks.weight(weight)] * len(columns[0])
+        self._record_block(list(map(self._checked, weights, *columns)), Blocking.WHOLE)
 
-    def _checked(self, arm: object, reward: object, count: object, weight: object) -> EqualRewards:
+    def _checked(self, weight: Any, arm: Any, reward: Any, count: Any = 1) -> EqualRewards:
         return EqualRewards(
             self._find(arm),
             checks.reward(reward, *self._reward_range),

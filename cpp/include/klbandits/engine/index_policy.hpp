@@ -31,9 +31,7 @@ class IndexPolicy : public Policy {
         rule_(std::move(rule)),
         holds_leads_(can_hold_leads()) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<IndexPolicy>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
   std::vector<double> indices() override {
     const Moment now = comparator_for(Offer(statistics())).now();

@@ -36,26 +36,24 @@ class RandomisedPolicy : public Policy {
   }
 
  protected:
-  using Arms = std::span<const std::size_t>;
-
   /// With `first_pass`, arms with no reward go first and draw no score.
   RandomisedPolicy(const char* name, bool first_pass, std::size_t arms, const RewardModel& model,
                    PolicyOptions options)
       : Policy(arms, model, options), name_(name), first_pass_(first_pass) {}
 
   /// The winner of one draw among `arms`, which are those on offer that are not passed over.
-  virtual std::size_t draw_winner(Arms arms, const Offer& offer) = 0;
+  virtual std::size_t draw_winner(Positions arms, const Offer& offer) = 0;
 
   /// The arm whose score(arm) is the largest. Scores are drawn in the order of `arms`.
   template <class Score>
-  KLBANDITS_INLINE std::size_t highest_scoring(Arms arms, Score&& score) {
+  KLBANDITS_INLINE std::size_t highest_scoring(Positions arms, Score&& score) {
     scores_.resize(arms.size());
     const std::span<double> scores = scores_;
     for (std::size_t i = 0; i < arms.size(); ++i) scores[i] = score(arms[i]);
     return winner_of(arms, scores);
   }
 
-  [[nodiscard]] std::size_t winner_of(Arms arms, std::span<const double> scores) const {
+  [[nodiscard]] std::size_t winner_of(Positions arms, std::span<const double> scores) const {
     double highest = -infinity;
     for (const double score : scores) highest = detail::larger(highest, score);
     std::size_t best = no_arm;
@@ -69,7 +67,7 @@ class RandomisedPolicy : public Policy {
   virtual bool is_past_first_pass() { return !first_pass_; }
 
   /// For each of two or more arms, the chance that its score wins. Leaves the generator alone.
-  virtual std::vector<double> chances(Arms arms, const Offer& offer) const = 0;
+  virtual std::vector<double> chances(Positions arms, const Offer& offer) const = 0;
 
  private:
   std::size_t choose(const Offer& offer) final {

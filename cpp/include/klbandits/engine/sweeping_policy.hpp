@@ -28,9 +28,7 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
   using Engine::Engine;
   using Engine::statistics;
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<SweepingPolicy>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return Engine::clone_as(*this); }
 
  private:
   static constexpr std::size_t few_arms = 32;

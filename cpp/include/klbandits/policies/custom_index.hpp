@@ -31,9 +31,7 @@ class CustomIndex final : public Policy {
               PolicyOptions options = {})
       : Policy(arms, RewardModel::within(bounds), options), formula_(std::move(formula)) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<CustomIndex>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
   std::vector<double> indices() override {
     const RewardModel& model = statistics().model();

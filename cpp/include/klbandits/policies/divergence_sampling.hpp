@@ -108,7 +108,7 @@ class DivergenceSampling : public RandomisedPolicy {
 
   /// An arm's score is -log(-log(u) / weight), and the leader's weight is 1. With
   /// 1 - u <= -log u <= (1 - u) / sqrt(u), most arms lose to it and no logarithm is taken.
-  std::size_t draw_winner(Arms arms, const Offer& offer) final {
+  std::size_t draw_winner(Positions arms, const Offer& offer) final {
     floors_.prepare(statistics());
     const std::size_t leader = floors_.leader(offer);
     const double best = floors_.mean(leader);
@@ -154,7 +154,7 @@ class DivergenceSampling : public RandomisedPolicy {
     return winner_of(arms, scores);
   }
 
-  std::vector<double> chances(Arms arms, const Offer& offer) const final {
+  std::vector<double> chances(Positions arms, const Offer& offer) const final {
     const double best = offer.best_mean();
     std::vector<double> shares;
     for (const std::size_t arm : arms) shares.push_back(cost(arm, best));
@@ -185,9 +185,7 @@ class KlMs final : public DivergenceSampling<FamilyDistance> {
                 std::optional<Bounds> bounds = std::nullopt, PolicyOptions options = {})
       : DivergenceSampling("KLMS", arms, FamilyDistance(family, bounds), options) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<KlMs>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
   [[nodiscard]] PolicySpec describe() const override {
@@ -202,9 +200,7 @@ class Med final : public DivergenceSampling<EmpiricalDistance> {
                PolicyOptions options = {})
       : DivergenceSampling("MED", arms, EmpiricalDistance(bounds, bins), options) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<Med>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
   [[nodiscard]] PolicySpec describe() const override {

@@ -22,9 +22,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   explicit DmedPolicy(std::size_t arms, Distance distance = Distance(), PolicyOptions options = {})
       : Base(arms, ImedRule<Distance>(std::move(distance)), options), is_listed_(arms) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<DmedPolicy>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return Base::clone_as(*this); }
 
   /// A new list is made after whichever reward empties the last one.
   [[nodiscard]] bool ignores_order() const override { return false; }
@@ -39,7 +37,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     if (untried != no_arm) return untried;
     std::size_t first = no_arm;
     offer.for_each_eligible([&](std::size_t arm) {
-      if (is_listed(arm) && (first == no_arm || this->is_less_busy(arm, first))) first = arm;
+      if (is_listed_[arm] != 0 && (first == no_arm || this->is_less_busy(arm, first))) first = arm;
     });
     return first != no_arm ? first : Base::choose(offer);
   }
@@ -49,7 +47,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   CertifiedChoice choose_and_certify(double wanted) override {
     const ArmStatistics& statistics = this->statistics();
     const std::size_t arm = this->select();
-    if (arm != alone_ || statistics.awaited() > 0 || !is_listed(arm)) return {arm, {}};
+    if (arm != alone_ || statistics.awaited() > 0 || is_listed_[arm] == 0) return {arm, {}};
     const auto comparator = this->comparator_for(Offer(statistics));
     const Candidate leader{{arm, statistics.count(arm)}};
     const Rivals rivals = this->exact_rivals(leader, listing_bar(), comparator);
@@ -107,8 +105,6 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   }
 
  private:
-  [[nodiscard]] bool is_listed(std::size_t arm) const { return is_listed_[arm] != 0; }
-
   void review() {
     this->on_reset();
     renew_empty_list();
@@ -125,7 +121,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     // Resumes the last search, so that all the rewards of one list cost one pass.
     for (std::size_t left = statistics.size(); left > 0; --left, ++searched_) {
       if (searched_ >= statistics.size()) searched_ = 0;
-      if (is_listed(searched_) || !statistics.has_reward(searched_)) return;
+      if (is_listed_[searched_] != 0 || !statistics.has_reward(searched_)) return;
     }
     note_pass(statistics.size());
     const auto comparator = this->comparator_for(Offer(statistics));

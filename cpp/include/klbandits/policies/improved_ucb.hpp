@@ -26,9 +26,7 @@ class ImprovedUcb final : public Policy {
     set_gap(1);
   }
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<ImprovedUcb>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
   std::vector<double> indices() override { refuse_method("indices"); }
 

@@ -23,9 +23,7 @@ class Npts final : public RandomisedPolicy {
       : RandomisedPolicy("NPTS", false, arms,
                          RewardModel::empirical(bounds, bins).with_law_near_zero(), options) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<Npts>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
   [[nodiscard]] PolicySpec describe() const override {
@@ -53,13 +51,13 @@ class Npts final : public RandomisedPolicy {
     return shortfall > 0 ? -shortfall / total : draw_uniform(source);
   }
 
-  std::size_t draw_winner(Arms arms, const Offer& /*offer*/) override {
+  std::size_t draw_winner(Positions arms, const Offer& /*offer*/) override {
     return highest_scoring(arms, [&](std::size_t arm) { return draw_score(arm, generator()); });
   }
 
   /// The contests have a stream of their own, so the estimate depends on the rewards and the key
   /// alone. One more contest is shared equally, so that no arm that can win is given 0.
-  std::vector<double> chances(Arms arms, const Offer& /*offer*/) const override {
+  std::vector<double> chances(Positions arms, const Offer& /*offer*/) const override {
     Generator source(order().key(), {0, 0, purpose::propensity_estimates});
     std::vector<double> wins(arms.size());
     std::vector<double> scores(arms.size());

@@ -20,9 +20,7 @@ class RoundRobin final : public Policy {
                       std::optional<Bounds> bounds = std::nullopt, PolicyOptions options = {})
       : Policy(arms, RewardModel::of_family(family, bounds), options) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<RoundRobin>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
   std::vector<double> indices() override {
     throw Unsupported("RoundRobin has no indices: it goes by counts and pending");

@@ -38,9 +38,7 @@ class Thompson final : public RandomisedPolicy {
     betas_.resize(arms);
   }
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<Thompson>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
   [[nodiscard]] PolicySpec describe() const override {
@@ -81,7 +79,7 @@ class Thompson final : public RandomisedPolicy {
     return std::max(statistics().count(arm), 1e-150);
   }
 
-  KLBANDITS_FLATTEN std::size_t draw_winner(Arms arms, const Offer& /*offer*/) override {
+  KLBANDITS_FLATTEN std::size_t draw_winner(Positions arms, const Offer& /*offer*/) override {
     return with_posteriors([&](auto posterior) {
       double budget = draw_exponential(generator());
       return highest_scoring(
@@ -89,7 +87,7 @@ class Thompson final : public RandomisedPolicy {
     });
   }
 
-  std::vector<double> chances(Arms arms, const Offer& /*offer*/) const override {
+  std::vector<double> chances(Positions arms, const Offer& /*offer*/) const override {
     return with_posteriors([&](auto posterior) {
       using Posterior = decltype(posterior(0));
       std::vector<Posterior> posteriors;

@@ -53,7 +53,7 @@ class TopTwoSampling : public RandomisedPolicy {
   };
 
   /// Needs two or more arms.
-  [[nodiscard]] Pair top_two(Arms arms) const {
+  [[nodiscard]] Pair top_two(Positions arms) const {
     rivals_.resize(arms.size());
     std::size_t leader = 0;
     for (std::size_t i = 0; i < arms.size(); ++i) {
@@ -81,7 +81,7 @@ class TopTwoSampling : public RandomisedPolicy {
             leader_chance(arms[leader], arms[challenger], rivals_[challenger].cost)};
   }
 
-  [[nodiscard]] bool goes_before(Arms arms, std::size_t i, std::size_t j) const {
+  [[nodiscard]] bool goes_before(Positions arms, std::size_t i, std::size_t j) const {
     const double a = rivals_[i].mean, b = rivals_[j].mean;
     return a != b ? a > b : order().precedes(arms[i], arms[j]);
   }
@@ -93,13 +93,13 @@ class TopTwoSampling : public RandomisedPolicy {
     return statistics().pulls(rival) / (statistics().pulls(leader) + statistics().pulls(rival));
   }
 
-  std::size_t draw_winner(Arms arms, const Offer& /*offer*/) final {
+  std::size_t draw_winner(Positions arms, const Offer& /*offer*/) final {
     if (arms.size() == 1) return arms[0];
     const Pair pair = top_two(arms);
     return arms[draw_uniform(generator()) < pair.leader_chance ? pair.leader : pair.challenger];
   }
 
-  std::vector<double> chances(Arms arms, const Offer& /*offer*/) const final {
+  std::vector<double> chances(Positions arms, const Offer& /*offer*/) const final {
     const Pair pair = top_two(arms);
     std::vector<double> shares(arms.size());
     shares[pair.leader] = pair.leader_chance;
@@ -127,9 +127,7 @@ class TopTwo final : public TopTwoSampling {
       : TopTwoSampling("TopTwo", arms, RewardModel::of_family(family, bounds), tolerance, options) {
   }
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<TopTwo>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
   [[nodiscard]] PolicySpec describe() const override {
@@ -207,9 +205,7 @@ class EmpiricalTopTwo final : public TopTwoSampling {
       : TopTwoSampling("EmpiricalTopTwo", arms, model_of(bounds, bins), tolerance, options),
         moments_(arms) {}
 
-  [[nodiscard]] std::unique_ptr<Policy> clone() const override {
-    return std::make_unique<EmpiricalTopTwo>(*this);
-  }
+  [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
   /// Moments of a law rescaled to [0, 1]. With 106 bits, the order of rewards does not matter.

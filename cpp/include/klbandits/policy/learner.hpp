@@ -72,7 +72,8 @@ class Learner : public StatisticsListener {
 
   /// As above, with a weight: the reward counts count x `weight` times, and settles `count` pending
   /// pulls. A Window or a Restart throws Unsupported for a weight other than 1.
-  void update(std::size_t arm, double reward, std::optional<double> count, double weight) {
+  KLBANDITS_OUTLINE void update(std::size_t arm, double reward, std::optional<double> count,
+                                double weight) {
     const EqualRewards rewards{arm, reward, count.value_or(1), weight};
     const Blocking blocking = count ? blocking_of(arm, *count) : Blocking::whole;
     if (weight == 1) return take(rewards, blocking);

@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "klbandits/interruption.hpp"
+#include "klbandits/policy/certificates.hpp"
 #include "klbandits/policy/checks.hpp"
-#include "klbandits/policy/decisions.hpp"
 #include "klbandits/policy/learner.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/options.hpp"
@@ -29,6 +29,16 @@
 #include "klbandits/statistics/state.hpp"
 
 namespace klbandits {
+
+struct CertifiedChoice {
+  std::size_t arm = no_arm;
+  LeadCertificate certificate;
+};
+
+struct Choice {
+  std::size_t arm = no_arm;
+  double probability = 1;
+};
 
 class Policy : public Learner {
  public:
@@ -252,6 +262,11 @@ class Policy : public Learner {
   Policy(Policy&&) = default;
   Policy& operator=(const Policy&) = default;
   Policy& operator=(Policy&&) noexcept = default;
+
+  template <class Kind>
+  static std::unique_ptr<Policy> clone_as(const Kind& policy) {
+    return std::make_unique<Kind>(policy);
+  }
 
   /// The kind and its own options. By default the kind is the C++ type, which cannot be saved.
   [[nodiscard]] virtual PolicySpec describe() const { return {typeid(*this).name()}; }

@@ -75,8 +75,6 @@ class ArmStatistics {
     }
   }
 
-  // Reading
-
   [[nodiscard]] const RewardModel& model() const { return model_; }
   [[nodiscard]] Bounds accepted() const { return accepted_; }
   [[nodiscard]] Bounds law_bounds() const { return law_bounds_; }

@@ -269,7 +269,7 @@ class ChangeDetector {
     const RewardSummary kept = arms_[arm].test.summary_from(first);
     statistics.reset(arm);
     for (const Atom& atom : kept.law) statistics.law(arm).add(atom.value, atom.weight);
-    assign_totals(statistics, arm, kept.totals);
+    statistics.assign(arm, kept.totals.count, kept.totals.sum, kept.totals.squares);
     replaced.push_back({arm, kept.totals.successes.head});
   }
 

@@ -115,8 +115,4 @@ struct Replacement {
   double successes = 0;
 };
 
-inline void assign_totals(ArmStatistics& statistics, std::size_t arm, const Totals& totals) {
-  statistics.assign(arm, totals.count, totals.sum, totals.squares);
-}
-
 }  // namespace klbandits::detail

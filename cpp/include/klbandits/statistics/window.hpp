@@ -158,7 +158,7 @@ class RewardWindow {
   void publish(ArmStatistics& statistics, std::vector<Replacement>& replaced) {
     for (auto& [arm, successes] : replaced) {
       const Totals totals = arms_[arm].older + arms_[arm].newer;
-      assign_totals(statistics, arm, totals);
+      statistics.assign(arm, totals.count, totals.sum, totals.squares);
       successes = totals.successes.head;
       arms_[arm].is_marked = false;
     }
