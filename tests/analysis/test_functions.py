@@ -142,6 +142,11 @@ def test_a_half_life_is_text_or_a_duration(half_life):
     assert (first.count, first.mean) == pytest.approx((151.5, 18 / 151.5), rel=1e-15)
 
 
+def test_columns_may_be_a_frames_own():
+    report = analysis.advise(TRIED, wide=True, columns=TRIED.columns[1:], cap=900)
+    assert [row.arm for row in report.arms] == ["views", "clicks"]
+
+
 def test_a_control_may_be_a_number():
     assert analysis.verdict(TRIED.assign(page=[1, 2]), **SHAPE, control=2).control == "2"
 
@@ -181,6 +186,7 @@ def test_notes_and_caveats_are_warnings_at_the_callers_line():
             ValueError,
             "half_life must",
         ),
+        ("plan", [0.1, 0.2], {}, TypeError, "give rates as means=[0.1, 0.2]"),
         ("plan", None, {}, ValueError, "one of means, a table and scenario"),
         ("plan", None, {"means": [10, 12]}, ValueError, "means must be two or more rates"),
         ("plan", None, {"means": [0.1, 0.2], "cap": 1}, ValueError, "cap describes a table"),

@@ -124,14 +124,7 @@ def simulate(
     ((20, 2), 20000)
     """
     experiment = Experiment.checked(
-        bandit,
-        horizon,
-        runs=runs,
-        seed=seed,
-        checkpoints=checkpoints,
-        sampling=sampling,
-        batch=batch,
-        delay=delay,
+        bandit, horizon, runs, seed, sampling, batch, delay, checkpoints
     )
     return results_of({None: policy}, experiment, Resources(threads, executor, progress))[0]
 
@@ -171,14 +164,7 @@ def compare(
     if not policies:
         raise ValueError("policies must hold at least one policy, got none")
     experiment = Experiment.checked(
-        bandit,
-        horizon,
-        runs=runs,
-        seed=seed,
-        checkpoints=checkpoints,
-        sampling=sampling,
-        batch=batch,
-        delay=delay,
+        bandit, horizon, runs, seed, sampling, batch, delay, checkpoints
     )
     named = {checked_name(name): policy for name, policy in policies.items()}
     return Comparison(results_of(named, experiment, Resources(threads, executor, progress)))
@@ -211,16 +197,7 @@ def identify(
     >>> int(found.decided.sum()), set(found.best.tolist())
     (20, {1})
     """
-    experiment = Experiment.checked(
-        bandit,
-        horizon,
-        runs=runs,
-        seed=seed,
-        checkpoints=(),
-        sampling=sampling,
-        batch=batch,
-        delay=delay,
-    )
+    experiment = Experiment.checked(bandit, horizon, runs, seed, sampling, batch, delay)
     job = IdentifyJob(policy, experiment, confidence, tolerance)
     return identification_of(None, job, Resources(threads, executor, progress))
 

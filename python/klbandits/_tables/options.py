@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
+import numpy as np
+
 from klbandits._util.checks import checked_bounds, real_number
 from klbandits._util.spelling import COL, option
 
@@ -107,9 +109,9 @@ class TableOptions:
 
     def _check_shape(self) -> None:
         arm, wide = option("arm", COL), option("wide", True)
-        if not (isinstance(self.wide, bool) or _lists_columns(self.wide)):
+        if not isinstance(self.wide, bool | list | tuple) or self.wide in ([], ()):
             raise TypeError(f"wide must be True or a list of columns, not {quote(self.wide)}")
-        if not (self.columns is None or _lists_columns(self.columns)):
+        if self.columns is not None and (np.ndim(self.columns) != 1 or not len(self.columns)):
             raise TypeError(f"columns must be a list of columns, not {quote(self.columns)}")
         if self.wide and self.arm is not None:
             raise ValueError(
@@ -153,13 +155,10 @@ class TableOptions:
         if self.arm is not None:
             names = [self.arm, *self.shape().columns]
         else:
-            names = list(self.columns or () if isinstance(self.wide, bool) else self.wide)
+            chosen = self.columns if isinstance(self.wide, bool) else self.wide
+            names = [] if chosen is None else list(chosen)
         return names if self.time is None else [*names, self.time]
 
 
 def _is_set(value: object) -> bool:
     return value is not None and value is not False
-
-
-def _lists_columns(value: object) -> bool:
-    return isinstance(value, list | tuple) and len(value) > 0

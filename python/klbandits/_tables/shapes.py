@@ -22,7 +22,6 @@ class Shape(NamedTuple):
     columns: tuple[str, ...]
     is_count: tuple[bool, ...]  # For each column.
     rewards: Callable[[Sequence[float]], Rewards]
-    has_trials: bool = False
 
     @property
     def holds_counts(self) -> bool:
@@ -51,7 +50,7 @@ def successes_shape(trials: str, successes: str) -> Shape:
         tried, won = _count(numbers[0], trials), _count(numbers[1], successes)
         return (trials, 0.0, tried - won), (successes, 1.0, won)
 
-    return Shape((trials, successes), (True, True), rewards, has_trials=True)
+    return Shape((trials, successes), (True, True), rewards)
 
 
 def sums_shape(trials: str, total: str, bounds: tuple[float, float]) -> Shape:
@@ -68,7 +67,7 @@ def sums_shape(trials: str, total: str, bounds: tuple[float, float]) -> Shape:
         at_high = (numbers[1] - tried * low) / (high - low)
         return (trials, low, tried - at_high), (total, high, at_high)
 
-    return Shape((trials, total), (True, False), rewards, has_trials=True)
+    return Shape((trials, total), (True, False), rewards)
 
 
 def histogram_shape(counts: Mapping[str, float]) -> Shape:

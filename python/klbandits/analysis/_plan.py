@@ -111,6 +111,8 @@ def _bandit(
 ) -> Bandit:
     if sum(each is not None for each in (source, means, scenario)) != 1:
         raise ValueError(f"give one of {option('means')}, a table and {option('scenario')}")
+    if isinstance(source, list | tuple) and any(isinstance(each, float) for each in source):
+        raise TypeError(f"the first argument is a table; give rates as {option('means', source)}")
     if means is not None:
         _sources.refuse_table_keywords(table, "means")
         rates = real_array("means", means)

@@ -44,13 +44,12 @@ class Experiment:
         cls,
         bandit: Bandit | Iterable[Bandit],
         horizon: float,
-        *,
         runs: int | None,
         seed: int,
-        checkpoints: ArrayLike | None,
         sampling: str,
         batch: int,
         delay: ArrayLike,
+        checkpoints: ArrayLike | None = (),
     ) -> Experiment:
         """Make one from the arguments of `simulate`."""
         given = checked_bandits(bandit)

@@ -36,16 +36,8 @@ class Record:
         return len(self.pulls)
 
     def _experiment(self, horizon: int, checkpoints: ArrayLike) -> Experiment:
-        return Experiment.checked(
-            self.bandit,
-            horizon,
-            runs=self.runs,
-            seed=self.seed,
-            checkpoints=checkpoints,
-            sampling=self.sampling,
-            batch=self.batch,
-            delay=self.delay,
-        )
+        options = self.runs, self.seed, self.sampling, self.batch, self.delay
+        return Experiment.checked(self.bandit, horizon, *options, checkpoints)
 
     def _known_policy(self) -> Any:
         if self.policy is None:
