@@ -124,12 +124,13 @@ void bind_decisions(PolicyClass& policy) {
   });
 }
 
-void update_many(Self self, py::handle arms, const Floats& rewards, const Floats& counts,
+void update_many(Self self, py::handle arms, py::handle rewards, py::handle counts,
                  py::handle weights) {
   // Copies, since another thread could write to the arrays between the check and the use.
-  const std::vector<double> values = vector_of(rewards), times = vector_of(counts);
-  const auto factors =
-      weights.is_none() ? std::vector<double>() : vector_of(weights.cast<Floats>());
+  const auto copy = [](py::handle column) {
+    return column.is_none() ? std::vector<double>() : vector_of(column.cast<Floats>());
+  };
+  const std::vector<double> values = copy(rewards), times = copy(counts), factors = copy(weights);
   const std::vector<py::object> labels =
       plain_labels("arms", arms, std::max(values.size(), most_arms));
   const Access access(self);

@@ -27,7 +27,7 @@ struct Call {
     const auto given = static_cast<std::size_t>(positional);
     if (given > most)
       fail(method, "takes at most " + std::to_string(most) + " positional arguments");
-    for (std::size_t i = 0; i < given; ++i) bound[i] = values[i];
+    for (std::size_t i = 0; i < most; ++i) bound[i] = i < given ? values[i] : nullptr;
     for (Py_ssize_t k = 0; keywords != nullptr && k < PyTuple_GET_SIZE(keywords); ++k) {
       PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
       std::size_t i = 0;
@@ -76,9 +76,9 @@ py::object update(const Call& call) {
   const double factor = weight ? real("weight", weight) : 1;
   const Access access(call.self);
   const std::size_t position = access.labels().position(label);
-  if (factor != 1) [[unlikely]] {
-    access.policy().update(position, value, has_count ? std::optional(times) : std::nullopt,
-                           factor);
+  if (weight) [[unlikely]] {
+    const std::optional<double> given = has_count ? std::optional(times) : std::nullopt;
+    access.policy().update(position, value, given, factor);
   } else if (has_count) {
     access.policy().update(position, value, times);
   } else {

@@ -149,7 +149,7 @@ class Policy(metaclass=_Pybind11Type):
         self,
         arms: Iterable[str | int],
         rewards: ArrayLike,
-        counts: ArrayLike,
+        counts: ArrayLike | None,
         weights: ArrayLike | None,
         /,
     ) -> None: ...

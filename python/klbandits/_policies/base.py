@@ -104,7 +104,7 @@ class Policy(_core.Policy):
         """
         labels, values, times = checked_block(arms, rewards, counts)
         weights = checked_weights(weight, len(values), arms, rewards, counts)
-        self._update_many(labels, values, times, weights)
+        self._update_many(labels, values, None if counts is None else times, weights)
 
     @property
     def changes(self) -> list[tuple[Label, float]]:

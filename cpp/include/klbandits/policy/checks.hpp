@@ -62,24 +62,22 @@ inline CheckedBlock checked_block(const ArmStatistics& statistics,
   check_same_length("rewards", arms.size(), rewards.size());
   if (!counts.empty()) check_same_length("counts", arms.size(), counts.size());
   if (!weights.empty()) check_same_length("weight", arms.size(), weights.size());
-  CheckedBlock block;
-  block.rows.reserve(arms.size());
-  double t = statistics.t();
+  CheckedBlock block{std::vector<EqualRewards>(arms.size())};
+  double t = statistics.t(), total = 0;
   for (std::size_t i = 0; i < arms.size(); ++i) {
-    const EqualRewards row{arms[i], rewards[i], counts.empty() ? 1 : counts[i],
-                           weights.empty() ? 1 : weights[i]};
+    double count = counts.empty() ? 1 : counts[i];
+    EqualRewards& row = block.rows[i] = {arms[i], rewards[i], count};
     check_rewards(statistics, row);
-    double count = row.count;
-    if (row.weight == 1) {
-      check_room(count, t);
-    } else {
+    if (!weights.empty() && weights[i] != 1) [[unlikely]] {
+      row.weight = weights[i];
       count = checked_weighted_count(row, t);
       block.is_weighted = true;
     }
+    check_room(count, t);
     t += count;
-    block.total += count;
-    block.rows.push_back(row);
+    total += count;
   }
+  block.total = total;
   return block;
 }
 
