@@ -251,6 +251,31 @@ void a_nan_index_is_refused_and_harms_nothing(std::size_t arms) {
   }
 }
 
+/// Prefers a whole count, which no unweighted reward can spoil.
+struct WholeRule : FaultyRule {
+  static PolicySpec spec() { return {"Whole"}; }
+  static double index(const ArmStatistics& /*statistics*/, Standing standing, Moment /*now*/) {
+    return (standing.arm == 0 ? 1 : 0.9) - std::fmod(standing.pulls, 1);
+  }
+  static IndexBounds bracket(const ArmStatistics& statistics, Standing standing, Moment now,
+                             bool /*sharp*/) {
+    return around(index(statistics, standing, now), 1, 0, infinity);
+  }
+  static LeadCertificate certify_lead(const ArmStatistics& /*statistics*/, Standing /*standing*/,
+                                      Moment /*now*/, const IndexBounds& /*own*/, Rivals /*rivals*/,
+                                      double wanted) {
+    return {infinity, 0, wanted};
+  }
+};
+
+TEST_CASE("a weighted reward ends a certificate") {
+  IndexPolicy<WholeRule> policy(2);
+  for (std::size_t arm = 0; arm < 2; ++arm) policy.update(arm, 1);
+  REQUIRE(policy.select() == 0);
+  policy.update(0, 1, std::nullopt, 0.5);
+  REQUIRE(policy.select() == 1);
+}
+
 TEST_CASE("only a seed repeats the draws") {
   const auto draws = [](Policy& policy) { return policy.top(30); };
   for (const bool is_seeded : {false, true}) {
