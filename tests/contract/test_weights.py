@@ -96,11 +96,11 @@ def test_a_light_reward_fades_away_in_time(lib):
 def test_a_light_reward_of_a_rival_ends_a_pending_lead():
     """It takes the place of a whole pending pull, so even the worst reward can raise an index."""
     policy = with_totals(kb.KLUCB(3), [(1000, 600), (10, 3), (1000, 100)])
-    for _ in range(90):
-        policy.reserve([1])
+    for arm in [1] * 90 + [2] * 200:  # With so many pending, none becomes overdue.
+        policy.reserve([arm])
     assert policy.select() == 0
     policy.update(1, 0.0, 89, weight=1e-3)
-    policy.update(2, 0.0, 89)  # so that the time has not fallen
+    policy.update(2, 0.0, 89, weight=2)  # so that the time has not fallen
     assert policy.select() == policy.indices().argmax() == 1
 
 
