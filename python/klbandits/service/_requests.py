@@ -134,7 +134,7 @@ class Requests:
     def take(self) -> Taken:
         """The caller holds the lock."""
         counts, changes, self.changes = self.own.counts(), self.changes, []
-        rows, rewards, ahead = self.own.seal()
+        rows, rewards, ahead = self.own.take_batch()
         return Taken(counts, changes, rows, rewards, [self.segments.names[n] for n in ahead])
 
     def block_texts(self, rows: dict[str, bytes]) -> dict[str, str]:
