@@ -275,7 +275,7 @@ def test_a_forked_child_is_a_replica_of_its_own(join, tmp_path):
     def child():
         pending = parent.pending.sum()
         parent.update("b", 1.0, 10)
-        wait_until(lambda: not parent._shared.has_news(), "its thread has taken the reward")
+        wait_until(lambda: not parent._shared.has_events(), "its thread has taken the reward")
         parent.close()
         return pending == 0
 

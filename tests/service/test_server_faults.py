@@ -81,7 +81,7 @@ def test_a_server_that_refuses_writes_is_waited_for(server, start, setting, bad,
     with pytest.raises(redis.ResponseError, match=words):
         worker.close()
     server.client.execute_command(*cure)
-    wait_until(lambda: worker._member.error is None, "it is in step again")
+    wait_until(lambda: worker._member.error is None, "it syncs again")
     assert start().wins() == 1
 
 
@@ -110,7 +110,7 @@ def test_failures_are_retried_less_and_less_often(server, join, monkeypatch):
     waits, worker = [], join()
     server.kill()
     monkeypatch.setattr(worker._member._closed, "wait", lambda s: waits.append(s) or len(waits) > 5)
-    worker._member._keep_in_step(1.0)
+    worker._member._sync_periodically(1.0)
     assert waits == pytest.approx([1, 2, 4, 8, 8, 8], rel=0.2)
 
 

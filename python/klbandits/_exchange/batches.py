@@ -62,7 +62,7 @@ class Batches:
     def keep_longer(self) -> None:
         self._since = dict.fromkeys(self._since, time.monotonic())
 
-    def drop_spent(self, head: Head, listed: Collection[str], seconds: float) -> None:
+    def drop_obsolete(self, head: Head, listed: Collection[str], seconds: float) -> None:
         """Drop those that the total holds, that no store lists and that came `seconds` ago."""
         latest = time.monotonic() - seconds
         for name, batch in list(self._held.items()):
@@ -70,7 +70,7 @@ class Batches:
                 del self._held[name], self._since[name]
 
 
-def spent(names: Iterable[str], head: Head) -> list[str]:
+def obsolete(names: Iterable[str], head: Head) -> list[str]:
     """Those of a store's batches that it need not keep beside the total with this head."""
     held = sorted(batch for batch in map(Batch.named, names) if batch.is_in(head))
     return [batch.name for batch in held[:-KEPT_IN_STORE]]

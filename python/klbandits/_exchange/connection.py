@@ -12,10 +12,10 @@ from klbandits._util.optional import require
 TIMEOUT_SECONDS = 5.0
 
 # By code, since redis-py 4.2 has no class for most, and Redis 6 wraps a script's errors in ERR.
-_PASSING_CODE = re.compile(
+_TRANSIENT_CODE = re.compile(
     r"(^|: -?)(OOM|BUSY|READONLY|LOADING|MISCONF|NOREPLICAS|MASTERDOWN|CLUSTERDOWN|TRYAGAIN) "
 )
-_PASSING_CLASSES = (
+_TRANSIENT_CLASSES = (
     *("ConnectionError", "TimeoutError", "ReadOnlyError", "OutOfMemoryError", "TryAgainError"),
     *("ClusterError", "RedisClusterException"),
 )
@@ -58,9 +58,11 @@ class Connection:
         errors = self._redis.exceptions
         if any(isinstance(each, errors.AuthenticationError) for each in (error, error.__cause__)):
             return False
-        passing = tuple(getattr(errors, name) for name in _PASSING_CLASSES if hasattr(errors, name))
-        return isinstance(error, passing) or (
-            isinstance(error, errors.ResponseError) and bool(_PASSING_CODE.search(str(error)))
+        transient = tuple(
+            getattr(errors, name) for name in _TRANSIENT_CLASSES if hasattr(errors, name)
+        )
+        return isinstance(error, transient) or (
+            isinstance(error, errors.ResponseError) and bool(_TRANSIENT_CODE.search(str(error)))
         )
 
     def was_demoted(self, error: Exception) -> bool:
@@ -75,7 +77,7 @@ class Connection:
             for pool in pools:
                 pool.disconnect()
 
-    def leave_parent(self) -> None:
+    def after_fork(self) -> None:
         _inherited.append((self._client, self._pools))
         self._client, self._pools = None, []
 

@@ -11,22 +11,22 @@ from .store import Entry, Store
 from .total import Total
 
 
-class Turn(NamedTuple):
+class DraftContext(NamedTuple):
     """The circumstances of a draft."""
 
     worker: str
     #: The stamp that its commit will have.
     stamp: int
     #: Whether the group can be reached. If not, the draft only serves this worker meanwhile.
-    in_touch: bool
+    connected: bool
     #: Whether the user has called `sync`.
     on_demand: bool
 
 
-class Sealed(NamedTuple):
+class NewBatch(NamedTuple):
     text: str
     #: False for a batch whose loss would cost nothing, such as a sign of life.
-    has_news: bool
+    has_events: bool
 
 
 class Content(ABC):
@@ -42,15 +42,15 @@ class Content(ABC):
         self.is_open = True
 
     @abstractmethod
-    def has_news(self) -> bool:
+    def has_events(self) -> bool:
         """Whether something that must not be lost is in no batch yet."""
 
     @abstractmethod
-    def seal(self, worker: str, *, in_touch: bool, durable: bool) -> Sealed | None:
+    def make_batch(self, worker: str, *, connected: bool, durable: bool) -> NewBatch | None:
         """This worker's next batch, if one is called for."""
 
     @abstractmethod
-    def apply(self, batches: Sequence[Batch], turn: Turn) -> None:
+    def apply(self, batches: Sequence[Batch], context: DraftContext) -> None:
         """Put these batches, and whatever else is due, in the draft."""
 
     @abstractmethod
@@ -58,11 +58,11 @@ class Content(ABC):
         """Add to the draft a total that has no batch in common with it."""
 
     @abstractmethod
-    def refresh(self, worker: str, *, in_touch: bool) -> None:
+    def refresh(self, worker: str, *, connected: bool) -> None:
         """Serve requests from the draft, and from the news that is in no batch yet."""
 
     @abstractmethod
-    def leave_parent(self) -> None:
+    def after_fork(self) -> None:
         """After a fork: the parent's news, pending pulls and random numbers stay its own."""
 
     def note_lost_data(self) -> None:  # noqa: B027

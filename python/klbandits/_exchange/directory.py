@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .forking import no_fork
-from .store import Entry, Reading, Writing, check_settings
-from .total import EMPTY, Update, changed_between
+from .store import Entry, ReadResult, WriteRequest, check_settings
+from .total import EMPTY, TotalUpdate, changed_between
 
 _SCHEMA = """
 BEGIN IMMEDIATE;
@@ -38,19 +38,19 @@ class Directory:
         self._file = self.path / f"{file_stem(key)}.sqlite"
         self._settings = settings
 
-    def read(self, tag: str, ancestors: Sequence[str]) -> Reading:
+    def read(self, tag: str, ancestors: Sequence[str]) -> ReadResult:
         with self._transaction() as database:
             theirs = self._tag(database)
             batches = [name for (name,) in database.execute("SELECT name FROM batches")]
             if theirs == tag or theirs in ancestors:
-                return Reading(theirs, None, batches, {})
+                return ReadResult(theirs, None, batches, {})
             records = database.execute("SELECT * FROM parts WHERE name GLOB 'after:*'")
             names = changed_between(tag, theirs, dict(records))
             if names is None:
                 parts = dict(database.execute("SELECT * FROM parts"))
             else:
                 parts = dict.fromkeys(names) | _select(database, "parts", names)
-            return Reading(theirs, Update(theirs, names is None, parts), batches, {})
+            return ReadResult(theirs, TotalUpdate(theirs, names is None, parts), batches, {})
 
     def batches(self, names: Sequence[str]) -> dict[str, str]:
         with self._transaction() as database:
@@ -59,17 +59,17 @@ class Directory:
     def entries(self, writers: Sequence[str]) -> dict[str, Entry]:
         return {}
 
-    def write(self, writing: Writing) -> bool:
+    def write(self, request: WriteRequest) -> bool:
         with self._transaction("IMMEDIATE") as database:
-            is_expected = self._tag(database) == writing.expected
+            is_expected = self._tag(database) == request.expected
             _put(database, "facts", [("settings", self._settings)])
-            _put(database, "batches", writing.batches.items())
+            _put(database, "batches", request.batches.items())
             if is_expected:
-                if writing.update.whole:
+                if request.update.whole:
                     database.execute("DELETE FROM parts")
-                _put(database, "facts", [("tag", writing.update.tag)])
-                _put(database, "parts", writing.update.parts.items())
-                _put(database, "batches", dict.fromkeys(writing.spent_batches).items())
+                _put(database, "facts", [("tag", request.update.tag)])
+                _put(database, "parts", request.update.parts.items())
+                _put(database, "batches", dict.fromkeys(request.obsolete_batches).items())
             return is_expected
 
     def _tag(self, database: sqlite3.Connection) -> str:

@@ -6,12 +6,12 @@ import contextlib
 import secrets
 from collections.abc import Iterator, Sequence
 
-from .batches import KEPT_SECONDS, Batch, Batches, spent
-from .content import Content, Turn
+from .batches import KEPT_SECONDS, Batch, Batches, obsolete
+from .content import Content, DraftContext
 from .directory import Directory
 from .forking import no_fork
 from .server import Server
-from .store import Reading, Store, Writing
+from .store import ReadResult, Store, WriteRequest
 from .total import Head, commits_in, next_stamp
 
 # A routine exchange leaves the commit to others if they have made this many since its last one.
@@ -41,7 +41,7 @@ class Exchange:
 
     def is_saved(self) -> bool:
         """Whether all of our news has reached a store."""
-        return not (self._has_unsaved_batch or self._content.has_news())
+        return not (self._has_unsaved_batch or self._content.has_events())
 
     def run(self, *, on_demand: bool) -> None:
         """Do all that can be done, and then raise the first error, if there was one."""
@@ -49,91 +49,93 @@ class Exchange:
         self._content.faults.clear()
         commits = commits_in(self._total.tag)
         on_disk = in_group = None
-        in_touch = False
+        connected = False
         if self._backup:
-            with _noting(errors):
+            with _collecting(errors):
                 on_disk = self._read(self._backup)
         if self._group:
-            with _noting(errors):
+            with _collecting(errors):
                 in_group = self._read(self._group)
-        self._seal(in_touch=bool(in_group or not self._group), durable=bool(self._backup))
+        self._make_batch(connected=bool(in_group or not self._group), durable=bool(self._backup))
         if self._backup and on_disk:
-            with _noting(errors):
+            with _collecting(errors):
                 on_disk = self._write(self._backup, on_disk)
-        with _noting(errors):
+        with _collecting(errors):
             if not self._group:
                 self._commit_alone(on_demand)
             elif in_group:
                 is_busy = commits_in(in_group.tag) - commits >= _ENOUGH_COMMITS
                 in_group = self._commit(self._group, in_group, on_demand, leave_to_others=is_busy)
-            in_touch = bool(in_group or not self._group)
-        self._serve(in_touch, [name for r in (on_disk, in_group) if r for name in r.batches])
+            connected = bool(in_group or not self._group)
+        self._serve(connected, [name for r in (on_disk, in_group) if r for name in r.batches])
         if self._backup and on_disk:
-            with _noting(errors):
+            with _collecting(errors):
                 self._write(self._backup, on_disk)
         errors += map(ValueError, self._content.faults)
         if errors:
             raise errors[0]
 
-    def serve_alone(self) -> None:
+    def serve_offline(self) -> None:
         """Serve from what is in memory, with no input or output."""
-        self._serve(in_touch=False, listed=[])
+        self._serve(connected=False, listed=[])
 
-    def _read(self, store: Store) -> Reading:
+    def _read(self, store: Store) -> ReadResult:
         total = self._total
-        reading = store.read(total.tag, total.head.recent)
-        if update := reading.update:
+        stored = store.read(total.tag, total.head.recent)
+        if update := stored.update:
             with no_fork:
                 if update.whole:
                     loser = total.update_for("") if update.tag > total.tag else update
                     self._rivals[loser.tag] = {name: t for name, t in loser.parts.items() if t}
                 if update.tag > total.tag:
                     total.adopt(update)
-        if missing := self._batches.missing(reading.batches):
+        if missing := self._batches.missing(stored.batches):
             for name, text in store.batches(missing).items():
                 self._batches.add(Batch.named(name, text))
-        self._content.take_entries(store, reading.entries)
-        return reading._replace(update=None)
+        self._content.take_entries(store, stored.entries)
+        return stored._replace(update=None)
 
-    def _seal(self, *, in_touch: bool, durable: bool) -> None:
+    def _make_batch(self, *, connected: bool, durable: bool) -> None:
         with no_fork:
-            if in_touch:
+            if connected:
                 self._total.discard_draft()
-            if sealed := self._content.seal(self.worker, in_touch=in_touch, durable=durable):
+            if new_batch := self._content.make_batch(
+                self.worker, connected=connected, durable=durable
+            ):
                 stamp = next_stamp(self._last_batch, self._total.head.horizon)
-                self._batches.add(Batch(stamp, self.worker, self._last_batch, sealed.text))
+                self._batches.add(Batch(stamp, self.worker, self._last_batch, new_batch.text))
                 self._last_batch = stamp
-                self._has_unsaved_batch |= sealed.has_news
+                self._has_unsaved_batch |= new_batch.has_events
 
     def _commit_alone(self, on_demand: bool) -> None:
         with no_fork:
-            if tag := self._draft(in_touch=True, on_demand=on_demand):
+            if tag := self._draft(connected=True, on_demand=on_demand):
                 self._total.commit(tag)
         self._has_unsaved_batch = False
 
     def _commit(
-        self, store: Store, reading: Reading, on_demand: bool, *, leave_to_others: bool
-    ) -> Reading:
+        self, store: Store, stored: ReadResult, on_demand: bool, *, leave_to_others: bool
+    ) -> ReadResult:
         """Our batches are stored whether or not another worker commits first."""
-        if reading.tag < self._total.tag:
+        if stored.tag < self._total.tag:
             self._content.note_lost_data()
         is_urgent = on_demand or not self._content.is_open
         for attempts_left in reversed(range(_ATTEMPTS if is_urgent else 1)):
             with no_fork:
                 self._total.discard_draft()
-                tag = self._draft(in_touch=True, on_demand=on_demand)
+                tag = self._draft(connected=True, on_demand=on_demand)
             if leave_to_others and not (is_urgent or self._rivals):
                 tag = None
-            reading = self._write(store, reading, tag)
-            if tag and reading.tag == tag:
+            stored = self._write(store, stored, tag)
+            if tag and stored.tag == tag:
                 with no_fork:
                     self._total.commit(tag)
-            if reading.tag == (tag or self._total.tag) or not attempts_left:
+            if stored.tag == (tag or self._total.tag) or not attempts_left:
                 break
-            reading = self._read(store)
-        return reading
+            stored = self._read(store)
+        return stored
 
-    def _draft(self, *, in_touch: bool, on_demand: bool = False) -> str | None:
+    def _draft(self, *, connected: bool, on_demand: bool = False) -> str | None:
         """Extend the draft. Return its tag if it is fit to be committed."""
         total = self._total
         self._stamp = next_stamp(self._stamp, total.head.stamp)
@@ -143,12 +145,14 @@ class Exchange:
             batches = list(self._batches.take_next(head))
             if head != total.draft_head():
                 total.put_head(head)
-            self._content.apply(batches, Turn(self.worker, self._stamp, in_touch, on_demand))
+            self._content.apply(
+                batches, DraftContext(self.worker, self._stamp, connected, on_demand)
+            )
         except BaseException:
             total.discard_draft()
             raise
         return (
-            total.finish_draft(self.worker, self._stamp) if in_touch and total.has_draft else None
+            total.finish_draft(self.worker, self._stamp) if connected and total.has_draft else None
         )
 
     def _join_rivals(self, head: Head) -> None:
@@ -164,9 +168,9 @@ class Exchange:
             if set(theirs.origins) <= set(ours.origins):
                 del self._rivals[tag]
 
-    def _write(self, store: Store, reading: Reading, draft: str | None = None) -> Reading:
+    def _write(self, store: Store, stored: ReadResult, draft: str | None = None) -> ReadResult:
         """Give the store what it lacks, if anything, and return what it then has."""
-        total, listed = self._total, set(reading.batches)
+        total, listed = self._total, set(stored.batches)
         unlisted = (
             batch for batch in self._batches.outside(total.head) if batch.name not in listed
         )
@@ -174,30 +178,30 @@ class Exchange:
         heads = [Head.parse(parts.get("head")) for parts in self._rivals.values()]
         heads = [head for head in heads if head.is_disjoint(total.head)]
         batches = {b.name: b.text for b in unlisted if not any(map(b.is_in, heads))}
-        entries = {} if store is self._backup else self._content.entries_ahead_of(reading.entries)
-        update = total.update_for(reading.tag, draft)
-        if batches or entries or update.tag != reading.tag:
+        entries = {} if store is self._backup else self._content.entries_ahead_of(stored.entries)
+        update = total.update_for(stored.tag, draft)
+        if batches or entries or update.tag != stored.tag:
             listed |= batches.keys()
-            dropped = spent(listed, total.draft_head() if draft else total.head)
-            if store.write(Writing(batches, reading.tag, update, dropped, entries)):
-                reading = reading._replace(tag=update.tag)
+            dropped = obsolete(listed, total.draft_head() if draft else total.head)
+            if store.write(WriteRequest(batches, stored.tag, update, dropped, entries)):
+                stored = stored._replace(tag=update.tag)
                 listed.difference_update(dropped)
         self._has_unsaved_batch = False
-        return reading._replace(batches=list(listed))
+        return stored._replace(batches=list(listed))
 
-    def _serve(self, in_touch: bool, listed: Sequence[str]) -> None:
+    def _serve(self, connected: bool, listed: Sequence[str]) -> None:
         with no_fork:
-            if in_touch:
+            if connected:
                 seconds = KEPT_SECONDS if self._group else 0
-                self._batches.drop_spent(self._total.head, set(listed), seconds)
+                self._batches.drop_obsolete(self._total.head, set(listed), seconds)
             else:
                 self._batches.keep_longer()
-                self._draft(in_touch=False)
-            self._content.refresh(self.worker, in_touch=in_touch)
+                self._draft(connected=False)
+            self._content.refresh(self.worker, connected=connected)
 
 
 @contextlib.contextmanager
-def _noting(errors: list[Exception]) -> Iterator[None]:
+def _collecting(errors: list[Exception]) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -39,28 +39,28 @@ class Membership:
     ) -> None:
         self.error: Exception | None = None
         #: True in a forked child until `wake` is called.
-        self.is_asleep = False
+        self.needs_rejoin = False
         self._content, self._server = content, server
         self._exchange = Exchange(content, server, directory)
         self._name, self._interval, self._logger = reprlib.repr(name), interval, logger
         self._reset_threads()
         try:
-            self._sync_unless_away(on_demand=True)
+            self._sync_unless_outage(on_demand=True)
         except BaseException:
             self.abandon()
             raise
         _members.add(self)
         self._start_thread()
 
-    def wake(self) -> None:
+    def rejoin(self) -> None:
         """Become a worker of our own. On first use, so a child with other work starts no thread."""
         with no_fork:
-            if self.is_asleep and not self._closed.is_set():
-                self._content.leave_parent()
+            if self.needs_rejoin and not self._closed.is_set():
+                self._content.after_fork()
                 self._exchange.become_new_worker()
-                self._exchange.serve_alone()
+                self._exchange.serve_offline()
                 self._start_thread()
-            self.is_asleep = False
+            self.needs_rejoin = False
 
     def sync(self, *, on_demand: bool = True) -> None:
         with self._exchanging:
@@ -85,15 +85,15 @@ class Membership:
             # Closed first, so that nothing is accepted and then left behind.
             self._content.is_open = False
             try:
-                if not self.is_asleep:
-                    self._sync_unless_away(on_demand=False, must_save=True)
+                if not self.needs_rejoin:
+                    self._sync_unless_outage(on_demand=False, must_save=True)
             except BaseException:
                 self._content.is_open = True
                 raise
             self.abandon()
         if self._thread:
             self._thread.join()
-        if not self.is_asleep:
+        if not self.needs_rejoin:
             self._content.finish(self._exchange.worker)
 
     def abandon(self) -> None:
@@ -114,15 +114,15 @@ class Membership:
                 raise
             self._exchange.run(on_demand=on_demand)
 
-    def _sync_unless_away(self, *, on_demand: bool, must_save: bool = False) -> None:
+    def _sync_unless_outage(self, *, on_demand: bool, must_save: bool = False) -> None:
         try:
             self.sync(on_demand=on_demand)
         except Exception as error:
-            is_away = self._server and self._server.connection.is_outage(error)
-            if not is_away or (must_save and not self._exchange.is_saved()):
+            is_outage = self._server and self._server.connection.is_outage(error)
+            if not is_outage or (must_save and not self._exchange.is_saved()):
                 raise
 
-    def _keep_in_step(self, interval: float) -> None:
+    def _sync_periodically(self, interval: float) -> None:
         jitter, wait, backoff = random.Random(), interval, 1
         while not self._closed.wait(min(wait, threading.TIMEOUT_MAX)):
             # `sync` has logged the error and kept it in `error`.
@@ -135,7 +135,7 @@ class Membership:
     def _start_thread(self) -> None:
         if self._interval is not None:
             self._thread = threading.Thread(
-                target=self._keep_in_step, args=[self._interval], name="klbandits", daemon=True
+                target=self._sync_periodically, args=[self._interval], name="klbandits", daemon=True
             )
             self._thread.start()
 
@@ -146,9 +146,9 @@ class Membership:
 
     def _after_fork(self) -> None:
         self._reset_threads()
-        self.is_asleep = True
+        self.needs_rejoin = True
         if self._server:
-            self._server.connection.leave_parent()
+            self._server.connection.after_fork()
 
     def _at_exit(self) -> None:
         try:

@@ -12,7 +12,7 @@ from klbandits._state.saving import blank
 
 Label = str | int
 #: "mention" adds an arm that the group has never had; "add" also brings back a retired one.
-Change = tuple[Literal["mention", "add", "retire"], Label]
+ArmChange = tuple[Literal["mention", "add", "retire"], Label]
 
 
 class Roster:
@@ -30,14 +30,16 @@ class Roster:
     def in_service(self) -> list[Label]:
         return [label for label, serves in self.arms.items() if serves]
 
-    def mentions(self, labels: Iterable[Label]) -> list[Change]:
+    def mentions(self, labels: Iterable[Label]) -> list[ArmChange]:
         return [("mention", label) for label in labels if label not in self.arms]
 
-    def as_changes(self) -> list[Change]:
-        retired: list[Change] = [("retire", arm) for arm, serves in self.arms.items() if not serves]
+    def as_changes(self) -> list[ArmChange]:
+        retired: list[ArmChange] = [
+            ("retire", arm) for arm, serves in self.arms.items() if not serves
+        ]
         return [*Roster(self._template).mentions(self.arms), *retired]
 
-    def change(self, change: Change) -> None:
+    def change(self, change: ArmChange) -> None:
         """Raise KeyError or ValueError, and change nothing, if it cannot be done."""
         verb, label = change
         if verb == "retire":
@@ -50,7 +52,7 @@ class Roster:
             self._trial.add_arm(label)
         self.arms[label] = self.arms.get(label, True) if verb == "mention" else verb == "add"
 
-    def change_where_possible(self, changes: Iterable[Change]) -> None:
+    def change_where_possible(self, changes: Iterable[ArmChange]) -> None:
         """Two workers' changes can each be allowed and not both: the later one is dropped."""
         for change in changes:
             with contextlib.suppress(KeyError, ValueError):

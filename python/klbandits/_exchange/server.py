@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .connection import Connection
-from .store import Entry, Reading, Writing, check_settings
-from .total import Update
+from .store import Entry, ReadResult, WriteRequest, check_settings
+from .total import TotalUpdate
 
 # ARGV is whether to list the entries, the reader's tag, and its ancestors.
 _READ = """
@@ -112,13 +112,13 @@ class Server:
         self._settings = settings
         self._has_entries = entries
 
-    def read(self, tag: str, ancestors: Sequence[str]) -> Reading:
+    def read(self, tag: str, ancestors: Sequence[str]) -> ReadResult:
         *words, parts, entries = self._run(_READ, int(self._has_entries), tag, *ancestors)
         settings, theirs, kind, batches = map(_text, words)
         check_settings(self._where, settings, self._settings)
         changes = {name: text or None for name, text in _pairs(parts)}
-        update = None if kind == "nothing" else Update(theirs, kind == "whole", changes)
-        return Reading(theirs, update, batches.split(), {w: int(v) for w, v in _pairs(entries)})
+        update = None if kind == "nothing" else TotalUpdate(theirs, kind == "whole", changes)
+        return ReadResult(theirs, update, batches.split(), {w: int(v) for w, v in _pairs(entries)})
 
     def batches(self, names: Sequence[str]) -> dict[str, str]:
         texts = self._get([f"batch:{name}" for name in names])
@@ -129,14 +129,14 @@ class Server:
         rows = zip(writers, found[::2], found[1::2], strict=True)
         return {writer: Entry(int(version), state) for writer, version, state in rows if version}
 
-    def write(self, writing: Writing) -> bool:
-        update = writing.update
-        header = self._settings, writing.expected, update.tag, int(update.whole)
+    def write(self, request: WriteRequest) -> bool:
+        update = request.update
+        header = self._settings, request.expected, update.tag, int(update.whole)
         tables: list[list[tuple[object, ...]]] = [
-            list(writing.batches.items()),
+            list(request.batches.items()),
             [(name, text or "") for name, text in update.parts.items()],
-            [(name,) for name in writing.spent_batches],
-            [(writer, *entry) for writer, entry in writing.entries.items()],
+            [(name,) for name in request.obsolete_batches],
+            [(writer, *entry) for writer, entry in request.entries.items()],
         ]
         words: list[object] = []
         for rows in tables:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from klbandits._state.document import with_defaults
 
-from .total import Update
+from .total import TotalUpdate
 
 
 class Entry(NamedTuple):
@@ -19,29 +19,29 @@ class Entry(NamedTuple):
     state: str
 
 
-class Reading(NamedTuple):
+class ReadResult(NamedTuple):
     tag: str
     #: None if the reader has that total, or one that comes from it.
-    update: Update | None
+    update: TotalUpdate | None
     batches: Sequence[str]
     #: By writer, the version of each `Entry`.
     entries: Mapping[str, int]
 
 
-class Writing(NamedTuple):
+class WriteRequest(NamedTuple):
     #: Stored in any case.
     batches: Mapping[str, str]
     #: The rest is done only if the store's total still has this tag.
     expected: str
-    update: Update
-    spent_batches: Collection[str]
+    update: TotalUpdate
+    obsolete_batches: Collection[str]
     entries: Mapping[str, Entry]
 
 
 class Store(Protocol):
     """Each call is atomic, and raises ValueError if the group has other settings."""
 
-    def read(self, tag: str, ancestors: Sequence[str]) -> Reading:
+    def read(self, tag: str, ancestors: Sequence[str]) -> ReadResult:
         """What the store has, for a reader whose total is `tag`. Writes nothing."""
 
     def batches(self, names: Sequence[str]) -> dict[str, str]:
@@ -50,7 +50,7 @@ class Store(Protocol):
     def entries(self, writers: Sequence[str]) -> dict[str, Entry]:
         """Those of the entries that are still there."""
 
-    def write(self, writing: Writing) -> bool:
+    def write(self, request: WriteRequest) -> bool:
         """Return whether the total had the expected tag.
 
         It also stores this worker's text of the settings. That locks out the workers of a release

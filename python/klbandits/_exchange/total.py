@@ -18,7 +18,7 @@ CURSOR_MICROSECONDS = 24 * 3600 * 10**6
 LATEST_CURSORS = 32
 
 
-class Update(NamedTuple):
+class TotalUpdate(NamedTuple):
     """What brings a copy to the total `tag`: all the parts, or the changed ones (None: gone)."""
 
     tag: str
@@ -111,7 +111,7 @@ class Total:
             self._set(name, text)
         self._before_draft = {}
 
-    def adopt(self, update: Update) -> None:
+    def adopt(self, update: TotalUpdate) -> None:
         head = Head.parse(update.parts.get("head"))
         self.discard_draft()
         if update.whole:
@@ -140,7 +140,7 @@ class Total:
     def commit(self, tag: str) -> None:
         self.tag, self.head, self._before_draft = tag, self.draft_head(), {}
 
-    def update_for(self, theirs: str, draft: str | None = None) -> Update:
+    def update_for(self, theirs: str, draft: str | None = None) -> TotalUpdate:
         """What takes a copy from the tag `theirs` to ours, or to the finished draft's."""
         target, hidden = (draft, {}) if draft else (self.tag, self._before_draft)
         names = changed_between(theirs, target, self.parts)
@@ -148,7 +148,7 @@ class Total:
             name: hidden[name] if name in hidden else self.parts.get(name)
             for name in (self.parts.keys() | hidden.keys() if names is None else names)
         }
-        return Update(target, names is None, parts)
+        return TotalUpdate(target, names is None, parts)
 
     def _set(self, name: str, text: str | None) -> None:
         if text is None:

@@ -107,7 +107,7 @@ class Replica:
             raise AttributeError(
                 f"a Replica has no attribute {name!r}; to_policy() gives a plain policy"
             )
-        return getattr(self._awake().policy, name)
+        return getattr(self._shared_policy().policy, name)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *_DECISIONS]
@@ -126,29 +126,29 @@ class Replica:
 
     def update(self, arm: str | int, reward: float, count: float | None = None) -> None:
         """Record a reward, or `count` equal ones, for the whole group."""
-        self._awake().record("update", arm, reward, count)
+        self._shared_policy().record("update", arm, reward, count)
 
     def update_many(self, arms: Any, rewards: Any, counts: Any = None) -> None:
         """Record all the rewards, or on an error none."""
         labels, values, times = checked_block(arms, rewards, counts)
         counts = None if counts is None else times.copy()
-        self._awake().record("update_many", list(labels), values.copy(), counts)
+        self._shared_policy().record("update_many", list(labels), values.copy(), counts)
 
     def merge(self, other: Policy) -> None:
         """Add a policy's rewards to the group. Do so once, on one replica."""
         # A copy, since `other` is read twice and may be in use.
-        self._awake().merge(copy.copy(other))
+        self._shared_policy().merge(copy.copy(other))
 
     def add_arm(self, label: str | int) -> None:
         """Add an arm to the group, unless it is there, or bring back a retired one."""
-        self._awake().change_arms(("add", checked_label("an arm", label)))
+        self._shared_policy().change_arms(("add", checked_label("an arm", label)))
 
     def retire(self, label: str | int) -> None:
         """Take an arm out of every replica, also of those that start with it later.
 
         Its rewards, and those still to come, are set aside until `add_arm` brings it back.
         """
-        self._awake().change_arms(("retire", checked_label("an arm", label)))
+        self._shared_policy().change_arms(("retire", checked_label("an arm", label)))
 
     def remove_arm(self, label: str | int) -> None:
         """Refused: use `retire`, which allows for the rewards that are in flight."""
@@ -175,7 +175,7 @@ class Replica:
         With no directory, the rewards are then only as durable as the server: one that does not
         persist them loses them if it restarts before another replica has fetched them.
         """
-        self._awake().check_open()
+        self._shared_policy().check_open()
         self._member.sync()
 
     def close(self) -> None:
@@ -186,7 +186,7 @@ class Replica:
         """
         self._member.close()
 
-    def _awake(self) -> SharedPolicy:
-        if self._member.is_asleep:
-            self._member.wake()
+    def _shared_policy(self) -> SharedPolicy:
+        if self._member.needs_rejoin:
+            self._member.rejoin()
         return self._shared

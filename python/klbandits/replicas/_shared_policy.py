@@ -12,8 +12,8 @@ from itertools import compress
 from typing import Any
 
 from klbandits._exchange.batches import Batch
-from klbandits._exchange.content import Content, Sealed, Turn
-from klbandits._exchange.roster import Change, Label, Roster, set_arms
+from klbandits._exchange.content import Content, DraftContext, NewBatch
+from klbandits._exchange.roster import ArmChange, Label, Roster, set_arms
 from klbandits._exchange.store import Entry, Store
 from klbandits._policies import Policy
 from klbandits._policies.loading import from_json
@@ -36,12 +36,12 @@ class SharedPolicy(Content):
         self._template = blank(policy)
         self._roster = Roster(self._template)
         self._roster.change_where_possible(self._roster.mentions(policy.arms))
-        self._start_afresh()
+        self._reset()
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         # The rewards that are in no batch yet. It has the retired arms too.
-        self._news = blank(self._template, list(self._roster.arms))
-        self._changes: list[Change] = []
+        self._unsent = blank(self._template, list(self._roster.arms))
+        self._changes: list[ArmChange] = []
         self._is_stale = True
         # Keeps the policy and the news in step. Never held during input or output.
         self._lock = threading.Lock()
@@ -54,31 +54,31 @@ class SharedPolicy(Content):
                 getattr(self.policy, method)(*arguments)
             except KeyError:
                 # The news refuses an unknown arm too, but takes a retired one.
-                getattr(self._news, method)(*arguments)
+                getattr(self._unsent, method)(*arguments)
                 if method == "update_many":
                     arms, rewards, counts = arguments
                     serves = [self._roster.arms[arm] for arm in arms]
                     counts = None if counts is None else counts[serves]
                     self.policy.update_many(list(compress(arms, serves)), rewards[serves], counts)
             else:
-                getattr(self._news, method)(*arguments)
+                getattr(self._unsent, method)(*arguments)
 
     def merge(self, other: Policy) -> None:
         with self._lock:
             self.check_open()
             self.policy.merge(other)
-            self._news.merge(other)
+            self._unsent.merge(other)
             self._roster.change_where_possible(self._roster.mentions(other.arms))
             set_arms(self.policy, self._roster.in_service())
 
-    def change_arms(self, change: Change) -> None:
+    def change_arms(self, change: ArmChange) -> None:
         verb, label = change
         with self._lock:
             self.check_open()
             served = self._roster.arms.get(label)
             self._roster.change(change)
             if served is None:
-                self._news.add_arm(label)
+                self._unsent.add_arm(label)
             if verb == "add" and not served:
                 self.policy.add_arm(label)
             elif verb == "retire" and served:
@@ -89,30 +89,30 @@ class SharedPolicy(Content):
         if not self.is_open:
             raise ValueError("this Replica is closed")
 
-    def has_news(self) -> bool:
+    def has_events(self) -> bool:
         with self._lock:
-            return bool(self._news.t or self._changes)
+            return bool(self._unsent.t or self._changes)
 
-    def seal(self, worker: str, *, in_touch: bool, durable: bool) -> Sealed | None:
-        if not (in_touch or durable):
+    def make_batch(self, worker: str, *, connected: bool, durable: bool) -> NewBatch | None:
+        if not (connected or durable):
             return None  # News that waits in memory adds up, and takes no more room.
         shared = Roster(self._template, self.total.parts.get("arms"))
         with self._lock:
-            has_news = bool(self._news.t or self._changes)
+            has_events = bool(self._unsent.t or self._changes)
             changes = shared.mentions(self._roster.arms) + self._changes
-            if not (has_news or (changes and in_touch)):
+            if not (has_events or (changes and connected)):
                 return None
-            news, self._changes = self._news, []
-            self._news = blank(news)
+            events, self._changes = self._unsent, []
+            self._unsent = blank(events)
         try:
-            return Sealed(f"{json.dumps(changes)}\n{news.to_json()}", has_news)
+            return NewBatch(f"{json.dumps(changes)}\n{events.to_json()}", has_events)
         except ValueError:  # Too large to save.
             with self._lock:
-                self._news.merge(news)
+                self._unsent.merge(events)
                 self._changes[:0] = changes
             raise
 
-    def apply(self, batches: Sequence[Batch], turn: Turn) -> None:
+    def apply(self, batches: Sequence[Batch], context: DraftContext) -> None:
         additions = []
         for batch in batches:
             changes, _, rewards = batch.text.partition("\n")
@@ -127,7 +127,7 @@ class SharedPolicy(Content):
         changes = Roster(self._template, parts["arms"]).as_changes()
         self._add([(changes, from_json(parts["rewards"]))])
 
-    def _add(self, additions: list[tuple[list[Change], Policy]]) -> None:
+    def _add(self, additions: list[tuple[list[ArmChange], Policy]]) -> None:
         roster, total = Roster(self._template, self.total.parts.get("arms")), self._total_rewards()
         for changes, rewards in additions:
             roster.change_where_possible([*changes, *roster.mentions(rewards.arms)])
@@ -138,7 +138,7 @@ class SharedPolicy(Content):
         self.total.put("arms", roster.text())
         self.total.put("rewards", total.to_json())
 
-    def refresh(self, worker: str, *, in_touch: bool) -> None:
+    def refresh(self, worker: str, *, connected: bool) -> None:
         if not (self.total.take_changed() or self._is_stale):
             return
         addends = self.entries.rewards(without=copies_of_total(self.total.draft_head()))
@@ -149,17 +149,17 @@ class SharedPolicy(Content):
         with self._lock:
             roster.change_where_possible(roster.mentions(self._roster.arms) + self._changes)
             self._roster, serving = roster, roster.in_service()
-            own = copy.copy(self._news)
-            set_arms(self._news, roster.arms)
+            own = copy.copy(self._unsent)
+            set_arms(self._unsent, roster.arms)
             for policy in (self.policy, others, own):
                 set_arms(policy, serving)
             self.policy._rebase(others, own)
         self._is_stale = False
 
-    def leave_parent(self) -> None:
+    def after_fork(self) -> None:
         self.policy.cancel_all()
         self.policy._rekey(secrets.randbits(64), os.getpid())
-        self._start_afresh()
+        self._reset()
 
     def take_entries(self, store: Store, versions: Mapping[str, int]) -> None:
         ours = copies_of_total(self.total.head)

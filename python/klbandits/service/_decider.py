@@ -21,7 +21,7 @@ from klbandits._util.checks import real
 
 from ._log import Log
 from ._records import Decision, Outcome, Segment
-from ._requests import Requests, Terms
+from ._requests import DeciderOptions, Requests
 from ._shared_decisions import SharedDecisions
 
 #: An id holds its deadline in 31 bits.
@@ -118,9 +118,9 @@ class Decider:
         settings = json.dumps({**json.loads(settings), "half_life": half_life})
         shared = None if server is None else Server(server, key, name, settings, entries=False)
         disk = None if directory is None else Directory(directory, key, settings)
-        terms = Terms(timeout, silence, half_life, clock, not (shared or disk))
+        options = DeciderOptions(timeout, silence, half_life, clock, not (shared or disk))
         outcomes = None if log is None else Log(log, threaded=interval is not None)
-        self._shared = SharedDecisions(policy, terms, interval, outcomes)
+        self._shared = SharedDecisions(policy, options, interval, outcomes)
         logger = logging.getLogger("klbandits.service")
         self._member = Membership(
             self._shared, shared, disk, name=name, interval=interval, logger=logger
@@ -145,8 +145,8 @@ class Decider:
 
         Raises RuntimeError past the limits on segments and on open decisions.
         """
-        if self._member.is_asleep:
-            self._member.wake()
+        if self._member.needs_rejoin:
+            self._member.rejoin()
         if among is not None:
             among = _listed(among)
         if segment is not None and type(segment) is not str:
@@ -160,8 +160,8 @@ class Decider:
         """
         if not isinstance(id, str):
             raise TypeError(f"id must be the text of a decision's id, not {reprlib.repr(id)}")
-        if self._member.is_asleep:
-            self._member.wake()
+        if self._member.needs_rejoin:
+            self._member.rejoin()
         if type(value) is not float:
             value = real("value", value)
         self._checker.update(0, value, 0)
@@ -187,11 +187,11 @@ class Decider:
         """Plain data for a health check. The counts are the group's, as far as is known here."""
         requests, shared, error = self._requests(), self._shared, self._member.error
         with requests.lock:
-            counts, workers = dict(shared.summary.counts), len(shared.summary.heard)
-            for news in (shared.in_transit, requests.own.counts()):
-                counts["made"] += news.made
-                counts["rewarded"] += news.rewarded
-                counts["ignored"] += news.ignored
+            counts, workers = dict(shared.status.counts), len(shared.status.heard)
+            for events in (shared.in_transit, requests.own.counts()):
+                counts["made"] += events.made
+                counts["rewarded"] += events.rewarded
+                counts["ignored"] += events.ignored
             segments = len(requests.segments.learnt)
         last = shared.last_exchange
         return {
@@ -202,7 +202,7 @@ class Decider:
             "workers": workers,
             "exchange_age": None
             if last is None
-            else max(0.0, float(requests.terms.clock()) - last),
+            else max(0.0, float(requests.options.clock()) - last),
             "error": None if error is None else f"{type(error).__name__}: {error}",
         }
 
@@ -227,8 +227,8 @@ class Decider:
         self._member.close()
 
     def _requests(self) -> Requests:
-        if self._member.is_asleep:
-            self._member.wake()
+        if self._member.needs_rejoin:
+            self._member.rejoin()
         return self._shared.requests
 
 

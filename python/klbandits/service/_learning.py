@@ -41,14 +41,14 @@ def ticks_of(times: NDArray[np.float64], half_life: float | None) -> NDArray[np.
     return np.floor(times / (half_life or math.inf) * TICKS_PER_HALF_LIFE).astype(np.int64)
 
 
-class Learnt:
+class FadingRewards:
     """Rewards, each with the weight that it has at `tick`."""
 
     def __init__(self, policy: Policy, tick: int) -> None:
         self.policy, self.tick = policy, tick
 
     @classmethod
-    def of(cls, template: Policy, rewards: Iterable[Rewards]) -> Learnt:
+    def of(cls, template: Policy, rewards: Iterable[Rewards]) -> FadingRewards:
         """From at least one reward."""
         rows = sorted(rewards, key=itemgetter(0))
         learnt = cls(blank(template, list(dict.fromkeys(map(itemgetter(1), rows)))), rows[0][0])
@@ -64,7 +64,7 @@ class Learnt:
             self.policy.forget(2**-half_lives)
             self.tick = tick
 
-    def add(self, other: Learnt) -> None:
+    def add(self, other: FadingRewards) -> None:
         """Both fade to the later of their ticks, so the order of additions does not matter."""
         self.fade_to(other.tick)
         other.fade_to(self.tick)
@@ -75,16 +75,16 @@ class Parts:
     """Reads and writes the segments' parts. It keeps the last of each, since parsing is slow."""
 
     def __init__(self) -> None:
-        self._last: dict[str, tuple[str, Learnt]] = {}
+        self._last: dict[str, tuple[str, FadingRewards]] = {}
 
-    def read(self, part: str, text: str) -> Learnt:
+    def read(self, part: str, text: str) -> FadingRewards:
         last = self._last.get(part)
         if not last or last[0] != text:
             tick, _, state = text.partition(" ")
-            last = self._last[part] = text, Learnt(from_json(state), int(tick))
-        return Learnt(copy.copy(last[1].policy), last[1].tick)
+            last = self._last[part] = text, FadingRewards(from_json(state), int(tick))
+        return FadingRewards(copy.copy(last[1].policy), last[1].tick)
 
-    def write(self, part: str, learnt: Learnt) -> str:
+    def write(self, part: str, learnt: FadingRewards) -> str:
         """`learnt` must not be used again."""
         text = f"{learnt.tick} {learnt.policy.to_json()}"
         self._last[part] = text, learnt

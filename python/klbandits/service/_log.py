@@ -25,9 +25,9 @@ class Log:
 
     def __init__(self, callback: Callable[[Outcome], object], *, threaded: bool) -> None:
         self._callback, self._is_threaded = callback, threaded
-        self.start_afresh()
+        self.reset()
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         #: The outcomes for which the callback raised, or for which the queue had no room.
         self.failures = 0
         self._queue: deque[Outcome] = deque()
@@ -54,10 +54,10 @@ class Log:
         """Return once every outcome has been logged, or a call on another thread is stuck."""
         with self._changed:
             while self._caller:
-                patience = self._call_began + STUCK_SECONDS - time.monotonic()
-                if patience <= 0 or self._caller is threading.current_thread():
+                remaining = self._call_began + STUCK_SECONDS - time.monotonic()
+                if remaining <= 0 or self._caller is threading.current_thread():
                     return
-                self._changed.wait(patience)
+                self._changed.wait(remaining)
             self._caller, self._call_began = threading.current_thread(), time.monotonic()
         self._drain()
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from klbandits import _core
 from klbandits._exchange.content import Content
-from klbandits._exchange.roster import Change, Label
+from klbandits._exchange.roster import ArmChange, Label
 from klbandits._policies import Policy
 
 from . import _blocks as blocks
@@ -24,7 +24,7 @@ MOST_OPEN = 2_000_000
 MOST_WAITING = 5_000_000
 
 
-class Terms(NamedTuple):
+class DeciderOptions(NamedTuple):
     timeout: float
     silence: float | None
     half_life: float | None
@@ -33,11 +33,11 @@ class Terms(NamedTuple):
     is_alone: bool
 
 
-class Taken(NamedTuple):
+class NewEvents(NamedTuple):
     """What has happened since the last batch."""
 
     counts: _core.RequestCounts
-    changes: list[Change]
+    changes: list[ArmChange]
     blocks: dict[str, bytes]
     rewards: bytes
     #: The segments that have recorded a reward ahead of the total.
@@ -50,20 +50,25 @@ class Requests:
     `decide` and `reward` avoid calls of Python functions, each of which costs more than a decision.
     """
 
-    def __init__(self, prior: Policy, terms: Terms, owner: Content) -> None:
-        self.terms = terms
-        self._clock, self._half_life = terms.clock, terms.half_life
-        tick = tick_of(terms.clock(), terms.half_life)
-        self.segments = Segments(prior, tick, is_alone=terms.is_alone)
+    def __init__(self, prior: Policy, options: DeciderOptions, owner: Content) -> None:
+        self.options = options
+        self._clock, self._half_life = options.clock, options.half_life
+        tick = tick_of(options.clock(), options.half_life)
+        self.segments = Segments(prior, tick, is_alone=options.is_alone)
         self._owner = owner
-        self.start_afresh()
+        self.reset()
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         self.lock = threading.Lock()
-        self.changes: list[Change] = []
-        terms, draw = self.terms, functools.partial(secrets.token_urlsafe, 6000)
+        self.changes: list[ArmChange] = []
+        options, draw = self.options, functools.partial(secrets.token_urlsafe, 6000)
         self.own = _core.OwnDecisions(
-            terms.timeout, terms.silence is None, terms.is_alone, MOST_OPEN, MOST_WAITING, draw
+            options.timeout,
+            options.silence is None,
+            options.is_alone,
+            MOST_OPEN,
+            MOST_WAITING,
+            draw,
         )
         # The arms that have been chosen, by the numbers that `own` knows them by, and back.
         self._arms: list[Label] = []
@@ -107,7 +112,7 @@ class Requests:
                 if arm in self.segments.roster.arms:
                     serving.policy.update(arm, value)
 
-    def change_arms(self, change: Change) -> None:
+    def change_arms(self, change: ArmChange) -> None:
         with self.lock:
             self.check_open()
             roster = self.segments.roster
@@ -117,7 +122,7 @@ class Requests:
 
     def policy(self, segment: Segment) -> Policy:
         with self.lock:
-            tick = tick_of(self.terms.clock(), self.terms.half_life)
+            tick = tick_of(self.options.clock(), self.options.half_life)
             serving = self.segments.serving.get(segment) or self.segments.build(segment, tick)
             serving.fade_to(tick)
             policy, serves = copy.copy(serving.policy), dict(self.segments.roster.arms)
@@ -126,22 +131,22 @@ class Requests:
                 policy.remove_arm(arm)
         return policy
 
-    def has_news(self) -> bool:
+    def has_events(self) -> bool:
         """The caller holds the lock."""
         counts = self.own.counts()
         return bool(counts.made or counts.reported or self.changes)
 
-    def take(self) -> Taken:
+    def take(self) -> NewEvents:
         """The caller holds the lock."""
         counts, changes, self.changes = self.own.counts(), self.changes, []
         rows, rewards, ahead = self.own.take_batch()
-        return Taken(counts, changes, rows, rewards, [self.segments.names[n] for n in ahead])
+        return NewEvents(counts, changes, rows, rewards, [self.segments.names[n] for n in ahead])
 
     def block_texts(self, rows: dict[str, bytes]) -> dict[str, str]:
         """This needs no lock, since the lists only grow."""
-        names, terms = (self.segments.names, self._arms), self.terms
+        names, options = (self.segments.names, self._arms), self.options
         return {
-            name: blocks.block_text(packed, *names, terms.timeout, terms.silence)
+            name: blocks.block_text(packed, *names, options.timeout, options.silence)
             for name, packed in rows.items()
         }
 

@@ -12,14 +12,14 @@ from klbandits._policies import Policy
 from klbandits._state.saving import blank
 
 from . import _learning as learning
-from ._learning import Learnt, Rewards
+from ._learning import FadingRewards, Rewards
 from ._records import Segment
 
 MOST_SEGMENTS = 10_000
 MOST_CHARACTERS = 10**7
 
 
-class Serving(Learnt):
+class SegmentPolicy(FadingRewards):
     """The prior, the group's rewards, and those of ours that are in no batch yet."""
 
     def __init__(self, policy: Policy, tick: int, segment: Segment, number: int) -> None:
@@ -45,14 +45,14 @@ class Segments:
         self._seed = prior._snapshot()["key"][0] if is_alone else secrets.randbits(64)
 
     def _serve_none(self) -> None:
-        self.serving: dict[Segment, Serving] = {}
-        self.by_part: dict[str, Serving] = {}
+        self.serving: dict[Segment, SegmentPolicy] = {}
+        self.by_part: dict[str, SegmentPolicy] = {}
         #: The policies and the segments, in the order of their numbers.
-        self.numbered: list[Serving] = []
+        self.numbered: list[SegmentPolicy] = []
         self.names: list[Segment] = []
         self._characters = 0
 
-    def open(self, segment: Segment, tick: int) -> Serving:
+    def open(self, segment: Segment, tick: int) -> SegmentPolicy:
         """Begin to serve a segment."""
         part, size = learning.part_name(segment), len(str(segment))
         is_full = len(self.numbered if part in self.learnt else self.learnt) >= MOST_SEGMENTS
@@ -69,27 +69,29 @@ class Segments:
         self._characters += size
         return serving
 
-    def build(self, segment: Segment, tick: int) -> Serving:
+    def build(self, segment: Segment, tick: int) -> SegmentPolicy:
         part, policy = learning.part_name(segment), copy.copy(self._prior)
         policy._rekey(self._seed, int.from_bytes(hashlib.sha256(part.encode()).digest()[:8], "big"))
         set_arms(policy, self.roster.arms)
-        serving = Serving(policy, tick, segment, len(self.numbered))
+        serving = SegmentPolicy(policy, tick, segment, len(self.numbered))
         self.install(serving, self.shared(part, self.learnt.get(part)), [])
         return serving
 
-    def shared(self, part: str, text: str | None) -> list[Learnt]:
+    def shared(self, part: str, text: str | None) -> list[FadingRewards]:
         """The addends that do not depend on requests. This needs no lock."""
-        prior = [Learnt(copy.copy(self._prior), self.prior_tick)] if self._prior.t else []
+        prior = [FadingRewards(copy.copy(self._prior), self.prior_tick)] if self._prior.t else []
         return [*prior, self.parts.read(part, text)] if text else prior
 
-    def install(self, serving: Serving, addends: list[Learnt], own: list[Rewards]) -> None:
+    def install(
+        self, serving: SegmentPolicy, addends: list[FadingRewards], own: list[Rewards]
+    ) -> None:
         if own:
-            addends.append(Learnt.of(self._prior, own))
-        total, *rest = addends or [Learnt(self._nothing, serving.tick)]
+            addends.append(FadingRewards.of(self._prior, own))
+        total, *rest = addends or [FadingRewards(self._empty, serving.tick)]
         for addend in rest:
             total.add(addend)
         total.fade_to(serving.tick)
-        serving.policy._rebase(total.policy, self._nothing)
+        serving.policy._rebase(total.policy, self._empty)
         serving.tick = total.tick
 
     def set_roster(self, roster: Roster) -> None:
@@ -98,8 +100,8 @@ class Segments:
         self.roster, offer = roster, roster.in_service()
         #: The arms in service, or None if no arm is retired.
         self.on_offer = offer if len(offer) < len(roster.arms) else None
-        self._nothing = blank(self._prior, offer[:1])
+        self._empty = blank(self._prior, offer[:1])
 
-    def leave_parent(self) -> None:
+    def after_fork(self) -> None:
         self._serve_none()
         self._seed = secrets.randbits(64)

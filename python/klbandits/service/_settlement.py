@@ -15,21 +15,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from klbandits._exchange.roster import Change, Roster
+from klbandits._exchange.roster import ArmChange, Roster
 from klbandits._exchange.total import Total
 from klbandits._policies import Policy
 
 from . import _blocks as blocks
 from . import _learning as learning
 from ._blocks import ANSWERED, OPEN, SETTLED, Block, Rows
-from ._learning import Learnt, Rewards
+from ._learning import FadingRewards, Rewards
 from ._records import Outcome, Segment
 
 COUNTS = ("made", "rewarded", "timed_out", "ignored")
 
 
 @dataclasses.dataclass
-class Summary:
+class GroupStatus:
     counts: dict[str, int] = dataclasses.field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
     #: By worker, the time up to which the total has all the rewards that it was told of.
     heard: dict[str, float] = dataclasses.field(default_factory=dict)
@@ -39,23 +39,23 @@ class Summary:
     last_logged: float | None = None
 
     @classmethod
-    def of(cls, parts: Mapping[str, str]) -> Summary:
+    def of(cls, parts: Mapping[str, str]) -> GroupStatus:
         return cls(**json.loads(parts.get("summary", "{}")))
 
 
-class News(NamedTuple):
+class BatchContent(NamedTuple):
     """The content of a batch."""
 
     time: float
     is_leaving: bool
-    changes: list[Change]
+    changes: list[ArmChange]
     ignored: int
     rewards: str
     #: The text of each block, by its name.
     blocks: dict[str, str]
 
     @classmethod
-    def parse(cls, text: str) -> News:
+    def parse(cls, text: str) -> BatchContent:
         header, rewards, *texts = text.split("\n")
         time, is_leaving, changes, ignored, names = json.loads(header)
         return cls(
@@ -73,7 +73,7 @@ class Settlement:
     def __init__(
         self, total: Total, parts: learning.Parts, template: Policy, half_life: float | None
     ) -> None:
-        self.summary = Summary.of(total.parts)
+        self.status = GroupStatus.of(total.parts)
         #: The block's name, the block, its rows that were settled, and their rewards or NaN.
         self.settled: list[tuple[str, Block, Rows, Rows]] = []
         self._total, self._template, self._half_life = total, template, half_life
@@ -82,19 +82,19 @@ class Settlement:
         self._open: dict[str, tuple[Block, Rows]] = {}
         self._rewards: dict[Segment, list[Rewards]] = defaultdict(list)
 
-    def take_decisions(self, worker: str, news: News) -> list[str]:
+    def take_decisions(self, worker: str, events: BatchContent) -> list[str]:
         """Return the names of the new blocks."""
-        summary, new = self.summary, {name: Block(text) for name, text in news.blocks.items()}
-        self._roster.change_where_possible(news.changes)
+        status, new = self.status, {name: Block(text) for name, text in events.blocks.items()}
+        self._roster.change_where_possible(events.changes)
         for name, block in new.items():
-            self._total.put(f"block:{name}", news.blocks[name])
+            self._total.put(f"block:{name}", events.blocks[name])
             self._open[name] = block, np.zeros(len(block.rows), blocks.PROGRESS)
-            summary.counts["made"] += len(block.rows)
-        summary.counts["ignored"] += news.ignored
-        summary.began = news.time if summary.began is None else summary.began
-        summary.heard[worker] = news.time
-        if news.is_leaving:
-            del summary.heard[worker]
+            status.counts["made"] += len(block.rows)
+        status.counts["ignored"] += events.ignored
+        status.began = events.time if status.began is None else status.began
+        status.heard[worker] = events.time
+        if events.is_leaving:
+            del status.heard[worker]
         return list(new)
 
     def take_rewards(self, sources: Mapping[str, Rows], too_old: float) -> None:
@@ -105,7 +105,7 @@ class Settlement:
             names = numbers.view("S8")
             known = np.array([self._has_block(name.decode()) for name in names], bool)[places]
             waits = ~known & (rewards["time"] > too_old)
-            self.summary.counts["ignored"] += int(np.count_nonzero(~known & ~waits))
+            self.status.counts["ignored"] += int(np.count_nonzero(~known & ~waits))
             found.append(rewards[known])
             if not waits.all() or part not in self._total.parts:
                 self._total.put(part, blocks.encode(rewards[waits].tobytes()) or None)
@@ -113,7 +113,7 @@ class Settlement:
             return
         rewards = rewards[np.lexsort((rewards["time"], blocks.block_numbers(rewards)))]
         for group in np.split(rewards, 1 + np.flatnonzero(np.diff(blocks.block_numbers(rewards)))):
-            self.summary.counts["ignored"] += len(group) - self._answer(group)
+            self.status.counts["ignored"] += len(group) - self._answer(group)
 
     def time_out(self, names: Iterable[str], through: float) -> float:
         """Settle the decisions whose deadline is `through` or before, and return the latest."""
@@ -128,17 +128,17 @@ class Settlement:
             silence = np.nan if block.silence is None else block.silence
             values = np.where(answered, progress["value"][rows], silence)
             self._settle(name, rows, values, block.deadlines[rows])
-            self.summary.counts["rewarded"] += int(answered.sum())
-            self.summary.counts["timed_out"] += int((~answered).sum())
+            self.status.counts["rewarded"] += int(answered.sum())
+            self.status.counts["timed_out"] += int((~answered).sum())
             latest = block.deadlines[rows].max(initial=latest)
         return float(latest)
 
     def join(self, parts: Mapping[str, str]) -> None:
-        theirs = Summary.of(parts)
+        theirs = GroupStatus.of(parts)
         self._roster.change_where_possible(Roster(self._template, parts["arms"]).as_changes())
-        self.summary.heard |= theirs.heard
+        self.status.heard |= theirs.heard
         for name in COUNTS:
-            self.summary.counts[name] += theirs.counts[name]
+            self.status.counts[name] += theirs.counts[name]
         for name, text in parts.items():
             if name.startswith(learning.PREFIX):
                 self._learn(name, self._parts.read(name, text))
@@ -155,10 +155,10 @@ class Settlement:
             text = None if is_forgotten else blocks.progress_text(block, progress)
             self._total.put(f"progress:{name}", text)
         for segment, rewards in self._rewards.items():
-            self._learn(learning.part_name(segment), Learnt.of(self._template, rewards))
+            self._learn(learning.part_name(segment), FadingRewards.of(self._template, rewards))
         if self._roster.arms:
             self._total.put("arms", self._roster.text())
-            self._total.put("summary", json.dumps(vars(self.summary), separators=(",", ":")))
+            self._total.put("summary", json.dumps(vars(self.status), separators=(",", ":")))
 
     def _has_block(self, name: str) -> bool:
         return name in self._open or f"progress:{name}" in self._total.parts
@@ -185,7 +185,7 @@ class Settlement:
         rows, firsts = np.unique(rewards["row"], return_index=True)
         if block.silence is None:
             self._settle(name, rows, rewards["value"][firsts], rewards["time"][firsts])
-            self.summary.counts["rewarded"] += len(rows)
+            self.status.counts["rewarded"] += len(rows)
         else:
             progress["state"][rows], progress["value"][rows] = ANSWERED, rewards["value"][firsts]
         return len(rows)
@@ -206,7 +206,7 @@ class Settlement:
             if (arm := block.arms[place]) in self._roster.arms:
                 self._rewards[block.segments[segment]].append((tick, arm, value, count))
 
-    def _learn(self, part: str, learnt: Learnt) -> None:
+    def _learn(self, part: str, learnt: FadingRewards) -> None:
         if text := self._total.parts.get(part):
             learnt, addition = self._parts.read(part, text), learnt
             learnt.add(addition)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from klbandits import _core
 from klbandits._exchange.batches import Batch
-from klbandits._exchange.content import Content, Sealed, Turn
+from klbandits._exchange.content import Content, DraftContext, NewBatch
 from klbandits._exchange.membership import LONGEST_BACKOFF
 from klbandits._exchange.roster import Roster
 from klbandits._policies import Policy
@@ -20,16 +20,16 @@ from . import _blocks as blocks
 from . import _learning as learning
 from ._log import Log
 from ._records import Outcome
-from ._requests import Requests, Terms
-from ._settlement import News, Settlement, Summary
+from ._requests import DeciderOptions, Requests
+from ._settlement import BatchContent, GroupStatus, Settlement
 
 #: How long after a deadline the group waits for a worker that may hold a reward: these seconds,
 #: or these intervals if they are longer.
-PATIENCE_SECONDS = 30.0
-PATIENCE_INTERVALS = 3 * LONGEST_BACKOFF
+GRACE_SECONDS = 30.0
+GRACE_INTERVALS = 3 * LONGEST_BACKOFF
 
 
-class Unconfirmed(NamedTuple):
+class UnconfirmedOutcomes(NamedTuple):
     """The outcomes of a commit of ours that a rival total could still replace."""
 
     stamp: int
@@ -39,77 +39,77 @@ class Unconfirmed(NamedTuple):
 
 class SharedDecisions(Content):
     def __init__(
-        self, policy: Policy, terms: Terms, interval: float | None, log: Log | None
+        self, policy: Policy, options: DeciderOptions, interval: float | None, log: Log | None
     ) -> None:
         super().__init__()
         prior = copy.copy(policy)
         prior.cancel_all()
-        self.requests = Requests(prior, terms, self)
+        self.requests = Requests(prior, options, self)
         self.log = log
         #: As of the last exchange, and under the lock of the requests.
-        self.summary = Summary()
+        self.status = GroupStatus()
         self.last_exchange: float | None = None
-        self._template, self._terms, self._interval = blank(policy), terms, interval or 0
-        self._patience = max(PATIENCE_SECONDS, PATIENCE_INTERVALS * self._interval)
+        self._template, self._options, self._interval = blank(policy), options, interval or 0
+        self._grace = max(GRACE_SECONDS, GRACE_INTERVALS * self._interval)
         # What the total has, kept up from its changes so that no exchange looks at all of it.
-        self._due: dict[str, float] = {}
+        self._deadlines: dict[str, float] = {}
         self._early: set[str] = set()
         self._unserved: set[str] = set()
         # By the user's clock, and by the monotonic one.
-        self._in_touch_since = math.inf
+        self._connected_since = math.inf
         self._last_failure = -math.inf
-        self._start_afresh()
+        self._reset()
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         #: Sealed, and not yet in `summary`.
         self.in_transit = _core.RequestCounts()
-        self._unconfirmed: list[Unconfirmed] = []
-        self._sealed_at = -math.inf
-        self._has_spoken = False
+        self._unconfirmed: list[UnconfirmedOutcomes] = []
+        self._batch_time = -math.inf
+        self._has_sent = False
 
-    def has_news(self) -> bool:
+    def has_events(self) -> bool:
         with self.requests.lock:
-            return self.requests.has_news()
+            return self.requests.has_events()
 
-    def seal(self, worker: str, *, in_touch: bool, durable: bool) -> Sealed | None:
-        requests, terms = self.requests, self._terms
+    def make_batch(self, worker: str, *, connected: bool, durable: bool) -> NewBatch | None:
+        requests, options = self.requests, self._options
         self._note_changes()
-        summary = Summary.of(self.total.parts)
+        status = GroupStatus.of(self.total.parts)
         shared = Roster(self._template, self.total.parts.get("arms"))
         with requests.lock:
-            now = self._sealed_at = float(terms.clock())
+            now = self._batch_time = float(options.clock())
             if not self.is_open:
-                must_speak = self._has_spoken
+                must_send = self._has_sent
             else:
-                must_speak = in_touch and self._is_awaited(summary, worker, now)
-            has_news = requests.has_news()
-            if not (must_speak or has_news or requests.own.counts().ignored):
+                must_send = connected and self._is_awaited(status, worker, now)
+            has_events = requests.has_events()
+            if not (must_send or has_events or requests.own.counts().ignored):
                 return None
             taken = requests.take()
             self.in_transit = taken.counts
             changes = shared.mentions(requests.segments.roster.arms) + taken.changes
-        self._has_spoken = True
+        self._has_sent = True
         texts, rewards = requests.block_texts(taken.blocks), blocks.encode(taken.rewards)
-        news = News(now, not self.is_open, changes, taken.counts.ignored, rewards, texts)
+        events = BatchContent(now, not self.is_open, changes, taken.counts.ignored, rewards, texts)
         # Even if the group turns out to have had another reward first, and so changes nothing.
         self._unserved.update(map(learning.part_name, taken.ahead))
         self._unserved.update(f"progress:{name}" for name in texts)
-        return Sealed(news.text(), has_news)
+        return NewBatch(events.text(), has_events)
 
-    def _is_awaited(self, summary: Summary, worker: str, now: float) -> bool:
+    def _is_awaited(self, status: GroupStatus, worker: str, now: float) -> bool:
         """Whether the group needs to know that we hold no reward. An idle one writes nothing."""
-        if (heard := summary.heard.get(worker)) is None:
+        if (heard := status.heard.get(worker)) is None:
             return True
-        is_due = min(self._due.values(), default=math.inf) <= now
-        holds_up_log = summary.last_logged is not None and heard < summary.last_logged
-        is_fading = bool(self._due or self._early) and heard < now - self._patience / 3
-        return heard < now and (is_due or holds_up_log or is_fading)
+        is_due = min(self._deadlines.values(), default=math.inf) <= now
+        holds_up_log = status.last_logged is not None and heard < status.last_logged
+        is_heartbeat_due = bool(self._deadlines or self._early) and heard < now - self._grace / 3
+        return heard < now and (is_due or holds_up_log or is_heartbeat_due)
 
-    def apply(self, batches: Sequence[Batch], turn: Turn) -> None:
-        terms, now = self._terms, self._sealed_at
+    def apply(self, batches: Sequence[Batch], context: DraftContext) -> None:
+        options, now = self._options, self._batch_time
         self._note_changes()
-        if turn.in_touch:
-            self._drop_replaced_outcomes(turn.worker)
+        if context.connected:
+            self._drop_replaced_outcomes(context.worker)
         settlement = self._settlement()
         rewards = {
             name: blocks.decode(self.total.parts[name], blocks.REWARD) for name in self._early
@@ -117,42 +117,44 @@ class SharedDecisions(Content):
         new_blocks: list[str] = []
         for batch in batches:
             try:
-                news = News.parse(batch.text)
-                reported = blocks.decode(news.rewards, blocks.REWARD)
-                new_blocks += settlement.take_decisions(batch.worker, news)
+                events = BatchContent.parse(batch.text)
+                reported = blocks.decode(events.rewards, blocks.REWARD)
+                new_blocks += settlement.take_decisions(batch.worker, events)
             except (ValueError, TypeError) as error:
                 self.faults.append(f"batch {batch.name} is damaged: {error}")
                 continue
             rewards[f"early:{batch.stamp}-{batch.worker}"] = reported
 
-        heard = settlement.summary.heard
-        through = self._heard_through(heard, turn.worker) if turn.in_touch else now
-        if turn.in_touch and not turn.on_demand and self._is_recovering():
+        heard = settlement.status.heard
+        through = self._heard_through(heard, context.worker) if context.connected else now
+        if context.connected and not context.on_demand and self._is_recovering():
             through = -math.inf
-        settlement.take_rewards(rewards, too_old=through - terms.timeout)
-        due = [name for name, deadline in self._due.items() if deadline <= through]
+        settlement.take_rewards(rewards, too_old=through - options.timeout)
+        due = [name for name, deadline in self._deadlines.items() if deadline <= through]
         latest = settlement.time_out(due + new_blocks, through)
-        if turn.in_touch:
+        if context.connected:
             # A worker that was waited for in vain, or has long been idle, is waited for no more.
-            gone = max(latest, through - terms.timeout - self._patience)
-            for worker in [w for w, at in heard.items() if at < gone and w != turn.worker]:
+            gone = max(latest, through - options.timeout - self._grace)
+            for worker in [w for w, at in heard.items() if at < gone and w != context.worker]:
                 del heard[worker]
             if self.log and settlement.settled:
-                self._unconfirmed.append(Unconfirmed(turn.stamp, now, settlement.outcomes()))
-                settlement.summary.last_logged = now
+                self._unconfirmed.append(
+                    UnconfirmedOutcomes(context.stamp, now, settlement.outcomes())
+                )
+                settlement.status.last_logged = now
         settlement.finish(through)
 
     def _settlement(self) -> Settlement:
         parts = self.requests.segments.parts
-        return Settlement(self.total, parts, self._template, self._terms.half_life)
+        return Settlement(self.total, parts, self._template, self._options.half_life)
 
     def _heard_through(self, heard: Mapping[str, float], worker: str) -> float:
         """The time up to which every reward is in the draft, or has been waited for long enough."""
-        now = self._sealed_at
+        now = self._batch_time
         others = min((at for other, at in heard.items() if other != worker), default=now)
         # Only a wait during which the others could have reached the group counts.
-        if now - self._in_touch_since >= self._patience:
-            others = max(others, now - self._patience)
+        if now - self._connected_since >= self._grace:
+            others = max(others, now - self._grace)
         return min(others, now)
 
     def note_lost_data(self) -> None:
@@ -167,26 +169,26 @@ class SharedDecisions(Content):
         settlement.join(parts)
         settlement.finish(-math.inf)
 
-    def refresh(self, worker: str, *, in_touch: bool) -> None:
+    def refresh(self, worker: str, *, connected: bool) -> None:
         requests, parts = self.requests, self.total.parts
-        summary = Summary.of(parts)
+        status = GroupStatus.of(parts)
         self._note_changes()
         changed, self._unserved = self._unserved, set()
-        self._serve_summary(summary, has_new_arms="arms" in changed)
+        self._serve_status(status, has_new_arms="arms" in changed)
         for name in changed:
             if name.startswith(learning.PREFIX):
                 requests.learn(name, parts.get(name))
             elif name.startswith("progress:"):
                 requests.release(name.removeprefix("progress:"), parts.get(name))
-        if in_touch:
-            self.last_exchange = self._sealed_at
-            self._in_touch_since = min(self._in_touch_since, self._sealed_at)
+        if connected:
+            self.last_exchange = self._batch_time
+            self._connected_since = min(self._connected_since, self._batch_time)
             with requests.lock:
                 requests.own.note_delivery()
             self._drop_replaced_outcomes(worker)
-            self._confirm_outcomes(self._heard_through(summary.heard, worker))
+            self._confirm_outcomes(self._heard_through(status.heard, worker))
         else:
-            self._in_touch_since, self._last_failure = math.inf, time.monotonic()
+            self._connected_since, self._last_failure = math.inf, time.monotonic()
 
     def finish(self, worker: str) -> None:
         """Log what is in the total as far as we know."""
@@ -195,13 +197,13 @@ class SharedDecisions(Content):
         if self.log:
             self.log.flush()
 
-    def _serve_summary(self, summary: Summary, *, has_new_arms: bool) -> None:
+    def _serve_status(self, status: GroupStatus, *, has_new_arms: bool) -> None:
         requests, segments = self.requests, self.requests.segments
         roster = Roster(self._template, self.total.parts.get("arms")) if has_new_arms else None
         with requests.lock:
-            self.summary, self.in_transit = summary, _core.RequestCounts()
-            if summary.began is not None:
-                segments.prior_tick = learning.tick_of(summary.began, self._terms.half_life)
+            self.status, self.in_transit = status, _core.RequestCounts()
+            if status.began is not None:
+                segments.prior_tick = learning.tick_of(status.began, self._options.half_life)
             if roster:
                 roster.change_where_possible(roster.mentions(segments.roster.arms))
                 roster.change_where_possible(requests.changes)
@@ -217,22 +219,22 @@ class SharedDecisions(Content):
         while self.log and self._unconfirmed and self._unconfirmed[0].time <= through:
             self.log.add(self._unconfirmed.pop(0).outcomes)
 
-    def leave_parent(self) -> None:
-        self.requests.start_afresh()
-        self.requests.segments.leave_parent()
-        self._start_afresh()
-        self._sealed_at = float(self._terms.clock())
+    def after_fork(self) -> None:
+        self.requests.reset()
+        self.requests.segments.after_fork()
+        self._reset()
+        self._batch_time = float(self._options.clock())
         if self.log:
-            self.log.start_afresh()
+            self.log.reset()
 
     def _note_changes(self) -> None:
         for name in self.total.take_changed():
             kind, _, block = name.partition(":")
             text = self.total.parts.get(name)
             if kind == "progress" and text:
-                self._due[block] = blocks.due_time(text)
+                self._deadlines[block] = blocks.due_time(text)
             elif kind == "progress":
-                self._due.pop(block, None)
+                self._deadlines.pop(block, None)
             elif kind == "early":
                 (self._early.add if text else self._early.discard)(name)
             self._unserved.add(name)
