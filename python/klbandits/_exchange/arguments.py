@@ -14,8 +14,8 @@ from klbandits._state.saving import blank, settings
 from klbandits._util.checks import plain_label, real_number
 
 
-def shared_settings(policy: Any) -> str:
-    """The text that all the workers must agree on. Refuses a policy that they cannot add up."""
+def shared_settings(policy: Policy) -> str:
+    """The settings that all workers must agree on. Rejects a policy that cannot be merged."""
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be a klbandits policy, not {type(policy).__name__}")
     kind = library_class(type(policy))

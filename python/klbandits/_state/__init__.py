@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from klbandits._state.document import describe, rebuild
-from klbandits._state.kinds import POLICIES, library_class
+from klbandits._state.kinds import POLICIES, Savable, library_class
 
 
-def reduce(policy: Any) -> tuple[Any, ...]:
+def reduce(policy: Savable) -> tuple[Any, ...]:
     """`policy.__reduce__()`. It names only public classes, so that files can move."""
     kind, document = type(policy), describe(policy, policy._snapshot())
     if (policy_class := library_class(kind)) is not kind:

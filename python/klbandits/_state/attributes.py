@@ -6,7 +6,7 @@ import copyreg
 from typing import Any
 
 
-def get_attributes(policy: Any) -> Any:
+def get_attributes(policy: object) -> Any:
     """As `object.__getstate__`, without the options, which belong to the policy's own state."""
     attributes = {name: value for name, value in vars(policy).items() if name != "_options"}
     names = copyreg._slotnames(type(policy))  # type: ignore[attr-defined]
@@ -14,7 +14,7 @@ def get_attributes(policy: Any) -> Any:
     return (attributes or None, slots) if slots else attributes or None
 
 
-def set_attributes(policy: Any, state: Any) -> None:
+def set_attributes(policy: object, state: Any) -> None:
     """Take back what `__getstate__` gave, as unpickling does."""
     if state is None:
         return

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from klbandits._drift import drift_from_description
 from klbandits._families import from_description
-from klbandits._state.kinds import POLICIES, Kinds, library_class
+from klbandits._state.kinds import POLICIES, Kinds, Savable, library_class
 
 FORMAT = 1
 Floats = NDArray[np.float64]
@@ -34,17 +34,17 @@ _LAW_COLUMNS = ("values", "heads", "tails")
 _LARGEST_PLAIN_INTEGER = 2**53
 
 
-def describe_settings(policy: Any) -> dict[str, Any]:
+def describe_settings(policy: Savable) -> dict[str, Any]:
     """The head of the document. A callable option is left as it is."""
-    options = {name: _spell(value) for name, value in sorted(policy._options.items())}
+    options = {name: _to_plain(value) for name, value in sorted(policy._options.items())}
     tag = _TAG_PREFIX + library_class(type(policy)).__name__
     return {"type": tag, "format": FORMAT, "options": options}
 
 
 def describe(
-    policy: Any, state: dict[str, Any], column: Callable[[Floats], Any] = np.ndarray.tolist
+    policy: Savable, state: dict[str, Any], column: Callable[[Floats], Any] = np.ndarray.tolist
 ) -> dict[str, Any]:
-    """The whole document, from a snapshot. `column` spells each array of floats."""
+    """The whole document, from a snapshot. `column` converts each array of floats."""
 
     def table(rows: Floats, names: tuple[str, ...]) -> dict[str, Any]:
         return dict(zip(names, map(column, rows.T), strict=True))
@@ -53,7 +53,7 @@ def describe(
     generator = {"key": [str(word) for word in state["key"]], "position": str(state["position"])}
     return {
         **describe_settings(policy),
-        "arms": [arm if isinstance(arm, str) else _spell(arm) for arm in state["arms"]],
+        "arms": [arm if isinstance(arm, str) else _to_plain(arm) for arm in state["arms"]],
         "t": float(state["t"]),
         "counts": column(state["counts"]),
         "sums": table(state["sums"], _SUM_COLUMNS),
@@ -67,7 +67,7 @@ def describe(
     }
 
 
-def rebuild(document: Any, classes: Kinds, subclass: type | None = None) -> Any:
+def rebuild(document: Any, classes: Kinds, subclass: type[Savable] | None = None) -> Savable:
     """The policy among `classes` (the policies or their twins) that `document` describes."""
     kind = _named_class(document, classes)
     generator = _GENERATOR_FIELDS if document.keys() & _GENERATOR_FIELDS else ()
@@ -87,22 +87,23 @@ def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     return {**settings, "options": describe_settings(policy)["options"]}
 
 
-def _construct(kind: Any, options: Any, subclass: type | None = None) -> Any:
+def _construct(kind: type[Savable], options: Any, subclass: type[Savable] | None = None) -> Savable:
     """A policy with one arm. A missing option has its default."""
     keywords = {
         name: _read_option(name, each) for name, each in _object("options", options).items()
     }
     policy = kind.__new__(subclass or kind)
-    kind.__init__(policy, 1, **keywords)
+    initialise: Callable[..., None] = kind.__init__
+    initialise(policy, 1, **keywords)
     _check_fields("options", options, (), policy._options)
     return policy
 
 
-def _spell(value: Any) -> Any:
+def _to_plain(value: Any) -> Any:
     if hasattr(value, "_describe"):
-        return {name: _spell(each) for name, each in value._describe().items()}
+        return {name: _to_plain(each) for name, each in value._describe().items()}
     if isinstance(value, (tuple, list)):
-        return [_spell(each) for each in value]
+        return [_to_plain(each) for each in value]
     if isinstance(value, float) and math.isinf(value):
         return str(value)
     if isinstance(value, int) and abs(value) > _LARGEST_PLAIN_INTEGER:

@@ -2,9 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-Kind = TypeVar("Kind", bound=type)
+
+class Savable(Protocol):
+    """What saving needs of a policy. The core's policies and their reference twins both have it."""
+
+    _options: dict[str, Any]
+
+    @property
+    def arms(self) -> tuple[str | int, ...]: ...
+    def _snapshot(self) -> dict[str, Any]: ...
+    def _restore(self, state: dict[str, Any], /) -> None: ...
+
+
+Kind = TypeVar("Kind", bound=type[Savable])
 Kinds = dict[str, Any]
 
 #: By name. Filled as the classes are defined.

@@ -9,20 +9,20 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from klbandits._state.document import describe, describe_settings, rebuild
-from klbandits._state.kinds import Kinds, library_class
+from klbandits._state.kinds import Kinds, Savable, library_class
 from klbandits._util.files import write_atomically
 
-SomePolicy = TypeVar("SomePolicy")
+SomePolicy = TypeVar("SomePolicy", bound=Savable)
 
 #: The same for saving and for loading, so that whatever is saved can be loaded.
 LARGEST_STATE_BYTES = 2**28
 
 
-def to_json(policy: Any) -> str:
+def to_json(policy: Savable) -> str:
     """The whole state of a policy or of its reference twin, as ASCII JSON."""
-    advice = "; bins= bounds an empirical policy's size, as its size does a Window's"
+    advice = "; use bins= for an empirical policy, or a smaller Window"
     state = policy._snapshot()
-    # Spelling out a state that is too large would take many seconds and gigabytes.
+    # Serialising a state that is too large would take many seconds and gigabytes.
     if (estimate := _estimated_size(state)) > 1.01 * LARGEST_STATE_BYTES:
         _check_size(estimate, advice, "about ")
     # Arrays become lists one at a time, as they are written.
@@ -31,7 +31,7 @@ def to_json(policy: Any) -> str:
     return text
 
 
-def save(policy: Any, path: str | os.PathLike[str]) -> None:
+def save(policy: Savable, path: str | os.PathLike[str]) -> None:
     """Write `to_json(policy)` to `path`, atomically and durably."""
     write_atomically(path, to_json(policy).encode())
 
@@ -61,7 +61,7 @@ def read(path: str | os.PathLike[str], classes: Kinds) -> Any:
     return parse(cast("bytes", data), classes, name)
 
 
-def settings(policy: Any) -> str:
+def settings(policy: Savable) -> str:
     """Text that is equal for two policies exactly when their class and options are."""
     head = describe_settings(policy)
     return _dump({"type": head["type"], "options": head["options"]})
@@ -69,19 +69,18 @@ def settings(policy: Any) -> str:
 
 def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy:
     """A policy with the same settings and no rewards, by default on the same arms."""
-    source: Any = policy
     kind = library_class(type(policy))
-    return cast("SomePolicy", kind(arms or source.arms, **source._options))
+    return cast("SomePolicy", kind(arms or policy.arms, **policy._options))
 
 
 def _estimated_size(state: dict[str, Any]) -> int:
-    """Of the JSON, to about 0.2%. A state that is far below the limit counts as 0."""
+    """The JSON's length, to about 0.2%. A state that is far below the limit counts as 0."""
     tables = [state[name] for name in ("counts", "sums", "pending", "squares", "schedule")]
     tables += [*state["laws"], *state.get("history", {}).values()]
     numbers = sum(table.size for table in tables)
     if numbers < LARGEST_STATE_BYTES // 32:
         return 0
-    # At random, since even steps could fall in with the columns or with the arms' turns.
+    # Sample at random, since a fixed stride could align with the columns or the order of arms.
     generator, draws, characters = np.random.default_rng(0), 200_000, 0
     shares = generator.multinomial(draws, [table.size / numbers for table in tables])
     for table, share in zip(tables, shares, strict=True):
