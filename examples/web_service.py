@@ -3,7 +3,7 @@
     pip install "klbandits[redis]" fastapi uvicorn
     python examples/web_service.py --workers 4
 
-The workers of one machine meet in the directory. Add `--server redis://HOST:6379/0` for several
+The workers of one machine share the directory. Add `--server redis://HOST:6379/0` for several
 machines. A click may reach any worker, and may come twice; no click by the deadline counts as 0.
 """
 
@@ -22,7 +22,7 @@ import klbandits as kb
 from klbandits.service import Decider, Outcome
 
 BANNERS = ["red", "green", "blue"]
-#: Each segment costs memory for good, so a visitor must not be able to invent many.
+#: Each segment costs memory permanently, so a visitor must not be able to invent many.
 Country = Annotated[str | None, Query(pattern="^[A-Z]{2}$")]
 
 
@@ -66,7 +66,7 @@ async def results(request: Request, country: Country = None) -> dict[str, object
 
 @app.get("/health")
 async def health(request: Request, response: Response) -> dict[str, object]:
-    """For an alert, not for a restart: a worker that is out of step still serves."""
+    """For an alert, not for a restart: a worker that cannot sync still serves."""
     status = request.state.banner.status()
     response.status_code = 503 if status["error"] else 200
     return {"worker": os.getpid(), **status}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .total import Head
 
-#: How long a worker that is in touch keeps a batch which the total holds, in case a rival wins.
+#: How long a connected worker keeps a batch that is already in the total, in case a rival wins.
 KEPT_SECONDS = 60.0
 #: A store keeps this many such batches, so that the workers get copies of them.
 KEPT_IN_STORE = 16
@@ -47,13 +47,13 @@ class Batches:
         return [name for name in names if name not in self._held]
 
     def outside(self, head: Head) -> list[Batch]:
-        """Those that the total lacks, oldest first."""
+        """The batches that the total lacks, oldest first."""
         return sorted(batch for batch in self._held.values() if not batch.is_in(head))
 
     def take_next(self, head: Head) -> Iterator[Batch]:
-        """Those that can be applied now, in order. Moves the cursors of `head` past them."""
+        """Yield the batches that can be applied now, in order, and advance the head's cursors."""
         for batch in self.outside(head):
-            # To pass a gap loses the batches in it, so first give their holders time to send them.
+            # Skipping a gap loses the batches in it, so first give other workers time to send them.
             is_overdue = time.monotonic() - self._since[batch.name] > KEPT_SECONDS
             if batch.previous <= head.cursor(batch.worker) or is_overdue:
                 head.cursors[batch.worker] = batch.stamp
@@ -63,7 +63,7 @@ class Batches:
         self._since = dict.fromkeys(self._since, time.monotonic())
 
     def drop_obsolete(self, head: Head, listed: Collection[str], seconds: float) -> None:
-        """Drop those that the total holds, that no store lists and that came `seconds` ago."""
+        """Drop the batches that are in the total, in no store, and at least `seconds` old."""
         latest = time.monotonic() - seconds
         for name, batch in list(self._held.items()):
             if self._since[name] <= latest and batch.is_in(head) and name not in listed:
@@ -71,6 +71,6 @@ class Batches:
 
 
 def obsolete(names: Iterable[str], head: Head) -> list[str]:
-    """Those of a store's batches that it need not keep beside the total with this head."""
+    """The batches that a store can delete once it has the total with this head."""
     held = sorted(batch for batch in map(Batch.named, names) if batch.is_in(head))
     return [batch.name for batch in held[:-KEPT_IN_STORE]]

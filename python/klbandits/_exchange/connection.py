@@ -1,4 +1,4 @@
-"""A worker's own connection to Redis or Valkey, and which of its errors will pass."""
+"""A worker's own connection to Redis or Valkey, and which of its errors are transient."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ _TRANSIENT_CLASSES = (
 # Options that tie a connection to the pool that it came from, or that multiply its time-out.
 _NOT_COPIED = ("connection_pool", "retry", "cache", "maint", "orig_", "oss_cluster", "himport")
 
-# In a forked child, the parent's clients: to close or free one could wait for a lock for ever.
+# In a forked child, the parent's clients: closing or freeing one could block forever on a lock.
 _inherited: list[Any] = []
 
 
 class Connection:
     """Opened on first use, and again after any error, so that it follows a failover.
 
-    A user's client only lends its settings. Its pool is never used, since that may have no
+    Only the settings of a user's client are copied. Its pool is never used, since that may have no
     time-out, or a lock that was held when the process forked.
     """
 
@@ -54,7 +54,7 @@ class Connection:
             raise
 
     def is_outage(self, error: Exception) -> bool:
-        """Whether waiting may cure `error`. A wrong password is a ConnectionError too."""
+        """Whether `error` may go away by itself. A wrong password is a ConnectionError too."""
         errors = self._redis.exceptions
         if any(isinstance(each, errors.AuthenticationError) for each in (error, error.__cause__)):
             return False

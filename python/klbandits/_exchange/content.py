@@ -12,7 +12,7 @@ from .total import Total
 
 
 class DraftContext(NamedTuple):
-    """The circumstances of a draft."""
+    """Who is building a draft, and under what conditions."""
 
     worker: str
     #: The stamp that its commit will have.
@@ -25,7 +25,7 @@ class DraftContext(NamedTuple):
 
 class NewBatch(NamedTuple):
     text: str
-    #: False for a batch whose loss would cost nothing, such as a sign of life.
+    #: False for a batch whose loss would cost nothing, such as a heartbeat.
     has_events: bool
 
 
@@ -37,17 +37,17 @@ class Content(ABC):
 
     def __init__(self) -> None:
         self.total = Total()
-        #: What was found damaged, and passed over, in this exchange.
+        #: Damaged data that was skipped in this exchange.
         self.faults: list[str] = []
         self.is_open = True
 
     @abstractmethod
     def has_events(self) -> bool:
-        """Whether something that must not be lost is in no batch yet."""
+        """Whether any event that must not be lost has yet to be put in a batch."""
 
     @abstractmethod
     def make_batch(self, worker: str, *, connected: bool, durable: bool) -> NewBatch | None:
-        """This worker's next batch, if one is called for."""
+        """This worker's next batch, or None if there is nothing to send."""
 
     @abstractmethod
     def apply(self, batches: Sequence[Batch], context: DraftContext) -> None:
@@ -59,11 +59,11 @@ class Content(ABC):
 
     @abstractmethod
     def refresh(self, worker: str, *, connected: bool) -> None:
-        """Serve requests from the draft, and from the news that is in no batch yet."""
+        """Serve requests from the draft, and from this worker's unsent events."""
 
     @abstractmethod
     def after_fork(self) -> None:
-        """After a fork: the parent's news, pending pulls and random numbers stay its own."""
+        """In a forked child, drop the parent's events, pending pulls and random state."""
 
     def note_lost_data(self) -> None:  # noqa: B027
         """Called when the group's store turns out to lack the latest total."""
@@ -72,8 +72,8 @@ class Content(ABC):
         """Called once, after the last exchange."""
 
     def take_entries(self, store: Store, versions: Mapping[str, int]) -> None:  # noqa: B027
-        """Fetch those of the store's entries that are news."""
+        """Fetch the store's entries that are new or have changed."""
 
     def entries_ahead_of(self, versions: Mapping[str, int]) -> dict[str, Entry]:
-        """The entries to store beside the draft."""
+        """The imported entries that a store with these versions lacks."""
         return {}

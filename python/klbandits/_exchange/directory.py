@@ -25,7 +25,7 @@ _BUSY_SECONDS = 30.0
 
 
 def file_stem(name: str) -> str:
-    """A group's name is any text, which a file's name is not."""
+    """A file name for a group, whose own name may be any text."""
     return hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:16]
 
 

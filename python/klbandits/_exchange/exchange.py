@@ -1,4 +1,4 @@
-"""One exchange: read the stores, seal our news, apply what the total lacks, and commit."""
+"""One exchange: read the stores, batch our new events, apply what the total lacks, and commit."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _ATTEMPTS = 4
 
 
 class Exchange:
-    """For one thread at a time. With no server, the workers meet in the directory."""
+    """For one thread at a time. With no server, the workers share the directory."""
 
     def __init__(
         self, content: Content, server: Server | None, directory: Directory | None
@@ -29,7 +29,7 @@ class Exchange:
         self._group: Store | None = server or directory
         self._backup = directory if server else None
         self._batches = Batches()
-        # By tag, the parts of totals that lost to ours, until a commit has what only they had.
+        # By tag, the parts of the losing totals, kept until their data is in a commit.
         self._rivals: dict[str, dict[str, str]] = {}
         self._stamp = 0
         self.become_new_worker()
@@ -40,11 +40,11 @@ class Exchange:
         self._has_unsaved_batch = False
 
     def is_saved(self) -> bool:
-        """Whether all of our news has reached a store."""
+        """Whether all of our events have reached a store."""
         return not (self._has_unsaved_batch or self._content.has_events())
 
     def run(self, *, on_demand: bool) -> None:
-        """Do all that can be done, and then raise the first error, if there was one."""
+        """Run every step that can be run, then raise the first error, if any."""
         errors: list[Exception] = []
         self._content.faults.clear()
         commits = commits_in(self._total.tag)
@@ -156,7 +156,7 @@ class Exchange:
         )
 
     def _join_rivals(self, head: Head) -> None:
-        """A rival that began from nothing, on an empty server, is added whole."""
+        """Add in full a rival total that started from scratch on an empty server."""
         for tag, parts in list(self._rivals.items()):
             theirs, ours = Head.parse(parts.get("head")), self._total.head
             if theirs.cursors and theirs.is_disjoint(head):

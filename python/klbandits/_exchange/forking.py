@@ -1,10 +1,10 @@
-"""What keeps a fork from catching an exchange half-way."""
+"""A lock that stops a fork in the middle of an exchange."""
 
 import os
 import threading
 
 #: Held while a total changes and while a database is open, never while the network is awaited.
-#: A child would inherit half of the change, or SQLite's note of a lock that nobody will release.
+#: A child would inherit half of the change, or SQLite's record of a lock that nobody will release.
 no_fork = threading.RLock()
 
 if hasattr(os, "register_at_fork"):

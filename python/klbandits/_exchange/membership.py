@@ -1,4 +1,4 @@
-"""A process's place in a group: when it exchanges, and how it forks and closes."""
+"""A process's membership of a group: when it exchanges, and how it forks and closes."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _members: set[Membership] = set()
 
 
 class Membership:
-    """Tries one exchange at once; a server that is away is not an error."""
+    """Tries one exchange at once; an unreachable server is not an error."""
 
     _thread: threading.Thread | None
 
@@ -38,7 +38,7 @@ class Membership:
         logger: logging.Logger,
     ) -> None:
         self.error: Exception | None = None
-        #: True in a forked child until `wake` is called.
+        #: True in a forked child until `rejoin` is called.
         self.needs_rejoin = False
         self._content, self._server = content, server
         self._exchange = Exchange(content, server, directory)
@@ -53,7 +53,7 @@ class Membership:
         self._start_thread()
 
     def rejoin(self) -> None:
-        """Become a worker of our own. On first use, so a child with other work starts no thread."""
+        """Become a new worker after a fork, on first use so that other children get no thread."""
         with no_fork:
             if self.needs_rejoin and not self._closed.is_set():
                 self._content.after_fork()
@@ -70,15 +70,15 @@ class Membership:
                 self._run(on_demand)
             except Exception as error:
                 if type(error) is not type(self.error):
-                    self._logger.warning("group %s is out of step: %s", self._name, error)
+                    self._logger.warning("group %s failed to sync: %s", self._name, error)
                 self.error = error
                 raise
             if self.error:
-                self._logger.info("group %s is in step again", self._name)
+                self._logger.info("group %s is syncing again", self._name)
             self.error = None
 
     def close(self) -> None:
-        """Exchange one last time and stop. If that would lose news, raise and stay open."""
+        """Exchange one last time and stop. If that would lose events, raise and stay open."""
         with self._exchanging:
             if self._closed.is_set():
                 return

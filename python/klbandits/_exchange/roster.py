@@ -53,14 +53,14 @@ class Roster:
         self.arms[label] = self.arms.get(label, True) if verb == "mention" else verb == "add"
 
     def change_where_possible(self, changes: Iterable[ArmChange]) -> None:
-        """Two workers' changes can each be allowed and not both: the later one is dropped."""
+        """Two workers' changes can conflict. The later one is then dropped."""
         for change in changes:
             with contextlib.suppress(KeyError, ValueError):
                 self.change(change)
 
 
 def set_arms(policy: Policy, labels: Iterable[Label]) -> None:
-    """Give `policy` just these arms. Those that it keeps keep their order and pending pulls."""
+    """Give `policy` just these arms. Existing arms keep their order and pending pulls."""
     wanted, present = dict.fromkeys(labels), policy.arms
     new = wanted.keys() - present
     surplus = [label for label in present if label not in wanted]

@@ -1,7 +1,7 @@
 """A group's data in Redis or Valkey: one hash, so that it is kept or lost as a whole.
 
 Its fields are `settings`, `tag`, `part:<name>`, `batch:<name>` and `batches`, which lists those.
-Replicas also have `version:<writer>` and `state:<writer>` for each entry.
+A group from the first release also has `version:<writer>` and `state:<writer>` for each entry.
 """
 
 from __future__ import annotations
@@ -49,8 +49,8 @@ return {get('settings'), tag, kind, get('batches'), values('part:', names), entr
 """
 
 # ARGV is the settings, the expected tag, the new tag, whether the update is whole, and the text of
-# the settings that may be replaced. Then come the batches, the parts, the spent batches and the
-# entries, each after their number. If other settings are stored, it only returns those.
+# the settings that may be replaced. Then come the batches, the parts, the obsolete batches and the
+# entries, each list after its length. If other settings are stored, it only returns those.
 # The first write is one that a full server refuses: after any write it lets a script go on.
 _WRITE = """
 local key, position = KEYS[1], 5

@@ -1,4 +1,4 @@
-"""What a place that keeps a group's data must do. A server and a directory are such places."""
+"""The interface of a store for a group's data: a server or a directory."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .total import TotalUpdate
 
 
 class Entry(NamedTuple):
-    """What a replica of the first release shares: all of its rewards, as a policy's JSON."""
+    """What a replica of the first release stored: all of its rewards, as a policy's JSON."""
 
     version: int
     state: str
@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 
 class ReadResult(NamedTuple):
     tag: str
-    #: None if the reader has that total, or one that comes from it.
+    #: None if the reader has that total, or a descendant of it.
     update: TotalUpdate | None
     batches: Sequence[str]
     #: By writer, the version of each `Entry`.
@@ -45,10 +45,10 @@ class Store(Protocol):
         """What the store has, for a reader whose total is `tag`. Writes nothing."""
 
     def batches(self, names: Sequence[str]) -> dict[str, str]:
-        """Those of the batches that are still there."""
+        """The named batches that still exist."""
 
     def entries(self, writers: Sequence[str]) -> dict[str, Entry]:
-        """Those of the entries that are still there."""
+        """The named entries that still exist."""
 
     def write(self, request: WriteRequest) -> bool:
         """Return whether the total had the expected tag.

@@ -39,7 +39,7 @@ class Head:
     stamp: int = 0
     #: The tags before this one, oldest first.
     recent: list[str] = dataclasses.field(default_factory=list)
-    #: A random name for each time that the group began from nothing.
+    #: A random name for each time that the group started from scratch.
     origins: list[str] = dataclasses.field(default_factory=list)
 
     @classmethod

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class CustomIndex(Policy):
     """Pulls the arm with the largest `index(means, pulls, t)`.
 
-    `means` and `pulls` are arrays over the arms on offer that have a reward; pending pulls count
+    `means` and `pulls` are arrays over the available arms that have a reward; pending pulls count
     in `pulls` and `t`. Arms with no reward, ties, `among` and the common options behave as in every
     policy. As in the papers, finite `bounds` are rescaled to [0, 1], and costs are mirrored: write
     the formula for maximising.

@@ -1,8 +1,4 @@
-"""Policies that pull the arm that is hardest to tell from the best mean, m*.
-
-N is an arm's pulls, m its mean, t the rewards so far, K the number of arms and T the horizon.
-`Policy` describes the arguments and the methods that all of them share.
-"""
+"""Policies that pull the arm that is hardest to tell from the best mean."""
 
 from __future__ import annotations
 
@@ -23,7 +19,8 @@ if TYPE_CHECKING:
 class IMED(Policy):
     """Pulls the arm with the smallest N d(m, m*) + log N (Honda and Takemura, 2015).
 
-    `indices` gives minus that, so the largest wins. `family`, `bounds`: as for `KLUCB`.
+    N is an arm's pulls, m its mean, m* the best mean and d the divergence of `family`. `indices`
+    returns minus that score, so the largest wins. `family` and `bounds` are as for `KLUCB`.
 
     >>> import klbandits as kb
     >>> policy = kb.IMED(2)
@@ -45,9 +42,10 @@ class IMED(Policy):
 
 @policy_kind
 class EmpiricalIMED(Policy):
-    """`IMED` with K_inf(law, m*) in place of d(m, m*) (Honda and Takemura, 2015).
+    """`IMED` with K_inf(F, m*) in place of d(m, m*) (Honda and Takemura, 2015).
 
-    `bounds`, `bins`: as for `EmpiricalKLUCB`.
+    K_inf(F, m*) is the smallest KL divergence from the arm's empirical distribution F to one whose
+    mean is at least the best mean, m*. `bounds` and `bins` are as for `EmpiricalKLUCB`.
 
     >>> import klbandits as kb
     >>> policy = kb.EmpiricalIMED(2)
@@ -69,10 +67,12 @@ class EmpiricalIMED(Policy):
 
 @policy_kind
 class DMED(Policy):
-    """Plays through the list of arms with N d(m, m*) + log N <= log t.
+    """Plays through the list of arms with N d(m, m*) + log N <= log t, for t rewards so far.
 
-    Honda and Takemura (2010, 2015). `update` strikes an arm off, and an empty list is made anew.
-    Where no listed arm is on offer the choice is that of `IMED`, whose `indices` it shares.
+    N is an arm's pulls, m its mean, m* the best mean and d the divergence of `family`. `update`
+    removes an arm from the list, and an empty list is rebuilt. If no listed arm is available, it
+    chooses as `IMED` does, and it has the same `indices`. `family` and `bounds` are as for `KLUCB`.
+    Honda and Takemura (2010, 2015).
 
     >>> import klbandits as kb
     >>> policy = kb.DMED(2)
@@ -94,9 +94,10 @@ class DMED(Policy):
 
 @policy_kind
 class EmpiricalDMED(Policy):
-    """`DMED` with K_inf(law, m*) in place of d(m, m*) (Honda and Takemura, 2010, 2015).
+    """`DMED` with K_inf(F, m*) in place of d(m, m*) (Honda and Takemura, 2010, 2015).
 
-    `bounds`, `bins`: as for `EmpiricalKLUCB`.
+    K_inf(F, m*) is the smallest KL divergence from the arm's empirical distribution F to one whose
+    mean is at least the best mean, m*. `bounds` and `bins` are as for `EmpiricalKLUCB`.
 
     >>> import klbandits as kb
     >>> policy = kb.EmpiricalDMED(2)

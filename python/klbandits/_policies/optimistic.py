@@ -1,8 +1,4 @@
-"""Policies that pull the arm with the largest upper confidence bound.
-
-N is an arm's pulls, m its mean, t the rewards so far, K the number of arms and T the horizon.
-`Policy` describes the arguments and the methods that all of them share.
-"""
+"""Policies that pull the arm with the largest upper confidence bound."""
 
 from __future__ import annotations
 
@@ -23,13 +19,16 @@ if TYPE_CHECKING:
 class KLUCB(Policy):
     """KL-UCB: the index is the largest q with N d(m, q) <= f(t), for the family's divergence d.
 
-    Maillard, Munos and Stoltz (2011); Cappé, Garivier, Maillard, Munos and Stoltz (2013).
+    N is the arm's pulls, m its mean and t the number of rewards so far. Maillard, Munos and Stoltz
+    (2011); Cappé, Garivier, Maillard, Munos and Stoltz (2013).
 
     - `family`: the Bernoulli family takes any reward in `bounds` (by default 0 to 1), rescaled.
       For another family, `bounds` only limits the rewards.
     - `exploration`: f is "log" (log t), "loglog" (log t + 3 log log t), "finite-time"
       (log(et log^3(et))), "plus" (log+(t/N)), "plusplus" (Ménard and Garivier, 2017; it needs
       `horizon`), or a pure, non-decreasing function of t.
+
+    `Policy` describes the other arguments, the methods and their errors.
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCB(2)
@@ -55,13 +54,15 @@ class KLUCB(Policy):
 
 @policy_kind
 class EmpiricalKLUCB(Policy):
-    """Empirical KL-UCB: the index is `kinf_upper(rewards, f(t) / N)`, from the whole law.
+    """Empirical KL-UCB: the index is `kinf_upper(rewards, f(t) / N)`, from all the arm's rewards.
 
-    The K_inf-strategy of Maillard, Munos and Stoltz (2011). Only the upper bound need be finite.
+    N is the arm's pulls and t the number of rewards so far. This is the K_inf-strategy of Maillard,
+    Munos and Stoltz (2011).
 
-    - `exploration`, `horizon`: as for `KLUCB`.
-    - `bins`: bounds the memory. Each reward is split between its neighbours on a grid of that many
-      equal cells, keeping its mean. The index can only rise by that.
+    - `bounds`: the range of the rewards. Only the upper bound need be finite.
+    - `exploration`, `horizon`: they give f, as for `KLUCB`.
+    - `bins`: limits the memory. Each reward is split between its neighbours on a grid of that many
+      equal cells, keeping its mean. This can only raise the index.
 
     >>> import klbandits as kb
     >>> policy = kb.EmpiricalKLUCB(2)
@@ -89,7 +90,9 @@ class EmpiricalKLUCB(Policy):
 class UCB(Policy):
     """The index is m + range sqrt(f(t) / 2N), not clipped: KL-UCB relaxed by Pinsker's inequality.
 
-    Cappé, Garivier, Maillard, Munos and Stoltz (2013). `exploration`, `horizon`: as for `KLUCB`.
+    N is the arm's pulls, m its mean and t the number of rewards so far. The range is the width of
+    `bounds`, which must be finite. `exploration` and `horizon` give f, as for `KLUCB`. Cappé,
+    Garivier, Maillard, Munos and Stoltz (2013).
 
     >>> import klbandits as kb
     >>> policy = kb.UCB(2)
@@ -114,6 +117,9 @@ class UCB(Policy):
 class UCB1(Policy):
     """The index is m + range sqrt(2 log t / N) (Auer, Cesa-Bianchi and Fischer, 2002).
 
+    N is the arm's pulls, m its mean and t the number of rewards so far. The range is the width of
+    `bounds`, which must be finite.
+
     >>> import klbandits as kb
     >>> policy = kb.UCB1(2)
     >>> policy.update_many([0, 0, 1, 1], [0.0, 1.0, 0.0, 0.0])
@@ -131,7 +137,8 @@ class UCB1(Policy):
 class UCBV(Policy):
     """The index is m + sqrt(2 V log t / N) + 3 range log t / N, for the rewards' variance V.
 
-    Audibert, Munos and Szepesvári (2009). V is divided by the number of rewards.
+    N is the arm's pulls, m its mean and t the number of rewards so far. V divides by N, not N - 1.
+    The range is the width of `bounds`, which must be finite. Audibert, Munos and Szepesvári (2009).
 
     >>> import klbandits as kb
     >>> policy = kb.UCBV(2)
@@ -150,7 +157,8 @@ class UCBV(Policy):
 class MOSS(Policy):
     """The index is m + range sqrt(log+(T / KN) / N) (Audibert and Bubeck, 2010).
 
-    Without a `horizon`, t stands for T.
+    N is the arm's pulls, m its mean and K the number of arms. T is `horizon`, or without one the
+    number of rewards so far. The range is the width of `bounds`, which must be finite.
 
     >>> import klbandits as kb
     >>> policy = kb.MOSS(2, horizon=100)
@@ -174,7 +182,9 @@ class MOSS(Policy):
 class KLUCBSwitch(Policy):
     """Empirical KL-UCB while N^5 <= T/K, then m + range sqrt(f / 2N), with f = log+(T / KN).
 
-    Garivier, Hadiji, Ménard and Stoltz (2018). `bins`: as for `EmpiricalKLUCB`.
+    N is the arm's pulls, m its mean, K the number of arms and T the `horizon`. The range is the
+    width of `bounds`, which must be finite. `bins` is as for `EmpiricalKLUCB`. Garivier, Hadiji,
+    Ménard and Stoltz (2018).
 
     >>> import klbandits as kb
     >>> policy = kb.KLUCBSwitch(2, horizon=100)
@@ -201,9 +211,10 @@ class KLUCBSwitch(Policy):
 class ImprovedUCB(Policy):
     """Drops the arms that are clearly worse, at a gap D that halves (Auer and Ortner, 2010).
 
-    D starts at 1. A phase brings each active arm to n = ceil(2 log(T D^2) / D^2) pulls, and drops
-    those with m + r below the best m - r, where r = sqrt(log(T D^2) / 2n). The phases end when one
-    arm is left or T D^2 <= e. `indices`, `top`, `forget` and `merge` raise NotImplementedError.
+    T is the `horizon`, and m an arm's mean, rescaled from finite `bounds` to [0, 1]. D starts at 1.
+    A phase brings each active arm to n = ceil(2 log(T D^2) / D^2) pulls, and drops those with m + r
+    below the best m - r, where r = sqrt(log(T D^2) / 2n). The phases end when one arm is left or T
+    D^2 <= e. `indices`, `top`, `forget` and `merge` raise NotImplementedError.
 
     >>> import klbandits as kb
     >>> policy = kb.ImprovedUCB(2, horizon=100)

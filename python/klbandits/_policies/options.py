@@ -131,7 +131,7 @@ def required_horizon(horizon: Any) -> int:
 
 
 def checked_options(given: dict[str, Any]) -> dict[str, Any]:
-    """The keywords in one spelling, so that equal settings compare equal."""
+    """The keywords in canonical form, with defaults, so that equal settings compare equal."""
     options = {name: _CHECKS[name](value) for name, value in given.items()}
     if options["bounds"] is None:
         if "family" not in options:

@@ -1,9 +1,4 @@
-"""Policies that choose at random, and know the chance of each choice.
-
-N is an arm's pulls, S the sum of its rewards, m their mean and m* the best mean on offer.
-`Policy` describes the arguments and the methods that all of them share. `select`, `reserve` and
-`top` draw afresh on each call, and `indices` raises NotImplementedError.
-"""
+"""Policies that choose at random, and know the chance of each choice."""
 
 from __future__ import annotations
 
@@ -24,15 +19,17 @@ if TYPE_CHECKING:
 class Thompson(Policy):
     """Pulls the arm with the largest draw from the posterior of its mean (Thompson, 1933).
 
-    `family` is one of these, and any other raises ValueError:
+    For an arm with N pulls, reward sum S and mean m, the posterior depends on `family`. Any family
+    but these raises ValueError:
 
     - `Bernoulli()`: Beta(1 + successes, 1 + failures). Arms with no reward draw like the rest.
-      A reward x, rescaled from `bounds` to [0, 1], is a success with chance x.
+      A reward x, rescaled from `bounds` to [0, 1], is a success with probability x.
     - `Gaussian(variance)`: Normal(m, variance / N).
     - `Poisson()`: Gamma(S + 1/2) / N.
     - `Exponential()`: S / Gamma(N).
 
-    The last three come from Jeffreys' prior. `probabilities` are found by quadrature.
+    The last three come from Jeffreys' prior. `bounds` is as for `KLUCB`. `probabilities` are
+    computed by quadrature, and `indices` raises NotImplementedError.
 
     >>> import klbandits as kb
     >>> policy = kb.Thompson(2, seed=0)
@@ -62,9 +59,9 @@ class NPTS(Policy):
     """Non-parametric Thompson sampling (Riou and Honda, 2020).
 
     An arm's score is the mean of its rewards and one more at the upper bound, under flat Dirichlet
-    weights. A decision costs a draw for each distinct reward, which `bins` limits.
-    `probabilities` are an estimate from 10,000 contests, with a standard error of at most 0.005.
-    `bounds`, `bins`: as for `EmpiricalKLUCB`.
+    weights. A decision costs a draw for each distinct reward, which `bins` limits. `bounds` and
+    `bins` are as for `EmpiricalKLUCB`. `probabilities` are estimated from 10,000 draws, with a
+    standard error of at most 0.005. `indices` raises NotImplementedError.
 
     >>> import klbandits as kb
     >>> policy = kb.NPTS(2, seed=0)
@@ -86,10 +83,11 @@ class NPTS(Policy):
 
 @policy_kind
 class KLMS(Policy):
-    """Pulls an arm with probability proportional to exp(-N d(m, m*)).
+    """KL Maillard sampling: pulls an arm with probability proportional to exp(-N d(m, m*)).
 
-    That is KL Maillard sampling (Qin, Jun and Zhang, 2023). `probabilities` are exact.
-    `family`, `bounds`: as for `KLUCB`.
+    N is an arm's pulls, m its mean, m* the best mean and d the divergence of `family`. `family` and
+    `bounds` are as for `KLUCB`. `probabilities` are exact, and `indices` raises
+    NotImplementedError. Qin, Jun and Zhang (2023).
 
     >>> import klbandits as kb
     >>> policy = kb.KLMS(2, seed=0)
@@ -111,10 +109,12 @@ class KLMS(Policy):
 
 @policy_kind
 class MED(Policy):
-    """Pulls an arm with probability proportional to exp(-N K_inf(law, m*)).
+    """Pulls an arm that has N pulls with probability proportional to exp(-N K_inf(F, m*)).
 
-    That is minimum empirical divergence (Honda and Takemura, 2011). `probabilities` are exact.
-    `bounds`, `bins`: as for `EmpiricalKLUCB`.
+    K_inf(F, m*) is the smallest KL divergence from the arm's empirical distribution F to one whose
+    mean is at least the best mean, m*. `bounds` and `bins` are as for `EmpiricalKLUCB`.
+    `probabilities` are exact, and `indices` raises NotImplementedError. This is minimum empirical
+    divergence (Honda and Takemura, 2011).
 
     >>> import klbandits as kb
     >>> policy = kb.MED(2, seed=0)

@@ -1,8 +1,4 @@
-"""Policies for a test whose aim is a verdict, and not the rewards earned on the way.
-
-N is an arm's pulls and m its mean. `Policy` describes the arguments and the methods that all
-policies share.
-"""
+"""Policies for tests, which aim for a quick verdict rather than for high rewards."""
 
 from __future__ import annotations
 
@@ -23,9 +19,10 @@ if TYPE_CHECKING:
 class TopTwo(Policy):
     """Pulls the best arm so far or its closest challenger, so as to reach a verdict soonest.
 
-    The leader a has the best mean. With Z = N_a d(m_a, m) + N_b d(m_b, m) at the pooled mean m, the
-    challenger b has the least Z + log N_b. The leader is pulled with chance N_a d(m_a, m) / Z
-    (Jourdan, Degenne, Baudry, de Heide and Kaufmann, 2022; You, Qin, Wang and Yang, 2023).
+    N is an arm's pulls and d the divergence of `family`. The leader a has the best mean, m_a. With
+    Z = N_a d(m_a, m) + N_b d(m_b, m) at the pooled mean m, the challenger b has the smallest
+    Z + log N_b. The leader is pulled with probability N_a d(m_a, m) / Z (Jourdan, Degenne, Baudry,
+    de Heide and Kaufmann, 2022; You, Qin, Wang and Yang, 2023).
 
     `family`, `bounds`: as for `KLUCB`. `tolerance`: the one that `verdict` will be given, which
     widens each gap here. `probabilities` are exact, and `indices` raises NotImplementedError.
@@ -51,12 +48,14 @@ class TopTwo(Policy):
 
 @policy_kind
 class EmpiricalTopTwo(Policy):
-    """`TopTwo` for rewards of any law within finite `bounds`, such as revenue.
+    """`TopTwo` for rewards of any distribution within finite `bounds`, such as revenue.
 
-    It keeps each arm's law, from which `verdict` decides sooner than from the means. Z is
-    Bernstein's exponent gap^2 / (2 (s_a + s_b)), with s = (variance + gap R / 2) / N, where R is
-    m_a - low for the leader and high - m_b for a rival. The leader is pulled with chance
-    s_a / (s_a + s_b), so the noisier of the two gets more pulls. `bins`: as for `EmpiricalKLUCB`.
+    It keeps each arm's empirical distribution, which lets `verdict` decide sooner than the means
+    alone. The score Z of leader a against challenger b is Bernstein's exponent
+    gap^2 / (2 (s_a + s_b)). Here s = (variance + gap R / 2) / N for an arm with N pulls and mean m,
+    and R is m_a - low for the leader and high - m_b for the challenger. The leader is pulled with
+    probability s_a / (s_a + s_b), so the noisier arm gets more pulls. `bins` is as for
+    `EmpiricalKLUCB`, and `tolerance` as for `TopTwo`. `indices` raises NotImplementedError.
 
     >>> import klbandits as kb
     >>> policy = kb.EmpiricalTopTwo(["risky", "steady"], bounds=(0, 10), seed=0)
@@ -79,7 +78,7 @@ class EmpiricalTopTwo(Policy):
 
 @policy_kind
 class RoundRobin(Policy):
-    """The even split of an A/B test: the arm with the fewest pulls, and of those the earliest.
+    """The even split of an A/B test: pulls the arm with the fewest pulls, the earliest if tied.
 
     `family` and `bounds` are as for `KLUCB`, and matter only to `verdict`, `difference` and
     `intervals`. `indices` raises NotImplementedError.

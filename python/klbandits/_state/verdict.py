@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Verdict:
-    """Which arm is best, and whether that is proved. It is true if it is decided.
+    """What `Policy.verdict` returns: the best arm, and whether that is proved.
+
+    `bool(verdict)` is `decided`.
 
     Attributes
     ----------
     best
         The arm with the best mean, or None before any reward.
     decided
-        Whether `best` is proved to beat every other arm, less the tolerance.
+        Whether it is proved that no other arm beats `best` by more than the tolerance.
     contenders
         The arms not proved worse than some other, best first. The tolerance plays no part.
     reached
-        The highest confidence at which it is decided now, or 0.
+        The highest confidence at which it would be decided now, or 0.
     """
 
     best: str | int | None
@@ -32,7 +34,16 @@ class Verdict:
 
 
 class Difference(NamedTuple):
-    """One arm's mean less another's, and an interval that holds it at all times."""
+    """What `Policy.difference` returns: one arm's mean minus another's.
+
+    Attributes
+    ----------
+    estimate
+        The difference between the observed means, or NaN if an arm has no reward.
+    lower, upper
+        An interval that contains the true difference at the given confidence, however often it is
+        checked.
+    """
 
     estimate: float
     lower: float

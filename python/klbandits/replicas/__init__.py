@@ -1,4 +1,4 @@
-"""Policies in many processes, kept in step through Redis or Valkey. Needs the `redis` extra."""
+"""Policies in many processes, synchronised through Redis or Valkey. Needs the `redis` extra."""
 
 from klbandits._util.public import publish as _publish
 

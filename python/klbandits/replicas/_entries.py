@@ -35,7 +35,7 @@ class Entries:
         self._held: dict[str, tuple[Entry, Policy]] = {}
 
     def read_directory(self, path: Path, group: str) -> None:
-        """Take `<group>-<writer>.jsonl`, and clear away what killed writers left half-written."""
+        """Take `<group>-<writer>.jsonl`, and delete temporary files left by killed writers."""
         prefix = f"{file_stem(group)}-"
         for file in path.glob(f"{prefix}*.jsonl"):
             header, _, state = file.read_bytes().partition(b"\n")

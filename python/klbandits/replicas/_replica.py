@@ -1,4 +1,4 @@
-"""The public face of a replica."""
+"""`Replica`: a policy whose rewards are shared between processes."""
 
 from __future__ import annotations
 
@@ -29,33 +29,35 @@ class Replica:
 
     Use it as you would the policy: `select`, `reserve`, `update`, `counts` and the rest work on
     local memory and never wait for the network. A thread publishes this replica's rewards and
-    fetches the others'. Pending pulls stay local. `forget` and `remove_arm` are refused; `retire`
-    takes an arm out of the whole group.
+    fetches the others'. Pending pulls stay local. `forget` and `remove_arm` raise
+    NotImplementedError; `retire` takes an arm out of the whole group.
 
     Parameters
     ----------
     policy
-        A policy with no rewards yet, which gives the arms and the settings. It is copied.
+        A policy with no rewards yet, which gives the arms and the settings. It is copied. Leave
+        its `seed` unset, or all replicas draw the same numbers.
     server
         A URL such as ``"redis://host:6379/0"``, or a `redis.Redis` client.
     group
         The name that the replicas share. Their data is the hash ``klbandits:<group>``.
     directory
         Where to keep the group's rewards on disk, so that they survive a restart while the
-        server is away. The processes of one machine can share it.
+        server is unreachable. The processes of one machine can share it.
     interval
         Seconds between exchanges, or None to exchange only in `sync` and `close`.
 
     Attributes
     ----------
     error
-        Why the last exchange failed, or None if it succeeded.
+        Why the last exchange failed, or None if it succeeded. Failures also go to the logger
+        ``klbandits.replicas``.
 
     Raises
     ------
     ValueError
         If the policy has rewards, `drift` or a callable option, or the group has other settings.
-        The constructor tries one exchange; a server that is away is not an error.
+        The constructor tries one exchange; an unreachable server is not an error.
     TypeError
         If the policy overrides `update`, `update_many`, `merge` or `add_arm`.
     NotImplementedError
@@ -135,30 +137,37 @@ class Replica:
         self._shared_policy().record("update_many", list(labels), values.copy(), counts)
 
     def merge(self, other: Policy) -> None:
-        """Add a policy's rewards to the group. Do so once, on one replica."""
+        """Add a policy's rewards to the group. Call it once, on one replica.
+
+        Raises ValueError if `other` has different settings.
+        """
         # A copy, since `other` is read twice and may be in use.
         self._shared_policy().merge(copy.copy(other))
 
     def add_arm(self, label: str | int) -> None:
-        """Add an arm to the group, unless it is there, or bring back a retired one."""
+        """Add an arm to the group, or bring back a retired one.
+
+        An arm in service is left as it is. Raises ValueError if `min_share` leaves no room for it.
+        """
         self._shared_policy().change_arms(("add", checked_label("an arm", label)))
 
     def retire(self, label: str | int) -> None:
-        """Take an arm out of every replica, also of those that start with it later.
+        """Take an arm out of every replica, including those that start with it later.
 
-        Its rewards, and those still to come, are set aside until `add_arm` brings it back.
+        Its rewards, and those still to come, are set aside until `add_arm` brings it back. Raises
+        KeyError for an unknown arm, and ValueError for the last one in service.
         """
         self._shared_policy().change_arms(("retire", checked_label("an arm", label)))
 
     def remove_arm(self, label: str | int) -> None:
-        """Refused: use `retire`, which allows for the rewards that are in flight."""
+        """Raise NotImplementedError. Use `retire`, which handles rewards still in flight."""
         raise NotImplementedError(
             f"a Replica cannot remove the arm {label!r}, whose rewards may be in flight on the "
             f"others; call retire({label!r}), or leave it out of among="
         )
 
     def forget(self, factor: float) -> None:
-        """Refused: use a `Decider` with `half_life`, or start a new group."""
+        """Raise NotImplementedError. Use a `Decider` with `half_life`, or start a new group."""
         raise NotImplementedError(
             "a Replica cannot forget, since each replica would do so for the whole group; use a "
             "Decider with half_life=, or in one process only, and once, call "
@@ -166,7 +175,7 @@ class Replica:
         )
 
     def to_policy(self) -> Policy:
-        """An independent policy with all the rewards that this replica knows of."""
+        """Return an independent policy with all the rewards that this replica has seen."""
         return copy.copy(self._shared.policy)
 
     def sync(self) -> None:
@@ -181,7 +190,7 @@ class Replica:
     def close(self) -> None:
         """Exchange one last time and stop. Also called when the interpreter exits.
 
-        If rewards would be lost, because the server is away and there is no directory, this raises
+        If rewards would be lost, because the server is unreachable and there is no directory, this raises
         the client's error and the replica stays open: call it again later.
         """
         self._member.close()

@@ -39,11 +39,11 @@ class SharedPolicy(Content):
         self._reset()
 
     def _reset(self) -> None:
-        # The rewards that are in no batch yet. It has the retired arms too.
+        # The rewards not yet in a batch, including those of retired arms.
         self._unsent = blank(self._template, list(self._roster.arms))
         self._changes: list[ArmChange] = []
         self._is_stale = True
-        # Keeps the policy and the news in step. Never held during input or output.
+        # Keeps `policy` and `_unsent` consistent. Never held during input or output.
         self._lock = threading.Lock()
 
     def record(self, method: str, *arguments: Any) -> None:
@@ -53,7 +53,7 @@ class SharedPolicy(Content):
             try:
                 getattr(self.policy, method)(*arguments)
             except KeyError:
-                # The news refuses an unknown arm too, but takes a retired one.
+                # `_unsent` also rejects an unknown arm, but accepts a retired one.
                 getattr(self._unsent, method)(*arguments)
                 if method == "update_many":
                     arms, rewards, counts = arguments
@@ -95,7 +95,7 @@ class SharedPolicy(Content):
 
     def make_batch(self, worker: str, *, connected: bool, durable: bool) -> NewBatch | None:
         if not (connected or durable):
-            return None  # News that waits in memory adds up, and takes no more room.
+            return None  # Unsent rewards are summed, so waiting takes no more memory.
         shared = Roster(self._template, self.total.parts.get("arms"))
         with self._lock:
             has_events = bool(self._unsent.t or self._changes)

@@ -54,7 +54,7 @@ def block_text(
     timeout: float,
     silence: float | None,
 ) -> str:
-    """From rows that number their segments and arms as in these lists. It lists just its own."""
+    """Encode rows that index into these lists. The text names only the labels it uses."""
     rows, names = np.frombuffer(packed, DECISION).copy(), []
     for column, all_names in (("segment", segments), ("arm", arms)):
         used, rows[column] = np.unique(rows[column], return_inverse=True)
@@ -65,7 +65,7 @@ def block_text(
 
 
 class Block:
-    """Decisions as the group has them. The terms are those of the worker that made them."""
+    """Decisions as the group has them. They keep the timeout and silence they were made with."""
 
     def __init__(self, text: str) -> None:
         header, _, rows = text.rpartition(" ")
@@ -78,7 +78,7 @@ class Block:
 
 
 def progress_text(block: Block, progress: Rows) -> str:
-    """When the block next needs attention, and, unless all of it is settled, the rows."""
+    """The block's next deadline, followed by its rows unless all of them are settled."""
     waiting = block.deadlines[progress["state"] != SETTLED]
     if not waiting.size:
         return repr(float(block.deadlines.max()))

@@ -1,4 +1,4 @@
-"""The public face of the decision service."""
+"""`Decider`: decisions with ids, and the rewards that arrive for them."""
 
 from __future__ import annotations
 
@@ -33,16 +33,18 @@ class Decider:
 
     `decide` and `reward` work on local memory and never wait for the network or the disk. A thread
     settles the decisions that are due and exchanges with the other workers. A decision is counted
-    once, whichever workers hear of it and however often.
+    once, however often and to whichever workers its reward is reported.
 
     Parameters
     ----------
     name
         The name that the workers share. Their data is the hash ``klbandits-decider:<name>``.
     policy
-        Each segment starts from a copy of it, rewards included.
+        Each segment starts from a copy of it. Any rewards that it has act as a prior, which is not
+        shared, so give every worker the same ones. Its `seed` repeats the decisions only without
+        a server or a directory.
     timeout
-        Seconds from a decision to its deadline, after which a reward is ignored.
+        Seconds from a decision to its deadline, at or after which a reward is ignored.
     silence
         None: a reward is recorded when it comes, and a decision without one is cancelled. A
         number: every outcome is recorded at its deadline, and this stands for no reward.
@@ -57,13 +59,15 @@ class Decider:
     log
         Called with an `Outcome` for each settled decision, on one of the workers.
     clock
-        Returns the time in seconds. The workers' clocks must agree.
+        Returns the time in seconds. The workers' clocks must agree to a small part of `timeout`.
 
     Raises
     ------
     ValueError
         If the policy has `drift` or a callable option, or the group has other settings. The
-        constructor tries one exchange; a server that is away is not an error.
+        constructor tries one exchange; an unreachable server is not an error.
+    TypeError
+        If the policy overrides `update`, `update_many`, `merge` or `add_arm`.
     NotImplementedError
         If the policy cannot `merge`.
 
@@ -94,7 +98,7 @@ class Decider:
         check_name("name", name)
         settings = shared_settings(policy)
         self._name = name
-        # To record a reward 0 times checks it, with the policy's own message.
+        # Recording a reward 0 times validates it, with the policy's own message.
         self._checker = blank(policy, [0])
         if (timeout := seconds("timeout", timeout)) > _LONGEST_TIMEOUT:
             raise ValueError(f"timeout must be at most {_LONGEST_TIMEOUT:,} seconds, not {timeout}")
@@ -141,9 +145,11 @@ class Decider:
     def decide(
         self, among: Iterable[str | int] | None = None, *, segment: Segment = None
     ) -> Decision:
-        """Choose an arm, from those of `among` that are not retired.
+        """Choose an arm, and return it with an id for its reward.
 
-        Raises RuntimeError past the limits on segments and on open decisions.
+        `among` limits the choice; retired arms in it are skipped. Each `segment`, which is a str,
+        an int or None, learns separately. Raises KeyError for an unknown arm, ValueError if
+        `among` has no arm in service, and RuntimeError at the limits on segments and decisions.
         """
         if self._member.needs_rejoin:
             self._member.rejoin()
@@ -168,15 +174,22 @@ class Decider:
         self._shared.requests.reward(id, value)
 
     def add_arm(self, label: str | int) -> None:
-        """Add an arm, or bring back a retired one, for all workers and segments."""
+        """Add an arm, or bring back a retired one, for all workers and segments.
+
+        Raises ValueError if `min_share` leaves no room for it.
+        """
         self._requests().change_arms(("add", checked_label("an arm", label)))
 
     def retire(self, label: str | int) -> None:
-        """Stop choosing an arm, on all workers and in all segments. Its rewards still count."""
+        """Stop choosing an arm, in all segments and on all workers, including later ones.
+
+        Its rewards still count, including those in flight. Raises KeyError for an unknown arm, and
+        ValueError for the last one in service.
+        """
         self._requests().change_arms(("retire", checked_label("an arm", label)))
 
     def policy(self, segment: Segment = None) -> Policy:
-        """An independent policy with all that is known here of a segment.
+        """Return an independent policy with all that this worker knows of a segment.
 
         It has a retired arm only if that has rewards or pending pulls.
         """
@@ -184,7 +197,18 @@ class Decider:
         return self._requests().policy(segment)
 
     def status(self) -> dict[str, Any]:
-        """Plain data for a health check. The counts are the group's, as far as is known here."""
+        """Return plain data for a health check. Counts are the group's, as this worker knows them.
+
+        - `made`: decisions since the group began, which is the sum of the next three.
+        - `open`, `rewarded`, `timed_out`: those not yet settled, settled with a reward, and
+          settled without one.
+        - `ignored`: rewards with an unknown, late or repeated id. A well-formed id that no worker
+          knows is counted `timeout` seconds later.
+        - `unlogged`: outcomes for which this worker's `log` raised or its queue was full.
+        - `segments`, `workers`: how many this worker knows of.
+        - `exchange_age`: seconds since the last exchange that reached the group, or None.
+        - `error`: why the last exchange failed, or None.
+        """
         requests, shared, error = self._requests(), self._shared, self._member.error
         with requests.lock:
             counts, workers = dict(shared.status.counts), len(shared.status.heard)
@@ -221,7 +245,7 @@ class Decider:
         """Exchange one last time and stop. Also called when the interpreter exits.
 
         The other workers, or the next to start, settle the decisions that are still open. If data
-        would be lost, because the server is away and there is no directory, this raises the
+        would be lost, because the server is unreachable and there is no directory, this raises the
         client's error and the Decider stays open: call it again later.
         """
         self._member.close()

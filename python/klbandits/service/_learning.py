@@ -1,4 +1,4 @@
-"""What a segment has learnt, as a part of the total, and how that fades."""
+"""A segment's rewards: how they are stored in the total, and how they fade."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ TICKS_PER_HALF_LIFE = 1024
 
 
 def part_name(segment: Segment) -> str:
-    """A segment's name is any text, of any length, which a part's name is not."""
+    """A short name without spaces for a segment, whose own name may be any text."""
     return PREFIX + hashlib.sha256(json.dumps(segment).encode()).hexdigest()[:24]
 
 
@@ -72,7 +72,7 @@ class FadingRewards:
 
 
 class Parts:
-    """Reads and writes the segments' parts. It keeps the last of each, since parsing is slow."""
+    """Reads and writes the segments' parts. It caches the last of each, since parsing is slow."""
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[str, FadingRewards]] = {}

@@ -1,4 +1,4 @@
-"""Outcomes on their way to the user's `log`, which may raise or block."""
+"""A queue of outcomes for the user's `log`, which may raise or block."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The request path: what `decide` and `reward` do in memory, and the news that they leave."""
+"""The request path: what `decide` and `reward` do in memory, and the events that they queue."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class NewEvents(NamedTuple):
 class Requests:
     """For any thread. `lock` is never held during input or output.
 
-    `decide` and `reward` avoid calls of Python functions, each of which costs more than a decision.
+    `decide` and `reward` avoid Python function calls, each of which costs more than a decision.
     """
 
     def __init__(self, prior: Policy, options: DeciderOptions, owner: Content) -> None:
@@ -70,7 +70,7 @@ class Requests:
             MOST_WAITING,
             draw,
         )
-        # The arms that have been chosen, by the numbers that `own` knows them by, and back.
+        # `own` knows arms by number. These map numbers to labels, and labels to numbers.
         self._arms: list[Label] = []
         self._arm_numbers: dict[Label, int] = {}
 
@@ -151,7 +151,7 @@ class Requests:
         }
 
     def learn(self, part: str, text: str | None) -> None:
-        """Serve a segment from its part of the total, and from our rewards since the last seal."""
+        """Serve a segment from its part of the total, and from our rewards since the last batch."""
         segments = self.segments
         with self.lock:
             segments.learnt[part] = text
@@ -168,7 +168,7 @@ class Requests:
             segments.install(serving, addends, own)
 
     def release(self, block: str, progress: str | None) -> None:
-        """Drop the pending pulls of a block's decisions that the total has settled, if ours."""
+        """If the block is ours, drop the pending pulls of its decisions that are now settled."""
         with self.lock:
             if not self.own.has(block):
                 return
@@ -191,6 +191,6 @@ class Requests:
                 "use a shorter timeout or more workers"
             )
         return (
-            f"{MOST_WAITING:,} decisions and rewards wait for an exchange, which is the limit; "
+            f"{MOST_WAITING:,} decisions and rewards await an exchange, which is the limit; "
             "see status()['error'], or call sync() more often"
         )

@@ -20,7 +20,7 @@ MOST_CHARACTERS = 10**7
 
 
 class SegmentPolicy(FadingRewards):
-    """The prior, the group's rewards, and those of ours that are in no batch yet."""
+    """The prior, the group's rewards, and this worker's unsent rewards."""
 
     def __init__(self, policy: Policy, tick: int, segment: Segment, number: int) -> None:
         super().__init__(policy, tick)
@@ -34,7 +34,7 @@ class Segments:
         self._serve_none()
         #: The text of each segment's part of the total; None for one that only we have.
         self.learnt: dict[str, str | None] = {}
-        #: The tick at which the prior's rewards have their whole weight.
+        #: The tick at which the prior's rewards have their full weight.
         self.prior_tick = tick
         roster = Roster(prior)
         roster.change_where_possible(roster.mentions(prior.arms))
@@ -78,7 +78,7 @@ class Segments:
         return serving
 
     def shared(self, part: str, text: str | None) -> list[FadingRewards]:
-        """The addends that do not depend on requests. This needs no lock."""
+        """The prior and the group's rewards. This needs no lock."""
         prior = [FadingRewards(copy.copy(self._prior), self.prior_tick)] if self._prior.t else []
         return [*prior, self.parts.read(part, text)] if text else prior
 

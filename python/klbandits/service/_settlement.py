@@ -1,7 +1,7 @@
-"""How batches change a group's total: decisions open, rewards find them, deadlines pass.
+"""Applies batches to a group's total: adds decisions, matches rewards and settles deadlines.
 
 The parts are "arms", "summary", "segment:<digest>", "block:<name>" with its "progress:<name>", and
-"early:<batch>" for rewards that have come before their decisions.
+"early:<batch>" for rewards that arrived before their decisions.
 """
 
 from __future__ import annotations
@@ -31,11 +31,11 @@ COUNTS = ("made", "rewarded", "timed_out", "ignored")
 @dataclasses.dataclass
 class GroupStatus:
     counts: dict[str, int] = dataclasses.field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
-    #: By worker, the time up to which the total has all the rewards that it was told of.
+    #: By worker, the time up to which the total has every reward reported to that worker.
     heard: dict[str, float] = dataclasses.field(default_factory=dict)
-    #: When the group's first batch was sealed.
+    #: When the group's first batch was made.
     began: float | None = None
-    #: When a worker last settled outcomes that it will log once it has heard from the others.
+    #: When a worker last settled outcomes that it will log once the others have sent a batch.
     last_logged: float | None = None
 
     @classmethod
@@ -68,7 +68,7 @@ class BatchContent(NamedTuple):
 
 
 class Settlement:
-    """One extension of the draft. Nothing is in the draft for sure until `finish`."""
+    """One update of the draft, which is complete only after `finish`."""
 
     def __init__(
         self, total: Total, parts: learning.Parts, template: Policy, half_life: float | None
@@ -98,7 +98,7 @@ class Settlement:
         return list(new)
 
     def take_rewards(self, sources: Mapping[str, Rows], too_old: float) -> None:
-        """Match rewards, by the name of the part in which those that find no block will wait."""
+        """Match rewards to decisions. Those whose block is unknown wait in their key's part."""
         found = []
         for part, rewards in sources.items():
             numbers, places = np.unique(blocks.block_numbers(rewards), return_inverse=True)
@@ -150,7 +150,7 @@ class Settlement:
             is_over = bool((progress["state"] == SETTLED).all())
             if is_over:
                 self._total.put(f"block:{name}", None)
-            # Until its ids are late, a block is remembered, to tell repeats from early rewards.
+            # Keep a block until its ids expire, to tell repeated rewards from early ones.
             is_forgotten = is_over and block.deadlines.max() <= through
             text = None if is_forgotten else blocks.progress_text(block, progress)
             self._total.put(f"progress:{name}", text)

@@ -1,4 +1,4 @@
-"""A Decider's side of an exchange: what it seals, when deadlines count, and what it then serves."""
+"""A Decider's side of an exchange: what it sends, when it settles, and what it then serves."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class SharedDecisions(Content):
         self.last_exchange: float | None = None
         self._template, self._options, self._interval = blank(policy), options, interval or 0
         self._grace = max(GRACE_SECONDS, GRACE_INTERVALS * self._interval)
-        # What the total has, kept up from its changes so that no exchange looks at all of it.
+        # Indexes of the total, updated from its changes so that no exchange scans all of it.
         self._deadlines: dict[str, float] = {}
         self._early: set[str] = set()
         self._unserved: set[str] = set()
@@ -61,7 +61,7 @@ class SharedDecisions(Content):
         self._reset()
 
     def _reset(self) -> None:
-        #: Sealed, and not yet in `summary`.
+        #: Sent in a batch, but not yet in `status`.
         self.in_transit = _core.RequestCounts()
         self._unconfirmed: list[UnconfirmedOutcomes] = []
         self._batch_time = -math.inf
@@ -91,13 +91,13 @@ class SharedDecisions(Content):
         self._has_sent = True
         texts, rewards = requests.block_texts(taken.blocks), blocks.encode(taken.rewards)
         events = BatchContent(now, not self.is_open, changes, taken.counts.ignored, rewards, texts)
-        # Even if the group turns out to have had another reward first, and so changes nothing.
+        # Refresh these even if the total does not change, as when another reward came first.
         self._unserved.update(map(learning.part_name, taken.ahead))
         self._unserved.update(f"progress:{name}" for name in texts)
         return NewBatch(events.text(), has_events)
 
     def _is_awaited(self, status: GroupStatus, worker: str, now: float) -> bool:
-        """Whether the group needs to know that we hold no reward. An idle one writes nothing."""
+        """Whether the group is waiting for a batch from us. An idle group writes nothing."""
         if (heard := status.heard.get(worker)) is None:
             return True
         is_due = min(self._deadlines.values(), default=math.inf) <= now
@@ -133,7 +133,7 @@ class SharedDecisions(Content):
         due = [name for name, deadline in self._deadlines.items() if deadline <= through]
         latest = settlement.time_out(due + new_blocks, through)
         if context.connected:
-            # A worker that was waited for in vain, or has long been idle, is waited for no more.
+            # Stop waiting for a worker that missed a grace period or has long been idle.
             gone = max(latest, through - options.timeout - self._grace)
             for worker in [w for w, at in heard.items() if at < gone and w != context.worker]:
                 del heard[worker]
@@ -210,12 +210,12 @@ class SharedDecisions(Content):
                 segments.set_roster(roster)
 
     def _drop_replaced_outcomes(self, worker: str) -> None:
-        """Those of drafts and commits that are not in the total. They will be settled again."""
+        """Drop the outcomes of commits that are not in the total. They will be settled again."""
         last = self.total.head.commits.get(worker, 0)
         self._unconfirmed = [each for each in self._unconfirmed if each.stamp <= last]
 
     def _confirm_outcomes(self, through: float) -> None:
-        """Log the commits since which every worker has spoken, and so has shown no rival."""
+        """Log a commit's outcomes once every worker has sent a later batch, ruling out a rival."""
         while self.log and self._unconfirmed and self._unconfirmed[0].time <= through:
             self.log.add(self._unconfirmed.pop(0).outcomes)
 
