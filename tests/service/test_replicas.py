@@ -9,6 +9,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import redis
 
@@ -16,7 +17,7 @@ import klbandits as kb
 from klbandits._exchange.server import Server
 from support.lives import make
 from support.servers import python, wait_until
-from support.workers import SHARED_CASES, crash, in_child, needs_posix, settle
+from support.workers import SHARED_CASES, crash, in_child, needs_posix, settle, totals
 
 
 @pytest.mark.parametrize("case", SHARED_CASES)
@@ -385,3 +386,34 @@ def test_rewards_that_wait_out_an_outage_take_no_more_room(server, join):
     replica.sync()
     assert len(server.client.hget("klbandits:g", "batches").split()) == 1
     assert join().t == 20
+
+
+@pytest.mark.parametrize("case", SHARED_CASES)
+def test_weighted_rewards_are_shared(case, join):
+    alone, left, right = make(case), join(make(case)), join(make(case))
+    first, second = alone.arms[:2]
+    for policy in (alone, left):
+        policy.update(first, 1.0, weight=0.25)
+        policy.update_many([first, second], [0.5, 1.0], [2, 1], weight=iter([0.5, 2.5]))
+    for policy in (alone, right):
+        policy.update_many([second], [0.5], weight=0.125)
+    settle(left, right)
+    for replica in (left, right):
+        assert totals(replica) == totals(alone)
+        np.testing.assert_allclose(replica.intervals(), alone.intervals(), rtol=1e-12)
+
+
+def test_a_retired_arm_keeps_its_weights_and_a_bad_weight_records_nothing(join):
+    left, right = join(), join()
+    left.retire("a")
+    left.update("a", 1.0, weight=0.25)
+    left.update_many(["a", "b"], [0.0, 1.0], weight=[0.5, 2.0])
+    for arm in "ab":
+        with pytest.raises(ValueError, match="weight"):
+            left.update(arm, 1.0, weight=0)
+        with pytest.raises(ValueError, match="weight"):
+            left.update_many([arm, "b"], [1.0, 1.0], weight=[1, -1])
+    assert totals(left) == {"b": (2, 2)}
+    left.add_arm("a")
+    settle(left, right)
+    assert totals(right) == {"a": (0.75, 0.25), "b": (2, 2)}

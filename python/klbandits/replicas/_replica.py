@@ -12,7 +12,7 @@ from klbandits._exchange.directory import Directory
 from klbandits._exchange.membership import Membership
 from klbandits._exchange.server import Server
 from klbandits._policies import Policy
-from klbandits._policies.options import checked_block
+from klbandits._policies.options import checked_block, checked_weights
 
 from ._shared_policy import SharedPolicy
 
@@ -126,15 +126,25 @@ class Replica:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def update(self, arm: str | int, reward: float, count: float | None = None) -> None:
-        """Record a reward, or `count` equal ones, for the whole group."""
-        self._shared_policy().record("update", arm, reward, count)
+    def update(
+        self, arm: str | int, reward: float, count: int | None = None, *, weight: float = 1.0
+    ) -> None:
+        """Like `Policy.update`, for the whole group. A retired arm's rewards are set aside."""
+        self._shared_policy().update(arm, reward, count, weight)
 
-    def update_many(self, arms: Any, rewards: Any, counts: Any = None) -> None:
-        """Record all the rewards, or on an error none."""
+    def update_many(
+        self, arms: Any, rewards: Any, counts: Any = None, *, weight: Any = 1.0
+    ) -> None:
+        """Like `Policy.update_many`, for the whole group: all the rewards, or on an error none."""
         labels, values, times = checked_block(arms, rewards, counts)
-        counts = None if counts is None else times.copy()
-        self._shared_policy().record("update_many", list(labels), values.copy(), counts)
+        weights = checked_weights(weight, len(values), arms, rewards, counts)
+        # Copies, since each is read twice and another thread may change the caller's arrays.
+        self._shared_policy().update_many(
+            list(labels),
+            values.copy(),
+            None if counts is None else times.copy(),
+            None if weights is None else weights.copy(),
+        )
 
     def merge(self, other: Policy) -> None:
         """Add a policy's rewards to the group. Call it once, on one replica.
@@ -190,8 +200,8 @@ class Replica:
     def close(self) -> None:
         """Exchange one last time and stop. Also called when the interpreter exits.
 
-        If rewards would be lost, because the server is unreachable and there is no directory, this raises
-        the client's error and the replica stays open: call it again later.
+        If rewards would be lost, because the server is unreachable and there is no directory, this
+        raises the client's error and the replica stays open: call it again later.
         """
         self._member.close()
 

@@ -9,7 +9,6 @@ import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any
 
 from klbandits._exchange.batches import Batch
 from klbandits._exchange.content import Content, DraftContext, NewBatch
@@ -17,6 +16,7 @@ from klbandits._exchange.roster import ArmChange, Label, Roster, set_arms
 from klbandits._exchange.store import Entry, Store
 from klbandits._policies import Policy
 from klbandits._policies.loading import from_json
+from klbandits._policies.options import Floats
 from klbandits._state.saving import blank
 
 from ._entries import Entries, copies_of_total
@@ -25,7 +25,7 @@ from ._entries import Entries, copies_of_total
 class SharedPolicy(Content):
     """The total has the parts "arms" and "rewards". A batch has changes of arms, and rewards.
 
-    `record`, `merge` and `change_arms` are for any thread.
+    `update`, `update_many`, `merge` and `change_arms` are for any thread.
     """
 
     def __init__(self, policy: Policy, group: str, settings: str) -> None:
@@ -46,22 +46,34 @@ class SharedPolicy(Content):
         # Keeps `policy` and `_unsent` consistent. Never held during input or output.
         self._lock = threading.Lock()
 
-    def record(self, method: str, *arguments: Any) -> None:
-        """Call a method that adds rewards. Its arguments are read twice: no iterators."""
+    def update(self, arm: Label, reward: float, count: int | None, weight: float) -> None:
+        with self._lock:
+            self.check_open()
+            try:  # noqa: SIM105 (contextlib.suppress takes longer than the update)
+                self.policy.update(arm, reward, count, weight=weight)
+            except KeyError:
+                pass  # `_unsent` also rejects an unknown arm, but accepts a retired one.
+            self._unsent.update(arm, reward, count, weight=weight)
+
+    def update_many(
+        self, arms: list[Label], rewards: Floats, counts: Floats | None, weights: Floats | None
+    ) -> None:
+        weight = 1.0 if weights is None else weights
         with self._lock:
             self.check_open()
             try:
-                getattr(self.policy, method)(*arguments)
+                self.policy.update_many(arms, rewards, counts, weight=weight)
             except KeyError:
-                # `_unsent` also rejects an unknown arm, but accepts a retired one.
-                getattr(self._unsent, method)(*arguments)
-                if method == "update_many":
-                    arms, rewards, counts = arguments
-                    serves = [self._roster.arms[arm] for arm in arms]
-                    counts = None if counts is None else counts[serves]
-                    self.policy.update_many(list(compress(arms, serves)), rewards[serves], counts)
+                self._unsent.update_many(arms, rewards, counts, weight=weight)
+                serves = [self._roster.arms[arm] for arm in arms]
+                self.policy.update_many(
+                    compress(arms, serves),
+                    rewards[serves],
+                    None if counts is None else counts[serves],
+                    weight=1.0 if weights is None else weights[serves],
+                )
             else:
-                getattr(self._unsent, method)(*arguments)
+                self._unsent.update_many(arms, rewards, counts, weight=weight)
 
     def merge(self, other: Policy) -> None:
         with self._lock:
