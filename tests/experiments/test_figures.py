@@ -56,6 +56,7 @@ def assert_fits(ax):
         lambda ax: swept(range(1, 11)).plot(ax),
         lambda ax: kb.compare({"W" * 25: kb.KLUCB(3)}, COINS, 99).plot(ax),
         lambda ax: compared().plot_final(ax),
+        lambda ax: kb.identify(kb.TopTwo(3), COINS, 5000, runs=4).plot(ax),
         lambda ax: compared().plot_pulls(ax),
     ],
 )
@@ -63,11 +64,18 @@ def test_a_plot_fits_a_column(draw, ax):
     assert_fits(draw(ax))
 
 
-def test_a_figure_of_ours_fits_again_when_it_is_resized():
-    ax = compared().plot()
-    ax.figure.set_size_inches(COLUMN)
-    assert_fits(ax)
+@pytest.mark.parametrize("method", ["plot", "plot_pulls", "plot_final"])
+@pytest.mark.parametrize("policies", [2, 8, 30])
+def test_a_figure_of_ours_has_room_for_long_names(method, policies):
+    names = [f"a policy with a name that goes on and on, $x^{n}$" for n in range(policies)]
+    results = kb.compare(dict.fromkeys(names, kb.KLUCB(3)), COINS, 50, runs=2)
+    ax = getattr(results, method)()
     pyplot.close(ax.figure)
+    assert_fits(ax)
+
+
+def test_a_users_figure_keeps_its_layout_if_nothing_is_cut_off():
+    assert compared().plot(Figure().subplots()).figure.get_layout_engine() is None
 
 
 def test_curves_differ_without_colour_even_if_drawn_apart():

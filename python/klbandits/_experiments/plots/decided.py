@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.plots.axes import axes_for, plain_text
-from klbandits._experiments.plots.fitting import fit
+from klbandits._experiments.plots.axes import axes_for, lay_out, plain_text
 from klbandits._experiments.plots.styles import Style, checked_styles, next_curve
 from klbandits._experiments.running.record import IdentificationRecord
 
@@ -37,7 +36,7 @@ def plot_decided(
     ax.locator_params(axis="x", nbins=4, integer=True)
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.grid(color="0.9")
-    fit(ax)
+    lay_out(ax)
     return ax
 
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.plots.axes import axes_for, plain_text
-from klbandits._experiments.plots.fitting import fit
+from klbandits._experiments.plots.axes import axes_for, lay_out, plain_text
 from klbandits._experiments.running.record import RegretRecord
 from klbandits._util.text import counted
 
@@ -37,9 +36,10 @@ def plot_final(results: Sequence[RegretRecord], ax: Axes | None) -> Axes:
         order, rows = np.argsort(means, kind="stable"), np.arange(len(results))
         ax.errorbar(means[order], rows, xerr=errors[order], fmt="o", markersize=4, capsize=2)
         ax.set_yticks(rows, [plain_text(results[index].name) for index in order])
-        ax.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5), xlabel=quantity)
+        ax.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
+        ax.set_xlabel(quantity, loc="right")  # Long names can leave the axes narrower than it.
         ax.grid(axis="y", color="0.9")
-    fit(ax, with_legend=False)
+    lay_out(ax, with_legend=False)
     return ax
 
 

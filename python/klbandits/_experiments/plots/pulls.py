@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.plots.axes import axes_for, in_legend_order, plain_text
-from klbandits._experiments.plots.fitting import fit
+from klbandits._experiments.plots.axes import axes_for, in_legend_order, lay_out, plain_text
 from klbandits._experiments.plots.styles import marker, next_curve
 from klbandits._experiments.running.experiment import as_tuple, changes_of
 from klbandits._experiments.running.record import RegretRecord, standard_error
@@ -41,7 +40,7 @@ def plot_pulls(results: Sequence[RegretRecord], ax: Axes | None) -> Axes:
     quantity = f"mean pulls in {counted(results[0].horizon, 'round')}"
     if arms <= _MOST_NAMED_ARMS:
         row_height = max(0.3, 0.05 * len(results))
-        ax = axes_for(ax, len(results), height=min(max(3.0, 1 + row_height * arms), 16.0))
+        ax = axes_for(ax, len(results), height=min(max(3.5, 1 + row_height * arms), 16.0))
         _draw_named_arms(ax, pulls, rows.names)
         ax.set(xscale=_scale_of(pulls), xlabel=quantity, ylabel=rows.title)
     else:
@@ -49,7 +48,7 @@ def plot_pulls(results: Sequence[RegretRecord], ax: Axes | None) -> Axes:
         _draw_ranked_arms(ax, pulls, arms)
         ax.set(xscale="log", xlabel=f"{rows.title_of_many}, of {arms:,}")
         ax.set(yscale=_scale_of(pulls), ylabel=quantity)
-    fit(ax)
+    lay_out(ax)
     return ax
 
 

@@ -11,8 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.plots.axes import axes_for, in_legend_order, plain_text
-from klbandits._experiments.plots.fitting import BOUND_LABEL, GUIDE, fit
+from klbandits._experiments.plots.axes import (
+    BOUND_LABEL,
+    axes_for,
+    in_legend_order,
+    lay_out,
+    plain_text,
+)
 from klbandits._experiments.plots.styles import Style, checked_styles, next_curve
 from klbandits._experiments.running.experiment import as_tuple, changes_of
 from klbandits._experiments.running.record import RegretRecord
@@ -35,7 +40,7 @@ def plot_regret(
     lower_bound: LowerBound,
     styles: Mapping[Any, Style] | None,
 ) -> Axes:
-    """Draw mean regret for results of one setting: in log time, or linear if the laws change."""
+    """Draw mean regret for results of one setting: in log time, or linear if the arms change."""
     band_name = _band_name(band)
     styles = checked_styles(styles, [result.name for result in results])
     constant = _bound_constant(results[0], lower_bound)
@@ -56,7 +61,7 @@ def plot_regret(
     ax.set_xlabel("round")
     runs = first.runs
     ax.set_ylabel(f"regret, mean of {runs:,} runs{band_name}" if runs > 1 else "regret, one run")
-    fit(ax)
+    lay_out(ax)
     return ax
 
 
@@ -66,7 +71,7 @@ def _mark_changes(ax: Axes, result: RegretRecord) -> None:
     changes = sorted(start for start in shared if start < result.horizon)
     drawn = {line.get_gid() for line in ax.get_lines()}
     for start in changes if len(changes) <= _MOST_MARKED_CHANGES else ():
-        if (name := f"{GUIDE}change-{start}") not in drawn:
+        if (name := f"change-{start}") not in drawn:
             ax.axvline(start, color="0.75", linewidth=0.7, zorder=0, gid=name)
 
 
