@@ -75,7 +75,8 @@ def test_a_figure_of_ours_has_room_for_long_names(method, policies):
 
 
 def test_a_users_figure_keeps_its_layout_if_nothing_is_cut_off():
-    assert compared().plot(Figure().subplots()).figure.get_layout_engine() is None
+    ax = compared().plot(Figure().subplots(), band=None, lower_bound=False)
+    assert ax.figure.get_layout_engine() is None
 
 
 def test_curves_differ_without_colour_even_if_drawn_apart():
