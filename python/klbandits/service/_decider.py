@@ -38,7 +38,7 @@ class Decider:
     Parameters
     ----------
     name
-        The name that the workers share. Their data is the hash ``klbandits-decider:<name>``.
+        Any text, shared by the workers. Their data is the hash ``klbandits-decider:<name>``.
     policy
         Each segment starts from a copy of it. Any rewards that it has act as a prior, which is not
         shared, so give every worker the same ones. Its `seed` repeats the decisions only without
