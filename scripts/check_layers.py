@@ -20,7 +20,7 @@ CPP_LAYERS = [
     {"double_double.hpp", "errors.hpp", "interruption.hpp"},
     {"divergence", "kinf", "random", "posterior"},
     {"statistics"},
-    {"evidence"},
+    {"evidence", "statistics/verdict_watch.hpp"},  # Users include the second by that path.
     {"policy"},
     {"engine"},
     {"policies"},
@@ -45,7 +45,7 @@ def cpp_faults(folder: Path) -> Iterator[str]:
         path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8")
         for path in sorted(folder.rglob("*.hpp"))
     }
-    layers = {header: layer_of.get(header.partition("/")[0]) for header in texts}
+    layers = {each: layer_of.get(each, layer_of.get(each.partition("/")[0])) for each in texts}
     uses: dict[str, set[str]] = {header: set() for header in texts}
     for header, text in texts.items():
         if layers[header] is None:

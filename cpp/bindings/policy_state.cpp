@@ -53,7 +53,7 @@ py::dict snapshot(Self self) {
   }();
   std::vector<double> counts;
   std::vector<double> pending;
-  for (const ArmTally& tally : state.tallies) {
+  for (const Tally& tally : state.tallies) {
     counts.push_back(tally.count);
     pending.push_back(tally.pending);
   }
@@ -68,8 +68,7 @@ py::dict snapshot(Self self) {
   fields["arms"] = to_tuple(labels);
   fields["t"] = state.t;
   fields["counts"] = to_array(counts);
-  fields["sums"] =
-      to_rows(state.tallies, [](const ArmTally& tally) { return both_parts(tally.sum); });
+  fields["sums"] = to_rows(state.tallies, [](const Tally& tally) { return both_parts(tally.sum); });
   fields["pending"] = to_array<std::int64_t>(pending);
   fields["squares"] = to_rows(state.squares, both_parts);
   fields["laws"] = laws;

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "klbandits/evidence/difference.hpp"
-#include "klbandits/evidence/verdict_watch.hpp"
 #include "klbandits/random/continuous.hpp"
+#include "klbandits/statistics/verdict_watch.hpp"
 
 namespace testing::verdicts {
 namespace {

@@ -90,7 +90,7 @@ class Allocation {
     if (++claims_ % 16 == 0) (*poll_)();
     const ArmStatistics& statistics = policy_->statistics();
     const std::size_t arm = (*offer_)[place];
-    ArmTally tally = statistics[arm];
+    Tally tally = statistics[arm];
     tally.pending += pulls;
     const bool is_eligible = !is_passed_over(tally, step.pending, offer_->size());
     if (tally.count == 0) return {is_eligible, true, 0, -tally.pending, place};
@@ -154,7 +154,7 @@ class Allocation {
 
   /// How many of the arm's first `pulls` claims are passed over at that step.
   [[nodiscard]] double claims_passed_over(std::size_t place, double pulls, double step) const {
-    const ArmTally& tally = policy_->statistics()[(*offer_)[place]];
+    const Tally& tally = policy_->statistics()[(*offer_)[place]];
     const double total = pending_ + step;
     const double average = (total - std::fmod(total, arms())) / arms();
     const double most = std::max(std::floor(tally.count * tally.count), average);

@@ -87,10 +87,10 @@ inline std::vector<Atom> read_law(const Json& table) {
 inline Json write_state(const State& state) {
   Json document{
       {"t", state.t},
-      {"counts", write_column(state.tallies, [](const ArmTally& tally) { return tally.count; })},
-      {"sums", write_sums(state.tallies, [](const ArmTally& tally) { return tally.sum; })},
-      {"pending", write_column(state.tallies,
-                               [](const ArmTally& tally) { return write_number(tally.pending); })},
+      {"counts", write_column(state.tallies, [](const Tally& tally) { return tally.count; })},
+      {"sums", write_sums(state.tallies, [](const Tally& tally) { return tally.sum; })},
+      {"pending",
+       write_column(state.tallies, [](const Tally& tally) { return write_number(tally.pending); })},
       {"squares", write_sums(state.squares, [](DoubleDouble sum) { return sum; })},
       {"laws", write_column(state.laws, write_law)},
       {"schedule", state.schedule}};

@@ -98,7 +98,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     return {is_listed_.begin(), is_listed_.end()};
   }
 
-  void restore_schedule(std::span<const double> saved, std::span<const ArmTally> tallies) override {
+  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
     require_consistent(is_flag_per_arm(saved, tallies.size()),
                        "schedule must hold a 0 or a 1 for each arm");
     is_listed_.assign(saved.begin(), saved.end());

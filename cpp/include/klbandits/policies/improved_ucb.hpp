@@ -86,7 +86,7 @@ class ImprovedUcb final : public Policy {
     return saved;
   }
 
-  void restore_schedule(std::span<const double> saved, std::span<const ArmTally> tallies) override {
+  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
     int exponent = 0;
     require_consistent(
         !saved.empty() && saved[0] <= 1 && std::frexp(saved[0], &exponent) == 0.5 &&

@@ -237,9 +237,9 @@ class Thompson final : public RandomisedPolicy {
 
   [[nodiscard]] std::vector<double> schedule() const override { return successes_; }
 
-  void restore_schedule(std::span<const double> saved, std::span<const ArmTally> tallies) override {
+  void restore_schedule(std::span<const double> saved, std::span<const Tally> tallies) override {
     if (!is_bernoulli()) return Policy::restore_schedule(saved, tallies);
-    const auto fits = [](double successes, const ArmTally& tally) {
+    const auto fits = [](double successes, const Tally& tally) {
       return successes >= 0 && successes <= tally.count;
     };
     require_consistent(std::ranges::equal(saved, tallies, fits),

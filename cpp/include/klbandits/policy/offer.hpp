@@ -45,8 +45,7 @@ inline void check_arm(const ArmStatistics& statistics, std::size_t arm) {
 }
 
 /// The pending rule: more pulls pending than both count^2 and the average of the arms on offer.
-inline bool is_passed_over(const ArmTally& tally, double pending_on_offer,
-                           std::size_t arms_on_offer) {
+inline bool is_passed_over(const Tally& tally, double pending_on_offer, std::size_t arms_on_offer) {
   return tally.pending > tally.count * tally.count &&
          tally.pending * static_cast<double>(arms_on_offer) > pending_on_offer;
 }

@@ -190,7 +190,7 @@ class Policy : public Learner {
     std::unique_ptr<Policy> copy = clone();
     copy->statistics_.forget(0);
     copy->restore_schedule(std::vector<double>(schedule().size()),
-                           std::vector<ArmTally>(statistics_.size()));
+                           std::vector<Tally>(statistics_.size()));
     copy->on_reset();
     return copy;
   }
@@ -301,8 +301,7 @@ class Policy : public Learner {
   [[nodiscard]] virtual std::vector<double> schedule() const { return {}; }
 
   /// The inverse of `schedule`. It changes nothing unless the numbers fit the tallies.
-  virtual void restore_schedule(std::span<const double> saved,
-                                std::span<const ArmTally> /*tallies*/) {
+  virtual void restore_schedule(std::span<const double> saved, std::span<const Tally> /*tallies*/) {
     require_consistent(saved.empty(), "schedule must be empty for this policy");
   }
 

@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "klbandits/evidence/verdict.hpp"
-#include "klbandits/evidence/verdict_watch.hpp"
 #include "klbandits/policy/policy.hpp"
 #include "klbandits/simulation/bandit.hpp"
 #include "klbandits/simulation/experiment.hpp"
 #include "klbandits/simulation/run.hpp"
 #include "klbandits/simulation/workers.hpp"
+#include "klbandits/statistics/verdict_watch.hpp"
 
 namespace klbandits {
 

@@ -38,10 +38,10 @@ class ArmStatistics {
     t_ = state.t;
     tallies_ = state.tallies;
     overdue_.read(columns, tallies_);
-    for (const ArmTally& tally : tallies_) awaited_ += tally.pending;
+    for (const Tally& tally : tallies_) awaited_ += tally.pending;
     recount_zeros();
     for (std::size_t arm = 0; arm < squares_.size(); ++arm) {
-      const ArmTally& tally = tallies_[arm];
+      const Tally& tally = tallies_[arm];
       if (state.squares.empty()) {
         squares_[arm] = detail::expected_squares(tally, model);
       } else if (state.centre != centre_) {
@@ -90,7 +90,7 @@ class ArmStatistics {
   [[nodiscard]] double growth() const { return growth_; }
 
   /// The tally's `pending` leaves out overdue pulls.
-  [[nodiscard]] const ArmTally& operator[](std::size_t arm) const {
+  [[nodiscard]] const Tally& operator[](std::size_t arm) const {
     return growth_ == 1 ? tallies_[arm] : faded_tally(arm);
   }
   [[nodiscard]] bool has_reward(std::size_t arm) const { return tallies_[arm].count > 0; }
@@ -170,7 +170,7 @@ class ArmStatistics {
 
   /// Equal for arms with the same statistics, and seldom for others.
   [[nodiscard]] double fingerprint(std::size_t arm) const {
-    const ArmTally& tally = tallies_[arm];
+    const Tally& tally = tallies_[arm];
     return tally.sum.head + tally.count * std::numbers::pi + tally.pending / 7;
   }
 
@@ -254,7 +254,7 @@ class ArmStatistics {
   bool fade(double factor) {
     if (growth_ == 1) {
       least_stored_ = 1;
-      for (const ArmTally& tally : tallies_) {
+      for (const Tally& tally : tallies_) {
         if (tally.count > 0) least_stored_ = std::min(least_stored_, tally.count);
       }
     }
@@ -267,7 +267,7 @@ class ArmStatistics {
 
   /// Multiplies one arm's count by `factor`, and keeps its mean, its variance and its law.
   void scale(std::size_t arm, DoubleDouble factor) {
-    ArmTally& tally = tallies_[arm];
+    Tally& tally = tallies_[arm];
     if (tally.count * factor.head < detail::least_count) return reset(arm);
     tally.sum = tally.sum * factor;
     if (!squares_.empty()) squares_[arm] = squares_[arm] * factor;
@@ -362,7 +362,7 @@ class ArmStatistics {
     return exact_product(reward - centre_, reward - centre_);
   }
 
-  const ArmTally& faded_tally(std::size_t arm) const {
+  const Tally& faded_tally(std::size_t arm) const {
     faded_tallies_.resize(size());
     const DoubleDouble sum = tallies_[arm].sum * reciprocal(growth_);
     return faded_tallies_[arm] = {count(arm), sum, awaited(arm)};
@@ -388,14 +388,14 @@ class ArmStatistics {
 
   /// `sum` is in stored units.
   KLBANDITS_INLINE void add_to_tally(std::size_t arm, double count, DoubleDouble sum) {
-    ArmTally& tally = tallies_[arm];
+    Tally& tally = tallies_[arm];
     tally.sum = tally.sum + sum;
     set_count(arm, exact_sum(tally.count, count * growth_));
     t_ += count;
   }
 
   KLBANDITS_INLINE void settle(std::size_t arm, double count) {
-    const ArmTally& tally = tallies_[arm];
+    const Tally& tally = tallies_[arm];
     if (overdue_.total() > 0 && count > tally.pending) overdue_.settle(arm, count - tally.pending);
     if (tally.pending > 0) {
       const double awaited = std::min(count, tally.pending);
@@ -406,7 +406,7 @@ class ArmStatistics {
 
   /// Rounds the count to a double and moves the sums with it, so that means stay as they are.
   KLBANDITS_INLINE void set_count(std::size_t arm, DoubleDouble count) {
-    ArmTally& tally = tallies_[arm];
+    Tally& tally = tallies_[arm];
     tally.count = count.head;
     if (excludes_zero_) note_zeros(arm);
     if (count.tail == 0) return;
@@ -452,13 +452,13 @@ class ArmStatistics {
   double awaited_ = 0;
   double fewest_zeros_ = infinity;  // a stored count
   detail::OverduePulls overdue_;
-  std::vector<ArmTally> tallies_;
+  std::vector<Tally> tallies_;
   std::vector<DoubleDouble> squares_;
   std::vector<EmpiricalLaw> laws_;
 
   double growth_ = 1;
   double least_stored_ = 1;  // at most every positive stored count, while growth_ is above 1
-  mutable std::vector<ArmTally> faded_tallies_;
+  mutable std::vector<Tally> faded_tallies_;
 };
 
 }  // namespace klbandits

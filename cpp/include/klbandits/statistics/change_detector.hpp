@@ -199,7 +199,7 @@ class ChangeDetector {
   /// How far above the best mean, in divergence, a losing arm is suspected to have risen.
   static constexpr double suspected_rise = 0.15;
 
-  [[nodiscard]] double mean_of(const ArmTally& tally) const {
+  [[nodiscard]] double mean_of(const Tally& tally) const {
     return tally.count > 0 ? scale_.mean(tally.sum, {tally.count}) : -infinity;
   }
 
@@ -275,7 +275,7 @@ class ChangeDetector {
 
   /// Retracting an alarm must not leave more rewards than t.
   static void check_fits_in_t(double rewards, const State& state) {
-    for (const ArmTally& tally : state.tallies) rewards += tally.count;
+    for (const Tally& tally : state.tallies) rewards += tally.count;
     require_consistent(rewards * (1 - state_tolerance) <= state.t,
                        "the counts of history must add up to at most t");
   }

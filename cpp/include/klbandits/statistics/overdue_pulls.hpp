@@ -48,7 +48,7 @@ class OverduePulls {
 
   /// Runs the reviews that are now due. give_up(arm, pulls) must update `tallies` and `awaited`.
   template <class GiveUp>
-  void catch_up(double rewards, std::span<const ArmTally> tallies, const double& awaited,
+  void catch_up(double rewards, std::span<const Tally> tallies, const double& awaited,
                 const GiveUp& give_up) {
     if (until_review_ == -rewards) until_review_ += interval(tallies.size(), awaited);
     while (until_review_ <= 0 && awaited > 0) {
@@ -78,7 +78,7 @@ class OverduePulls {
   }
 
   /// Fills a new object, and takes the overdue pulls out of `tallies`.
-  void read(ColumnReader& columns, std::span<ArmTally> tallies) {
+  void read(ColumnReader& columns, std::span<Tally> tallies) {
     until_review_ = columns.take_or_zeros("until_review", 1).front();
     ColumnReader::require(until_review_ >= 0, "until_review", "be 0 or more");
     if (!columns.has("overdue") && !columns.has("reviewed")) return;
@@ -109,7 +109,7 @@ class OverduePulls {
   }
 
   template <class GiveUp>
-  void review(std::span<const ArmTally> tallies, const GiveUp& give_up) {
+  void review(std::span<const Tally> tallies, const GiveUp& give_up) {
     arms_.resize(tallies.size());
     for (std::size_t arm = 0; arm < tallies.size(); ++arm) {
       Arm& own = arms_[arm];

@@ -68,7 +68,7 @@ inline void check_summary(RewardSummary& summary, const RewardModel& model, bool
   require_consistent(count.head > 0, "history must have positive counts");
   require_consistent(successes.head >= 0 && successes.head <= count.head * (1 + state_tolerance),
                      "history must have successes between 0 and counts");
-  const ArmTally tally{count.head, sum + -count.tail / count.head * sum.head};
+  const Tally tally{count.head, sum + -count.tail / count.head * sum.head};
   check_tally(tally, model.accepted());
   if (model.keeps == Keeps::law) check_law(tally, summary.law, model);
   if (has_squares) {
@@ -109,7 +109,7 @@ inline std::vector<Part> read_parts(ColumnReader& columns, const RewardModel& mo
 }
 
 /// The sums may differ by the rounding of terms whose absolute values add up to `magnitude`.
-inline void check_parts_add_up(const Totals& totals, double magnitude, const ArmTally& tally) {
+inline void check_parts_add_up(const Totals& totals, double magnitude, const Tally& tally) {
   // Parts fade away one by one, but the arm fades as a whole.
   const double faded = 1e4 * least_count;
   const double missing = std::abs(totals.count.head - tally.count);

@@ -18,7 +18,7 @@
 
 namespace klbandits {
 
-struct ArmTally {
+struct Tally {
   double count = 0;
   DoubleDouble sum;
   double pending = 0;
@@ -32,7 +32,7 @@ struct ArmTally {
     return centre == 1 ? sum + -count : sum + -exact_product(centre, count);
   }
 
-  friend bool operator==(const ArmTally&, const ArmTally&) = default;
+  friend bool operator==(const Tally&, const Tally&) = default;
 };
 
 /// Lists of numbers, by name.
@@ -40,7 +40,7 @@ using Columns = std::map<std::string, std::vector<double>>;
 
 struct State {
   double t = 0;
-  std::vector<ArmTally> tallies;
+  std::vector<Tally> tallies;
   /// Per arm if the model keeps squares, else empty: the sum of (reward - centre)^2.
   std::vector<DoubleDouble> squares;
   /// Per arm with Keeps::law, else empty: atoms in increasing order.
@@ -82,7 +82,7 @@ inline bool is_normalised(DoubleDouble x) {
   return std::isfinite(x.head) && x.head + x.tail == x.head;
 }
 
-inline void check_tally(const ArmTally& tally, Bounds accepted) {
+inline void check_tally(const Tally& tally, Bounds accepted) {
   require_consistent(tally.count >= 0 && tally.count <= most_rounds,
                      "counts must lie in [0, 2^53]");
   require_consistent(tally.pending >= 0 && tally.pending == std::floor(tally.pending),
@@ -94,7 +94,7 @@ inline void check_tally(const ArmTally& tally, Bounds accepted) {
                      "sums must give means within the bounds");
 }
 
-inline void check_squares(const ArmTally& tally, DoubleDouble squares, double centre,
+inline void check_squares(const Tally& tally, DoubleDouble squares, double centre,
                           Bounds accepted) {
   const double sum = tally.sum_around(centre).head;
   const double mean = tally.count > 0 ? sum / tally.count : 0;
@@ -108,7 +108,7 @@ inline void check_squares(const ArmTally& tally, DoubleDouble squares, double ce
 }
 
 /// The expected squares given the sum and the family's variance, for state saved without them.
-inline DoubleDouble expected_squares(const ArmTally& tally, const RewardModel& model) {
+inline DoubleDouble expected_squares(const Tally& tally, const RewardModel& model) {
   if (tally.count == 0) return {};
   const auto [low, high] = model.accepted();
   const double mean = std::clamp(quotient(tally.sum, tally.count), low, high);
@@ -121,8 +121,7 @@ inline DoubleDouble expected_squares(const ArmTally& tally, const RewardModel& m
   return (sum + rest) * rough + std::max(tally.count - 1, 0.0) * variance;
 }
 
-inline void check_law(const ArmTally& tally, const std::vector<Atom>& law,
-                      const RewardModel& model) {
+inline void check_law(const Tally& tally, const std::vector<Atom>& law, const RewardModel& model) {
   double previous = -infinity;
   double weight = 0;
   double sum = 0;
@@ -166,7 +165,7 @@ inline void check_state(const State& state, const RewardModel& model) {
   double rewards = 0;
   double pending = 0;
   for (std::size_t arm = 0; arm < arms; ++arm) {
-    const ArmTally& tally = state.tallies[arm];
+    const Tally& tally = state.tallies[arm];
     detail::check_tally(tally, model.accepted());
     if (!state.squares.empty()) {
       detail::check_squares(tally, state.squares[arm], state.centre, model.accepted());
