@@ -58,9 +58,8 @@ def entry(name: str, thing: Any, level: int) -> Iterator[str]:
     yield f"{'#' * level} {title(name, thing)}"
     if has_signature(thing):
         yield f"```text\n{textwrap.fill(call(name, thing), 100, subsequent_indent='    ')}\n```"
-    for base in getattr(thing, "__bases__", ()):
-        if base in EXPORTED:
-            yield f"Derives from {link(base.__name__, base)}."
+    for base in [base for base in getattr(thing, "__mro__", ())[1:] if base in EXPORTED][:1]:
+        yield f"Derives from {link(base.__name__, base)}."
     if not (docstring := inspect.getdoc(thing)):
         raise SystemExit(f"{name} has no docstring")
     yield markdown(docstring)

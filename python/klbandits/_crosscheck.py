@@ -9,12 +9,11 @@ from klbandits._experiments.simulation import play
 from klbandits._policies import Policy
 from klbandits._state.kinds import library_class
 from klbandits._tables.frames import reward_rows
+from klbandits._util.hints import Label
 from klbandits._util.public import publish
 
 if TYPE_CHECKING:
     from klbandits import reference
-
-Label = str | int
 
 
 @dataclass(frozen=True)

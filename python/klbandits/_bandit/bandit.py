@@ -23,11 +23,10 @@ from klbandits._bandit.laws import (
 from klbandits._bandit.piecewise import check_same_arms, checked_starts
 from klbandits._bandit.scenarios import SCENARIOS
 from klbandits._util.checks import real_array, require_all, vector
+from klbandits._util.hints import Unpack
 from klbandits._util.text import counted
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from klbandits._tables.options import TableKeywords
     from klbandits._tables.reader import Table
 

@@ -9,8 +9,8 @@ from typing import Literal
 
 from klbandits._policies import Policy
 from klbandits._state.saving import blank
+from klbandits._util.hints import Label
 
-Label = str | int
 #: "mention" adds an arm that the group has never had; "add" also brings back a retired one.
 ArmChange = tuple[Literal["mention", "add", "retire"], Label]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from klbandits._util.checks import real_array, require_all, require_same_index, vector
-from klbandits._util.elementwise import Floats
+from klbandits._util.hints import Floats
 
 
 def checked_atoms(values: Any, weights: Any) -> tuple[Floats, Floats]:

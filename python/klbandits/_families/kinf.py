@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 from klbandits import _core
 from klbandits._families.atoms import checked_atoms
 from klbandits._util.checks import checked_bounds, real_number
-from klbandits._util.elementwise import Floats, broadcast
-
-Bounds = tuple[float, float]
+from klbandits._util.elementwise import broadcast
+from klbandits._util.hints import Bounds, Floats
 
 
 class KinfSolution(NamedTuple):

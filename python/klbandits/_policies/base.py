@@ -14,7 +14,6 @@ import numpy as np
 from klbandits import _core
 from klbandits._policies.options import (
     Arms,
-    Label,
     checked_arms,
     checked_block,
     checked_confidence,
@@ -29,6 +28,7 @@ from klbandits._state.kinds import library_class
 from klbandits._state.options import check_keywords, format_options
 from klbandits._state.verdict import Difference, Verdict
 from klbandits._util.checks import real, real_number
+from klbandits._util.hints import Label
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

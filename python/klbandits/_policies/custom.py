@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from klbandits._policies.base import Policy, weakly
-from klbandits._policies.options import Arms, Bounds
+from klbandits._policies.options import Arms
 from klbandits._state.kinds import policy_kind
+from klbandits._state.options import CommonOptions
 from klbandits._util.compiled import (
     PickledCfunc,
     arm_by_arm,
@@ -18,11 +19,7 @@ from klbandits._util.compiled import (
     python_behind,
     recompile,
 )
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Unpack
 
 
 @policy_kind

@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from klbandits._families import Family
-from klbandits._policies.base import Policy
-from klbandits._policies.options import BERNOULLI, Arms, Bounds
+from klbandits._policies.signatures import EmpiricalPolicy, FamilyPolicy
 from klbandits._state.kinds import policy_kind
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
 
 
 @policy_kind
-class IMED(Policy):
+class IMED(FamilyPolicy):
     """Pulls the arm with the smallest N d(m, m*) + log N (Honda and Takemura, 2015).
 
     N is an arm's pulls, m its mean, m* the best mean and d the divergence of `family`. `indices`
@@ -29,19 +20,9 @@ class IMED(Policy):
     [-0.693, -2.079]
     """
 
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        family: Family = BERNOULLI,
-        bounds: Bounds | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, **common)
-
 
 @policy_kind
-class EmpiricalIMED(Policy):
+class EmpiricalIMED(EmpiricalPolicy):
     """`IMED` with K_inf(F, m*) in place of d(m, m*) (Honda and Takemura, 2015).
 
     K_inf(F, m*) is the smallest KL divergence from the arm's empirical distribution F to one whose
@@ -54,19 +35,9 @@ class EmpiricalIMED(Policy):
     [-0.693, -2.079]
     """
 
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        bounds: Bounds = (0, 1),
-        bins: int | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, **common)
-
 
 @policy_kind
-class DMED(Policy):
+class DMED(FamilyPolicy):
     """Plays through the list of arms with N d(m, m*) + log N <= log t, for t rewards so far.
 
     N is an arm's pulls, m its mean, m* the best mean and d the divergence of `family`. `update`
@@ -81,19 +52,9 @@ class DMED(Policy):
     0
     """
 
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        family: Family = BERNOULLI,
-        bounds: Bounds | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, **common)
-
 
 @policy_kind
-class EmpiricalDMED(Policy):
+class EmpiricalDMED(EmpiricalPolicy):
     """`DMED` with K_inf(F, m*) in place of d(m, m*) (Honda and Takemura, 2010, 2015).
 
     K_inf(F, m*) is the smallest KL divergence from the arm's empirical distribution F to one whose
@@ -105,13 +66,3 @@ class EmpiricalDMED(Policy):
     >>> policy.select()
     0
     """
-
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        bounds: Bounds = (0, 1),
-        bins: int | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, **common)

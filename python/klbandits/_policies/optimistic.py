@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from klbandits._families import Family
 from klbandits._policies.base import Policy
-from klbandits._policies.options import BERNOULLI, Arms, Bounds, Exploration, required_horizon
+from klbandits._policies.options import BERNOULLI, Arms, Exploration, required_horizon
 from klbandits._state.kinds import policy_kind
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Unpack
 
 
 @policy_kind

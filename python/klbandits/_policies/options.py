@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from klbandits._drift import checked_drift
 from klbandits._families import Bernoulli, Family
@@ -24,13 +23,11 @@ from klbandits._util.checks import (
     unwrapped,
     whole_number,
 )
+from klbandits._util.hints import Bounds, Floats, Label
 from klbandits._util.spelling import option
 
-Label = str | int
 Arms = int | Iterable[Label]
-Bounds = tuple[float, float]
 Exploration = str | Callable[[float], float]
-Floats = NDArray[np.float64]
 
 BERNOULLI = Bernoulli()
 MOST_ARMS = 10_000_000

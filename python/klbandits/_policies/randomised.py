@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from klbandits._families import Bernoulli, Exponential, Family, Gaussian, Poisson
 from klbandits._policies.base import Policy
-from klbandits._policies.options import BERNOULLI, Arms, Bounds
+from klbandits._policies.options import BERNOULLI, Arms
+from klbandits._policies.signatures import EmpiricalPolicy, FamilyPolicy
 from klbandits._state.kinds import policy_kind
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Unpack
 
 
 @policy_kind
@@ -55,7 +51,7 @@ class Thompson(Policy):
 
 
 @policy_kind
-class NPTS(Policy):
+class NPTS(EmpiricalPolicy):
     """Non-parametric Thompson sampling (Riou and Honda, 2020).
 
     An arm's score is the mean of its rewards and one more at the upper bound, under flat Dirichlet
@@ -70,19 +66,9 @@ class NPTS(Policy):
     [0.8, 0.2]
     """
 
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        bounds: Bounds = (0, 1),
-        bins: int | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, **common)
-
 
 @policy_kind
-class KLMS(Policy):
+class KLMS(FamilyPolicy):
     """KL Maillard sampling: pulls an arm with probability proportional to exp(-N d(m, m*)).
 
     N is an arm's pulls, m its mean, m* the best mean and d the divergence of `family`. `family` and
@@ -96,19 +82,9 @@ class KLMS(Policy):
     [0.8, 0.2]
     """
 
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        family: Family = BERNOULLI,
-        bounds: Bounds | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, **common)
-
 
 @policy_kind
-class MED(Policy):
+class MED(EmpiricalPolicy):
     """Pulls an arm that has N pulls with probability proportional to exp(-N K_inf(F, m*)).
 
     K_inf(F, m*) is the smallest KL divergence from the arm's empirical distribution F to one whose
@@ -122,13 +98,3 @@ class MED(Policy):
     >>> policy.probabilities().round(6).tolist()
     [0.8, 0.2]
     """
-
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        bounds: Bounds = (0, 1),
-        bins: int | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, bounds=bounds, bins=bins, **common)

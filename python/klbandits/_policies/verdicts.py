@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from klbandits._families import Family
 from klbandits._policies.base import Policy
-from klbandits._policies.options import BERNOULLI, Arms, Bounds
+from klbandits._policies.options import BERNOULLI, Arms
+from klbandits._policies.signatures import FamilyPolicy
 from klbandits._state.kinds import policy_kind
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Unpack
 
 
 @policy_kind
@@ -77,7 +73,7 @@ class EmpiricalTopTwo(Policy):
 
 
 @policy_kind
-class RoundRobin(Policy):
+class RoundRobin(FamilyPolicy):
     """The even split of an A/B test: pulls the arm with the fewest pulls, the earliest if tied.
 
     `family` and `bounds` are as for `KLUCB`, and matter only to `verdict`, `difference` and
@@ -88,13 +84,3 @@ class RoundRobin(Policy):
     >>> [policy.reserve() for _ in range(4)]
     ['old', 'new', 'old', 'new']
     """
-
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        family: Family = BERNOULLI,
-        bounds: Bounds | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        super().__init__(arms, family=family, bounds=bounds, **common)

@@ -12,14 +12,13 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from klbandits._drift import drift_from_description
 from klbandits._families import from_description
 from klbandits._state.kinds import POLICIES, Kinds, Savable, library_class
+from klbandits._util.hints import Floats
 
 FORMAT = 1
-Floats = NDArray[np.float64]
 
 _TAG_PREFIX = "klbandits."
 _FIELDS = (

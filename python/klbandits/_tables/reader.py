@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from klbandits._util.hints import Floats
 from klbandits._util.notes import Note, warn
 from klbandits._util.spelling import option
 from klbandits._util.text import counted
@@ -24,8 +24,6 @@ from .options import TableOptions
 from .summing import TableSums
 from .totals import find_totals
 from .wide import melt
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from klbandits._util.checks import real_array
-
-Floats = NDArray[np.float64]
+from klbandits._util.hints import Floats
 
 
 def broadcast(function: Callable[..., Floats], **arguments: Any) -> Any:

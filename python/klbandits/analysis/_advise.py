@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from klbandits._policies.options import checked_confidence
 from klbandits._tables.options import TableKeywords, TableOptions
 from klbandits._tables.reader import Table
 from klbandits._util.checks import LONGEST_HORIZON, real_number, whole_number
+from klbandits._util.hints import Unpack
 from klbandits._util.spelling import option
 from klbandits._util.text import counted
 from klbandits.analysis import _allocation, _catalogue, _caveats
@@ -20,9 +21,6 @@ from klbandits.analysis._changes import warn_of_changes
 from klbandits.analysis._report import finite, plain_count
 from klbandits.analysis._sources import load_table
 from klbandits.analysis._wording import metric_of
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def advise(

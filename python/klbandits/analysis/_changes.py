@@ -7,15 +7,13 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from klbandits._families import Bernoulli
 from klbandits._tables.errors import quote
 from klbandits._tables.reader import Table
+from klbandits._util.hints import Floats
 from klbandits._util.notes import warn
 from klbandits.analysis._wording import Metric
-
-Floats = NDArray[np.float64]
 
 FALSE_ALARM = 0.001  # For a whole table.
 _CHANGES_SHOWN = 3

@@ -5,13 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from klbandits import _core
+from klbandits._util.hints import Floats
 from klbandits._util.spelling import LOW_HIGH, X, option
-
-Floats = NDArray[np.float64]
 
 
 def evidence_of(

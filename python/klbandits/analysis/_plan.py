@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,18 +14,15 @@ from klbandits._policies import Policy
 from klbandits._policies.optimistic import EmpiricalKLUCB
 from klbandits._policies.options import checked_confidence, checked_tolerance
 from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
+from klbandits._tables.options import TableKeywords
 from klbandits._util.checks import LONGEST_HORIZON, real_array, whole_number
+from klbandits._util.hints import Unpack
 from klbandits._util.spelling import option
 from klbandits.analysis import _sources
 from klbandits.analysis._evidence import evidence_of, pays_only_bounds, require_finite
 from klbandits.analysis._plan_report import EVEN, QUANTILES, TOP_TWO, Forecast, Plan
 from klbandits.analysis._report import finite
 from klbandits.analysis._wording import about, percent, rounded
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._tables.options import TableKeywords
 
 MOST_RUNS, FEWEST_RUNS = 200, 20
 ROUNDS_IN_ALL = 2e7  # The default runs shrink to keep a plan near this, and so to seconds.

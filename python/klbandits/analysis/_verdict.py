@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from klbandits._policies.options import checked_confidence, checked_tolerance
 from klbandits._tables.errors import listed
 from klbandits._tables.labels import fold, label_of
 from klbandits._tables.options import TableKeywords, TableOptions
+from klbandits._util.hints import Unpack
 from klbandits._util.spelling import option
 from klbandits.analysis._caveats import warn_if_bounds_decide
 from klbandits.analysis._changes import warn_of_changes
@@ -24,9 +25,6 @@ from klbandits.analysis._verdict_report import (
     VerdictReport,
 )
 from klbandits.analysis._wording import Metric, about, metric_of, named, percent
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def verdict(

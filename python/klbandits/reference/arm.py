@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
-Label = str | int
+from klbandits._util.hints import Label
 
 LEAST_COUNT = 1e-150  # an arm that fades below this has no reward left
 _NEGLIGIBLE = Fraction(1e-30)  # a share of a law's weight, and of its size, below float precision

@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 
 from klbandits._drift import checked_drift
-
-from .arm import Label
+from klbandits._util.hints import Label
 
 LARGEST_COUNT = 2**53  # above it a float skips whole numbers
 LARGEST_REWARD = 1e140

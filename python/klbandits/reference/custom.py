@@ -6,11 +6,12 @@ import functools
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from klbandits._state.kinds import twin_kind
+from klbandits._state.options import CommonOptions
 from klbandits._util.compiled import (
     PickledCfunc,
     arm_by_arm,
@@ -20,16 +21,12 @@ from klbandits._util.compiled import (
     raising,
     recompile,
 )
+from klbandits._util.hints import Bounds, Label, Unpack
 
 from . import checks
-from .arm import Arm, EqualRewards, Label, Part
-from .models import BoundedPolicy, Bounds
+from .arm import Arm, EqualRewards, Part
+from .models import BoundedPolicy
 from .policy import Among, Offer
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
 
 
 @dataclass(frozen=True)

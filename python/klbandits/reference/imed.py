@@ -8,19 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from klbandits._state.kinds import twin_kind
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Label, Unpack
 
-from .arm import Arm, EqualRewards, Label, Part
+from .arm import Arm, EqualRewards, Part
 from .families import Family
-from .models import BERNOULLI, Bounds, DivergencePolicy, family_options, law_options
+from .models import BERNOULLI, DivergencePolicy, family_options, law_options
 from .policy import NEAR_TIE, Offer
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
 
 
 class _IMEDRule(DivergencePolicy):

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from klbandits._state.kinds import twin_kind
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Label, Unpack
 
 from . import checks
-from .arm import Arm, Label
-from .models import BoundedPolicy, Bounds
+from .arm import Arm
+from .models import BoundedPolicy
 from .policy import Among, Offer
 from .record import Record
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
 
 
 @twin_kind

@@ -6,14 +6,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from klbandits._util.hints import Bounds
+
 from . import checks, families
 from .arm import Arm
 from .families import Bernoulli, Family
 from .kinf import kinf
 from .policy import Offer, Policy
 from .tilted import TiltedFamily
-
-Bounds = tuple[float, float]
 
 BERNOULLI = Bernoulli()
 

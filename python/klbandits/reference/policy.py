@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._state.verdict import Difference, Verdict
+from klbandits._util.hints import Label
 
 from . import checks, intervals, samplers, verdicts
-from .arm import Arm, Label
+from .arm import Arm
 from .generator import Generator
 from .misfit import has_only_zeros
 from .restart import ChangeDetector

@@ -6,23 +6,20 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from klbandits._state.kinds import twin_kind
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Label, Unpack
 
 from . import posteriors, samplers
-from .arm import Arm, EqualRewards, Label, Part
+from .arm import Arm, EqualRewards, Part
 from .families import Bernoulli, Exponential, Family, Gaussian, Poisson
 from .generator import Generator
 from .imed import _OfFamily, _OfLaw
-from .models import BERNOULLI, Bounds, DivergencePolicy
+from .models import BERNOULLI, DivergencePolicy
 from .policy import Offer, Policy
 from .record import Record
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
 
 
 class _Randomised(Policy):

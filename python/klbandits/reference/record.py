@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from klbandits._drift import Discount, Restart, Window
 from klbandits._state.kinds import TWINS, library_class
 from klbandits._state.options import check_keywords, format_options
+from klbandits._util.hints import Label
 
 from . import checks, snapshot
-from .arm import LEAST_COUNT, Arm, EqualRewards, Label, Part, joined
+from .arm import LEAST_COUNT, Arm, EqualRewards, Part, joined
 from .generator import philox
 from .history import Blocking, DriftMemory
 from .overdue import Reviews

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from klbandits._state.kinds import twin_kind
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Label, Unpack
 
 from . import checks, samplers
-from .arm import Arm, Label
+from .arm import Arm
 from .families import Family
 from .generator import Generator
 from .imed import _OfFamily
-from .models import BERNOULLI, Bounds, DivergencePolicy, family_options, law_options
+from .models import BERNOULLI, DivergencePolicy, family_options, law_options
 from .policy import Offer
 from .randomised import _Randomised
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
 
 
 class _TopTwoSampling(_Randomised, DivergencePolicy):

@@ -9,22 +9,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from klbandits._state.kinds import twin_kind
+from klbandits._state.options import CommonOptions
+from klbandits._util.hints import Bounds, Label, Unpack
 
 from . import checks
-from .arm import Arm, Label
+from .arm import Arm
 from .exploration import Choice, Exploration, log_plus
 from .families import Family
 from .kinf import kinf_upper
-from .models import BERNOULLI, BoundedPolicy, Bounds, family_options, law_options
+from .models import BERNOULLI, BoundedPolicy, family_options, law_options
 from .policy import Offer
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from klbandits._state.options import CommonOptions
 
 
 class _ExploringPolicy(BoundedPolicy):

@@ -12,12 +12,12 @@ from itertools import compress
 
 from klbandits._exchange.batches import Batch
 from klbandits._exchange.content import Content, DraftContext, NewBatch
-from klbandits._exchange.roster import ArmChange, Label, Roster, set_arms
+from klbandits._exchange.roster import ArmChange, Roster, set_arms
 from klbandits._exchange.store import Entry, Store
 from klbandits._policies import Policy
 from klbandits._policies.loading import from_json
-from klbandits._policies.options import Floats
 from klbandits._state.saving import blank
+from klbandits._util.hints import Floats, Label
 
 from ._entries import Entries, copies_of_total
 

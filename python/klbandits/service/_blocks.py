@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._exchange.roster import Label
+from klbandits._util.hints import Label
 
 from ._records import Segment
 

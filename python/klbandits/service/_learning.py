@@ -13,10 +13,10 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._exchange.roster import Label
 from klbandits._policies import Policy
 from klbandits._policies.loading import from_json
 from klbandits._state.saving import blank
+from klbandits._util.hints import Label
 
 from ._records import Segment
 

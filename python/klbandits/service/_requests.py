@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from klbandits import _core
 from klbandits._exchange.content import Content
-from klbandits._exchange.roster import ArmChange, Label
+from klbandits._exchange.roster import ArmChange
 from klbandits._policies import Policy
+from klbandits._util.hints import Label
 
 from . import _blocks as blocks
 from ._learning import tick_of

@@ -8,7 +8,7 @@ import numpy as np
 
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import Law
-from klbandits.theory._breakdown import Floats
+from klbandits._util.hints import Floats
 
 FINITE_KINDS = ("bernoulli", "discrete")
 _TIE_TOLERANCE = 4 * np.finfo(np.float64).eps

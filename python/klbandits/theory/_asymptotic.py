@@ -10,9 +10,10 @@ import numpy as np
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import Law
 from klbandits._families import Bernoulli, Family, Poisson
+from klbandits._util.hints import Floats
 from klbandits.theory._arguments import sign_of
 from klbandits.theory._arms import FINITE_KINDS, atoms_of, check_bandit, gaps_of
-from klbandits.theory._breakdown import Breakdown, Floats, from_worse_arms
+from klbandits.theory._breakdown import Breakdown, from_worse_arms
 from klbandits.theory._models import divergence_in, finite_bounds
 
 

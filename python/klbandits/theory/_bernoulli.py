@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from klbandits._bandit import Bandit
 from klbandits._families import Bernoulli
+from klbandits._util.hints import Floats
 from klbandits.theory._arguments import above, rounds
 from klbandits.theory._arms import FINITE_KINDS, atoms_of
-from klbandits.theory._breakdown import Breakdown, Floats, from_worse_arms
+from klbandits.theory._breakdown import Breakdown, from_worse_arms
 from klbandits.theory._series import deviation_series, finite_time_exploration
 
 

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from klbandits._util.hints import Floats
 
 _ROWS_SHOWN = 20
 

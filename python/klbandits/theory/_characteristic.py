@@ -8,9 +8,9 @@ import numpy as np
 
 from klbandits._bandit import Bandit
 from klbandits._families import Family
+from klbandits._util.hints import Floats
 from klbandits.theory._arguments import sign_of
 from klbandits.theory._arms import check_bandit, gaps_of
-from klbandits.theory._breakdown import Floats
 from klbandits.theory._models import divergence_in
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from klbandits._bandit import Bandit
 from klbandits._families.kinf import kinf
 from klbandits._util.checks import real_number
+from klbandits._util.hints import Floats
 from klbandits.theory._arguments import above, rounds
 from klbandits.theory._arms import FINITE_KINDS, atoms_of, check_bandit, gaps_of
-from klbandits.theory._breakdown import Breakdown, Floats, from_worse_arms
+from klbandits.theory._breakdown import Breakdown, from_worse_arms
 from klbandits.theory._sanov import sanov_rate
 from klbandits.theory._series import types_series
 

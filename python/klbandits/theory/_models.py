@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._families import Bernoulli, Exponential, Family, Poisson
+from klbandits._util.hints import Floats
 from klbandits.theory._arms import atoms_of
-from klbandits.theory._breakdown import Floats
 
 Positions = NDArray[np.intp]
 #: From each given arm to the model's nearest distribution that has the given mean.

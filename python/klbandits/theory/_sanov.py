@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from klbandits._families.atoms import checked_atoms
 from klbandits._families.kinf import kinf
 from klbandits._util.checks import real_number
+from klbandits._util.hints import Floats
 from klbandits.theory._arguments import above
 from klbandits.theory._arms import dot
-from klbandits.theory._breakdown import Floats
 
 
 def sanov_rate(

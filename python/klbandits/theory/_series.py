@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from klbandits.theory._breakdown import Floats
+from klbandits._util.hints import Floats
 
 _SUMMED_DIRECTLY = 2**17
 _LOG_LARGEST = math.log(sys.float_info.max)
