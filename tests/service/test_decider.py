@@ -177,7 +177,7 @@ def test_past_a_limit_it_refuses_and_keeps_serving(decider, monkeypatch):
         banner.decide(segment="x")
     for decision in made:
         banner.reward(decision.id, 1.0)
-    with pytest.raises(RuntimeError, match="wait for an exchange"):
+    with pytest.raises(RuntimeError, match="await an exchange"):
         banner.decide(segment="x")
     banner.sync()
     banner.decide(segment="x")

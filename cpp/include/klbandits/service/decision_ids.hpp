@@ -15,6 +15,8 @@
 #include <string>
 #include <string_view>
 
+#include "klbandits/requirements.hpp"
+
 namespace klbandits::service {
 
 static_assert(std::endian::native == std::endian::little, "workers share these rows as bytes");
