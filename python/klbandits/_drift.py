@@ -98,22 +98,13 @@ class Restart(Drift):
         object.__setattr__(self, "false_alarm", false_alarm)
 
 
-_KINDS = (Discount, Window, Restart)
+DRIFTS = (Discount, Window, Restart)
 
 
 def checked_drift(drift: Any) -> Drift | None:
-    if drift is None or type(drift) in _KINDS:
+    if drift is None or type(drift) in DRIFTS:
         return drift  # type: ignore[no-any-return]
     raise TypeError(
         f"drift must be one such as Discount(1000), Window(1000) or Restart(), or None, "
         f"not {reprlib.repr(drift)}"
     )
-
-
-def drift_from_description(description: Any) -> Drift:
-    """The inverse of `_describe`. Wrong parameters raise TypeError or ValueError."""
-    for kind in _KINDS:
-        if isinstance(description, dict) and description.get("name") == kind.__name__:
-            return kind(**{key: x for key, x in description.items() if key != "name"})
-    names = ", ".join(kind.__name__ for kind in _KINDS)
-    raise ValueError(f"drift must be named one of {names}, not {reprlib.repr(description)}")

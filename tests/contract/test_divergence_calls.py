@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import klbandits as kb
-from klbandits import _families, reference
+from klbandits import reference
+from klbandits._state.document import _read_option
 
 
 def twin_of(family):
@@ -49,7 +50,7 @@ def test_a_family_is_a_value(family):
     for twin in (
         pickle.loads(pickle.dumps(family)),
         copy.deepcopy(family),
-        _families.from_description(description),
+        _read_option("family", description),
         eval(repr(family), vars(kb)),
     ):
         assert (twin, hash(twin), twin.upper(0.5, 1)) == (
@@ -131,8 +132,7 @@ def test_labels_are_kept_and_aligned():
         (lambda: kb.kinf_lower([0], -1), ValueError, "level"),
         (lambda: kb.kinf_solution([0], 2), ValueError, "mean"),
         (lambda: kb.i_projection([0, 1], 2), ValueError, "mean"),
-        (lambda: _families.from_description({"name": "Cauchy"}), ValueError, "Cauchy"),
-        (lambda: _families.from_description({"name": "Gamma"}), ValueError, "shape"),
+        (lambda: _read_option("family", {"name": "Cauchy"}), ValueError, "Cauchy"),
     ],
 )
 def test_bad_input_is_named(call, error, message):

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 
 import klbandits as kb
-from klbandits._experiments.plots import plain_text
+from klbandits._experiments.plots.axes import plain_text
 from support.handwritten import RoundRobin
 
 COINS = kb.Bandit.bernoulli([0.4, 0.6, 0.2], labels=["$5 or $10", "_b", r"$\nonsense{$"])

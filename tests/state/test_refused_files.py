@@ -43,6 +43,7 @@ def laws(values, heads):
         ({"with_options": {"bounds": [1, 0]}}, "bounds"),
         ({"with_options": {"bins": 10**18}}, "bins"),
         ({"with_options": {"family": {"name": "Cauchy"}}}, "Cauchy"),
+        ({"with_options": {"family": {"name": "Gamma"}}}, "shape"),
         ({"arms": 10**12}, "arms must be a list"),
         ({"arms": []}, "arm"),
         ({"arms": ["a", "a"]}, "'a'"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +41,6 @@ def _reflected_exponentials() -> list[Law]:
 
 
 def _truncated_normals() -> list[Law]:
-    from statistics import NormalDist  # It would add to the time of every import of the package.
-
     samples = []
     for mean, variance in ((0.6, 0.4), (0.5, 0.2), (0.5, 0.4), (0.4, 0.2), (0.4, 0.4)):
         normal = NormalDist(mean, math.sqrt(variance))

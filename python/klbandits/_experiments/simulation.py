@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,9 +28,6 @@ from klbandits._experiments.running.stepping import play_by_steps
 from klbandits._tables.frames import reward_rows
 from klbandits._util.checks import LONGEST_HORIZON, real_array, require_all, whole_number
 from klbandits._util.memory import require_room
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 
 def play(policy: PolicyLike, rewards: Iterable[ArrayLike], horizon: float) -> NDArray[np.int64]:

@@ -1,4 +1,4 @@
-"""Divergences: the exponential families, and K_inf. Pickles name the families here."""
+"""Divergences: the exponential families, and K_inf. The first pickles name the families here."""
 
 from klbandits._families.base import Family
 from klbandits._families.families import (
@@ -10,7 +10,6 @@ from klbandits._families.families import (
     NegativeBinomial,
     Poisson,
     TiltedFamily,
-    from_description,
 )
 
 __all__ = [
@@ -23,5 +22,4 @@ __all__ = [
     "NegativeBinomial",
     "Poisson",
     "TiltedFamily",
-    "from_description",
 ]

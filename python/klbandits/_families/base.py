@@ -180,7 +180,7 @@ class Family:
         return {field.name: getattr(self, field.name) for field in fields}
 
     def _describe(self) -> dict[str, Any]:
-        """Return the input of `from_description`, using only JSON types."""
+        """Return its saved form, using only JSON types."""
         plain = {k: list(x) if isinstance(x, tuple) else x for k, x in self._parameters().items()}
         return {"name": type(self).__name__, **plain}
 

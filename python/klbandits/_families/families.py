@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import reprlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -157,27 +156,3 @@ class TiltedFamily(Family):
         points, masses = checked_atoms(values, weights)
         native = _core.Family.tilted(points, masses)
         self._settle(native, values=tuple(points.tolist()), weights=tuple(masses.tolist()))
-
-
-_KINDS = (
-    Bernoulli,
-    Binomial,
-    Poisson,
-    Exponential,
-    Gamma,
-    Gaussian,
-    NegativeBinomial,
-    TiltedFamily,
-)
-
-
-def from_description(description: Any) -> Family:
-    """Return the family whose `_describe()` this is. Anything else raises `ValueError`."""
-    for kind in _KINDS:
-        if isinstance(description, dict) and description.get("name") == kind.__name__:
-            try:
-                return kind(**{key: x for key, x in description.items() if key != "name"})
-            except TypeError as error:
-                raise ValueError(f"family {kind.__name__} has wrong parameters: {error}") from None
-    names = ", ".join(kind.__name__ for kind in _KINDS)
-    raise ValueError(f"family must be named one of {names}, got {reprlib.repr(description)}")

@@ -20,7 +20,6 @@ from klbandits._policies.options import (
     checked_options,
     checked_seed,
     checked_tolerance,
-    checked_weights,
 )
 from klbandits._state import reduce, saving, unpickle
 from klbandits._state.attributes import get_attributes, set_attributes
@@ -102,9 +101,7 @@ class Policy(_core.Policy):
         with different indexes raise ValueError. For `drift`, one call is one block of rewards,
         with no order inside it.
         """
-        labels, values, times = checked_block(arms, rewards, counts)
-        weights = checked_weights(weight, len(values), arms, rewards, counts)
-        self._update_many(labels, values, None if counts is None else times, weights)
+        self._update_many(*checked_block(arms, rewards, counts, weight))
 
     @property
     def changes(self) -> list[tuple[Label, float]]:

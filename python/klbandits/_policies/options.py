@@ -33,7 +33,6 @@ BERNOULLI = Bernoulli()
 MOST_ARMS = 10_000_000
 MOST_BINS = 1_000_000
 EXPLORATIONS = ("log", "loglog", "finite-time", "plus", "plusplus")
-_NO_COUNTS = np.empty(0)
 
 
 def checked_arms(arms: Any) -> int | Iterable[Label]:
@@ -45,57 +44,39 @@ def checked_arms(arms: Any) -> int | Iterable[Label]:
     return arms
 
 
-def checked_block(arms: Any, rewards: Any, counts: Any) -> tuple[Iterable[Label], Floats, Floats]:
-    """The arguments of `update_many`. The core checks labels and ranges; no counts means ones."""
+def checked_block(
+    arms: Any, rewards: Any, counts: Any, weight: Any
+) -> tuple[Iterable[Label], Floats, Floats | None, Floats | None]:
+    """The arguments of `update_many`, with None for ones. The core checks labels and ranges."""
     require_entries("arms", arms)
-    require_same_index(arms=arms, rewards=rewards)
+    require_same_index(arms=arms, rewards=rewards, counts=counts, weight=weight)
     if isinstance(arms, str | bytes) or not isinstance(arms, Iterable):
         raise TypeError(f"arms must be a sequence of arms, not {reprlib.repr(arms)}")
-    labels, values = (
-        arms.tolist() if isinstance(arms, np.ndarray) else arms,
-        _column("rewards", rewards),
-    )
-    if counts is None:
-        return labels, values, _NO_COUNTS
-    require_same_index(arms=arms, counts=counts)
-    require_same_index(rewards=rewards, counts=counts)
-    counts = list(counts) if isinstance(counts, Iterator) else counts
-    times = _column("counts", counts)
-    if len(times) != len(values):
-        raise ValueError(
-            f"rewards and counts must have the same length, not {len(values)} and {len(times)}"
-        )
-    if (times == LONGEST_HORIZON).any():  # which 2^53 + 1 is rounded to
-        whole_number("count", max(counts), 0, LONGEST_HORIZON)
-    return labels, values, times
-
-
-def checked_weights(
-    weight: Any, length: int, arms: Any, rewards: Any, counts: Any
-) -> Floats | None:
-    """The `weight` of `update_many`, as one for each of `length` entries. None means ones."""
-    if type(weight) is float and weight == 1:
-        return None
-    if not isinstance(unwrapped("weight", weight), Iterable):
-        if not 0 < (number := real("weight", weight)) < np.inf:
+    values, times, weights = _column("rewards", rewards), None, None
+    if counts is not None:
+        counts = list(counts) if isinstance(counts, Iterator) else counts
+        times = _column("counts", counts, len(values))
+        if (times == LONGEST_HORIZON).any():  # which 2^53 + 1 is rounded to
+            whole_number("count", max(counts), 0, LONGEST_HORIZON)
+    if type(weight) is not float and isinstance(unwrapped("weight", weight), Iterable):
+        weights = _column("weight", weight, len(values))
+    elif (number := real("weight", weight)) != 1:
+        if not 0 < number < math.inf:
             raise ValueError(f"weight must be positive and finite, not {number}")
-        return np.full(length, number)
-    for name, column in {"arms": arms, "rewards": rewards, "counts": counts}.items():
-        require_same_index(**{name: column}, weight=weight)
-    weights = _column("weight", weight)
-    if len(weights) != length:
-        raise ValueError(
-            f"rewards and weight must have the same length, not {length} and {len(weights)}"
-        )
-    return weights
+        weights = np.full(len(values), number)
+    return arms.tolist() if isinstance(arms, np.ndarray) else arms, values, times, weights
 
 
-def _column(name: str, values: Any) -> Floats:
+def _column(name: str, values: Any, length: int | None = None) -> Floats:
     require_entries(name, values)
     is_lazy = isinstance(values, Iterable) and not hasattr(values, "__getitem__")
     column = real_array(name, list(values) if is_lazy else values)
     if column.ndim != 1:
         raise TypeError(f"{name} must be a sequence of numbers, not {reprlib.repr(values)}")
+    if length not in (None, len(column)):
+        raise ValueError(
+            f"rewards and {name} must have the same length, not {length} and {len(column)}"
+        )
     return column
 
 

@@ -13,13 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from klbandits._drift import drift_from_description
-from klbandits._families import from_description
+from klbandits import _families
+from klbandits._drift import DRIFTS
 from klbandits._state.kinds import POLICIES, Kinds, Savable, library_class
 from klbandits._util.hints import Floats
 
 FORMAT = 1
 
+_FAMILIES = {name: getattr(_families, name) for name in _families.__all__ if name != "Family"}
+_DRIFTS = {kind.__name__: kind for kind in DRIFTS}
 _TAG_PREFIX = "klbandits."
 _FIELDS = (
     *("type", "format", "options", "arms", "t", "counts", "sums", "pending"),
@@ -164,17 +166,20 @@ def _read_state(document: dict[str, Any]) -> dict[str, Any]:
 
 def _read_option(name: str, value: Any) -> Any:
     if name == "family":
-        return _read_described(name, value, from_description)
+        return _read_described(name, value, _FAMILIES)
     if name == "drift" and value is not None:
-        return _read_described(name, value, drift_from_description)
+        return _read_described(name, value, _DRIFTS)
     if name == "bounds" and isinstance(value, list):
         return tuple(float(end) if end in ("inf", "-inf") else _number(name, end) for end in value)
     return value
 
 
-def _read_described(name: str, value: Any, make: Callable[[Any], Any]) -> Any:
+def _read_described(name: str, value: Any, kinds: Kinds) -> Any:
     """Stricter than the constructors, which have defaults and take a bool for a number."""
-    made = make(_object(name, value))
+    parameters = dict(_object(name, value))
+    if (title := str(parameters.pop("name", None))) not in kinds:
+        raise _wrong(name, f"named one of {', '.join(kinds)}", value)
+    made = kinds[title](**parameters)
     _check_fields(name, value, made._describe())
     for field in value.keys() - {"name"}:
         _numbers(field, value[field] if isinstance(value[field], list) else [value[field]])

@@ -85,12 +85,13 @@ def require_entries(name: str, values: Any) -> None:
 
 
 def require_same_index(**columns: Any) -> None:
-    """Refuse two pandas objects, to be paired by position, whose indexes differ."""
-    first, second = (getattr(column, "index", ()) for column in columns.values())
-    if hasattr(first, "equals") and hasattr(second, "equals") and not first.equals(second):
-        raise ValueError(
-            f"{' and '.join(columns)} must have the same index: align them, or pass arrays"
-        )
+    """Refuse pandas objects, to be paired by position, whose indexes differ."""
+    indexed = [name for name, column in columns.items() if hasattr(column, "iloc")]
+    for other in indexed[1:]:
+        if not columns[indexed[0]].index.equals(columns[other].index):
+            raise ValueError(
+                f"{indexed[0]} and {other} must have the same index: align them, or pass arrays"
+            )
 
 
 def real_array(name: str, values: Any) -> NDArray[np.float64]:

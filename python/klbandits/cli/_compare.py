@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from klbandits import theory
-from klbandits._experiments.plots import figure_size
+from klbandits._experiments.plots.axes import figure_size
 from klbandits._experiments.results.comparison import Comparison
 from klbandits._experiments.running.experiment import SAMPLINGS
 from klbandits._experiments.simulation import compare

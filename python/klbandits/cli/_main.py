@@ -88,14 +88,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _as_flag(name: str, value: object) -> str:
     """An option as a message names it: blank="zero" is --blank zero."""
-    values = (
-        value
-        if isinstance(value, list | tuple)
-        else []
-        if value is None or value is True
-        else [value]
-    )
-    words = (f"{each:.15g}" if isinstance(each, float) else str(each) for each in values)
+    if not isinstance(value, list | tuple):
+        value = [] if value is None or value is True else [value]
+    words = (f"{each:.15g}" if isinstance(each, float) else str(each) for each in value)
     return " ".join([f"--{name.replace('_', '-')}", *words])
 
 

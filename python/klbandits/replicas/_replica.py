@@ -12,7 +12,7 @@ from klbandits._exchange.directory import Directory
 from klbandits._exchange.membership import Membership
 from klbandits._exchange.server import Server
 from klbandits._policies import Policy
-from klbandits._policies.options import checked_block, checked_weights
+from klbandits._policies.options import checked_block
 
 from ._shared_policy import SharedPolicy
 
@@ -136,15 +136,10 @@ class Replica:
         self, arms: Any, rewards: Any, counts: Any = None, *, weight: Any = 1.0
     ) -> None:
         """Like `Policy.update_many`, for the whole group: all the rewards, or on an error none."""
-        labels, values, times = checked_block(arms, rewards, counts)
-        weights = checked_weights(weight, len(values), arms, rewards, counts)
+        labels, values, *columns = checked_block(arms, rewards, counts, weight)
         # Copies, since each is read twice and another thread may change the caller's arrays.
-        self._shared_policy().update_many(
-            list(labels),
-            values.copy(),
-            None if counts is None else times.copy(),
-            None if weights is None else weights.copy(),
-        )
+        times, weights = (None if column is None else column.copy() for column in columns)
+        self._shared_policy().update_many(list(labels), values.copy(), times, weights)
 
     def merge(self, other: Policy) -> None:
         """Add a policy's rewards to the group. Call it once, on one replica.

@@ -5,9 +5,13 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
-from klbandits._experiments.plots import LowerBound, Style, plot_final, plot_pulls, plot_regret
+from klbandits._experiments.plots.final import plot_final
+from klbandits._experiments.plots.pulls import plot_pulls
+from klbandits._experiments.plots.regret import LowerBound, plot_regret
+from klbandits._experiments.plots.styles import Style
 from klbandits._experiments.results.names import checked_name
 from klbandits._experiments.results.result import Result, require_one_direction
 from klbandits._experiments.results.saved_results import load, save
@@ -16,8 +20,6 @@ from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line, table
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from matplotlib.axes import Axes
     from pandas import DataFrame
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.plots import Style, plot_decided
+from klbandits._experiments.plots.decided import plot_decided
+from klbandits._experiments.plots.styles import Style
 from klbandits._experiments.results.saved_identification import load, save
 from klbandits._experiments.results.summary import QUANTILES, Summary, summarise
 from klbandits._experiments.running.experiment import as_tuple
@@ -22,8 +24,6 @@ from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from matplotlib.axes import Axes
     from pandas import DataFrame
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import reprlib
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from klbandits._experiments.plots import LowerBound, Style, plot_pulls, plot_regret
+from klbandits._experiments.plots.pulls import plot_pulls
+from klbandits._experiments.plots.regret import LowerBound, plot_regret
+from klbandits._experiments.plots.styles import Style
 from klbandits._experiments.results.saved_results import load, save
 from klbandits._experiments.results.summary import QUANTILES, Summary, summarise
 from klbandits._experiments.running.experiment import Experiment
@@ -24,8 +27,6 @@ from klbandits._util.optional import require
 from klbandits._util.text import counted, one_line
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from matplotlib.axes import Axes
     from pandas import DataFrame
 

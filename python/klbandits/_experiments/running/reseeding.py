@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import random
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,6 @@ def copy_for_run(policy: PolicyLike, seed: int, run: int) -> Any:
 
     Plain copies would make the same draws in every run, and the standard errors would be wrong.
     """
-    import random
-
     copies: dict[int, Any] = {}
     player = copy.deepcopy(policy, copies)
     seeds = np.random.SeedSequence(seed, spawn_key=(run,))

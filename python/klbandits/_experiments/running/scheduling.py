@@ -7,7 +7,9 @@ import itertools
 import math
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from concurrent import futures
+from concurrent.futures import Executor
+from typing import NamedTuple
 
 from klbandits._experiments.running.cluster import ClusterWatch
 from klbandits._experiments.running.job import Job, RunArrays, fill_rows
@@ -16,9 +18,6 @@ from klbandits._experiments.running.stopping import Stopper
 from klbandits._util.checks import whole_number
 from klbandits._util.memory import require_room
 from klbandits._util.progress import Progress
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 _MOST_THREADS = 4096
 # The most that the core keeps for a reward in flight: a node, and up to four slots of its wheel.
@@ -79,8 +78,6 @@ def _task_count(job: Job) -> int:
 def _run_on(
     executor: Executor, jobs: Sequence[Job], threads: int, bar: Progress
 ) -> list[RunArrays]:
-    from concurrent import futures
-
     if not isinstance(executor, futures.Executor):
         raise TypeError(
             "executor must be a concurrent.futures.Executor (for a Dask client, "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+import tempfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,8 +24,6 @@ class Stopper:
     """
 
     def __init__(self, executor: object) -> None:
-        import tempfile
-
         self._is_dask = is_dask(executor)
         folder = ""
         with contextlib.suppress(OSError):  # A machine with nowhere to write can still run tasks.
