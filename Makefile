@@ -48,7 +48,7 @@ test-faults: develop $(VENV)/.test $(TOOLS)
 
 # With runs enough to catch a bias of 1% in each.
 test-samplers: develop $(VENV)/.test
-	KLBANDITS_EFFORT=256 "$(BIN)/python" -m pytest --numprocesses=logical \
+	KLBANDITS_EFFORT=256 "$(BIN)/python" -m pytest --numprocesses=logical --timeout=0 \
 	  tests/accuracy/test_aggregate_laws.py -k whole_runs
 
 fuzz: develop $(VENV)/.test

@@ -11,7 +11,11 @@ import klbandits as kb
 from klbandits._core import Evidence
 from support.discovery import state_of
 
-pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+pytestmark = [
+    pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers"),
+    # These tests use the alarm signal, which would cancel the usual time limit.
+    pytest.mark.timeout(method="thread"),
+]
 
 
 class StopError(Exception):

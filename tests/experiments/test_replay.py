@@ -9,7 +9,6 @@ import pytest
 import klbandits as kb
 from support.handwritten import RoundRobin
 
-pytestmark = pytest.mark.filterwarnings("error")
 MEANS = np.array([0.6, 0.5, 0.3])
 
 

@@ -90,7 +90,6 @@ def test_repr(results):
 
 
 # matplotlib 3.6 calls pyparsing by names that it has since deprecated.
-@pytest.mark.filterwarnings("error", r"ignore:'\w+' (argument is )?deprecated::matplotlib")
 def test_a_single_run_has_no_standard_error(ax):
     results = kb.compare({"a": RoundRobin(3), "b": kb.UCB(3)}, COINS, 3, runs=1)
     assert math.isnan(results["a"].summary().stderr)

@@ -14,6 +14,7 @@ import klbandits as kb
 import observations
 from observations import ARCHIVES, HERE, OBJECTS, ONLY_AS_STORED, RELEASES, observe
 
+# The recorded call of `replay` has a short log, and must stay as it was recorded.
 pytestmark = pytest.mark.filterwarnings("ignore:replay could use only")
 
 

@@ -244,7 +244,6 @@ def test_requests_do_not_wait_for_an_exchange(start, monkeypatch):
 
 
 @needs_posix
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_is_a_worker_of_its_own(start, tmp_path):
     parent = start(interval=0.005, directory=tmp_path)
 

@@ -269,7 +269,6 @@ def test_any_order_of_failures_counts_each_reward_once(server, join, tmp_path, m
 
 
 @needs_posix
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_is_a_replica_of_its_own(join, tmp_path):
     parent = join(directory=tmp_path, interval=0.005)
 

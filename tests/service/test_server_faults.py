@@ -144,7 +144,6 @@ def test_a_client_with_no_timeout_does_not_hang_close(server, start, monkeypatch
 
 
 @needs_posix
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_child_does_not_use_the_locks_of_its_parents_client(server, start):
     client = redis.Redis.from_url(server.url)
     worker, holding, done = start(client), threading.Event(), threading.Event()

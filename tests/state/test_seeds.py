@@ -49,7 +49,6 @@ def test_each_load(lib, kind, seed, distinct):
     assert len({draws(copy.copy(policy)), draws(copy.deepcopy(policy)), draws(policy)}) == 1
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @both_libraries
 @seeds
 @kinds
@@ -63,7 +62,6 @@ def test_each_child(lib, kind, seed, distinct):
     assert len({expected, *children}) == distinct
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_rounds_rewards_apart_and_keeps_its_word():
     policy = kb.Thompson(40)
 

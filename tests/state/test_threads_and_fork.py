@@ -96,7 +96,6 @@ def test_two_policies_can_merge_each_other_at_once():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("case", ["KLUCB", "EmpiricalKLUCB", "callable"])
 def test_a_fork_among_busy_threads_gives_a_whole_policy(case):
     policy = build(case)
