@@ -47,6 +47,16 @@ TEST_CASE("merge refuses other settings") {
   }
 }
 
+TEST_CASE("merge compares the common options, but not the seed") {
+  const PolicySpec plain{"KLUCB"};
+  const std::array<std::size_t, 2> places{0, 1};
+  const auto into = make_from(plain, 2, 0);
+  into->merge(*make_from(plain, 2, 1), places);
+  for (const PolicySpec& other : {plain.with("ties", "random"), plain.with("min_share", 0.1)}) {
+    CHECK_THROWS_AS(into->merge(*make_from(other, 2, 0), places), std::invalid_argument);
+  }
+}
+
 TEST_CASE("bad specs are refused") {
   const std::vector<PolicySpec> specs{{"KLUBC"},
                                       {"KLUCB", {{"exploration", "lgo"}}},
