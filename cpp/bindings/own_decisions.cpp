@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "topics.hpp"
 
@@ -50,9 +51,9 @@ void bind_own_decisions(py::module_& module) {
       .def_readonly("ignored", &RequestCounts::ignored);
   py::class_<OwnDecisions>(module, "OwnDecisions")
       .def(py::init([](double timeout, bool settles_at_once, bool is_alone, std::size_t most_open,
-                       std::size_t most_waiting, const py::function& draw) {
+                       std::size_t most_waiting, py::function draw) {
         return OwnDecisions(timeout, settles_at_once, is_alone, most_open, most_waiting,
-                            [draw] { return draw().cast<std::string>(); });
+                            [draw = std::move(draw)] { return draw().cast<std::string>(); });
       }))
       .def("add", &OwnDecisions::add)
       .def("answer", [](OwnDecisions& own, const py::str& id, double now,
