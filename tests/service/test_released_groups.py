@@ -1,7 +1,6 @@
 """Groups that a release stored still open, and their rewards count once."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -27,14 +26,10 @@ def test_released_entries_count_once(server, join):
 
 def test_a_released_directory_is_ahead_of_its_server(server, join, tmp_path):
     folder = shutil.copytree(RELEASED / "directory", tmp_path / "state")
-    abandoned, in_use = folder / ".klbandits-00.tmp", folder / ".klbandits-11.tmp"
-    abandoned.touch(), in_use.touch()
-    os.utime(abandoned, (0, 0))
     server.client.hset("klbandits:g", mapping=HASH)
     for _ in range(2):
         join(directory=folder).close()
     assert totals(join()) == {"a": (5, 3), "b": (4, 2)}
-    assert (abandoned.exists(), in_use.exists()) == (False, True)
 
 
 def test_a_damaged_file_is_named(join, tmp_path):

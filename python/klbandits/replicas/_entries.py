@@ -6,9 +6,7 @@ counted beside the total, and copied to the server if it lacks them.
 
 from __future__ import annotations
 
-import contextlib
 import json
-import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -18,8 +16,6 @@ from klbandits._exchange.total import Head
 from klbandits._policies import Policy
 from klbandits._policies.loading import from_json
 from klbandits._state.saving import settings
-
-_ABANDONED_SECONDS = 600
 
 
 def copies_of_total(head: Head) -> list[str]:
@@ -35,7 +31,7 @@ class Entries:
         self._held: dict[str, tuple[Entry, Policy]] = {}
 
     def read_directory(self, path: Path, group: str) -> None:
-        """Take `<group>-<writer>.jsonl`, and delete temporary files left by killed writers."""
+        """Import each `<group>-<writer>.jsonl`."""
         prefix = f"{file_stem(group)}-"
         for file in path.glob(f"{prefix}*.jsonl"):
             header, _, state = file.read_bytes().partition(b"\n")
@@ -44,10 +40,6 @@ class Entries:
                 self.accept(file.stem.removeprefix(prefix), entry)
             except (ValueError, KeyError, TypeError) as error:
                 raise ValueError(f"{file} is not an entry of this group: {error}") from None
-        for file in path.glob(".klbandits-*.tmp"):
-            with contextlib.suppress(OSError):
-                if file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                    file.unlink()
 
     def accept(self, writer: str, entry: Entry) -> None:
         rewards = from_json(entry.state)
