@@ -1,11 +1,16 @@
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <functional>
 #include <limits>
+#include <span>
+#include <stdexcept>
 #include <string>
 
-#include "elementwise.hpp"
+#include "arguments.hpp"
+#include "gil.hpp"
 #include "klbandits/divergence/arrays.hpp"
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/divergence/natural.hpp"
@@ -69,6 +74,28 @@ auto interruptible_if_slow(const Family& family, Work&& work) {
   if (!is_slow(family)) return work();
   const Interruptible interruptible(true);
   return work();
+}
+
+/// Calls `fill(results, inputs...)` on successive pieces of flat arrays of one size.
+///
+/// A piece stays in the cache from its check to its results. The GIL is released if the arrays are
+/// long or one element `is_slow`. Ctrl-C is answered.
+template <class Fill, class... Rest>
+Floats map_pieces(bool is_slow, Fill fill, const Floats& first, const Rest&... rest) {
+  constexpr std::size_t piece = 512;
+  if (((rest.size() != first.size()) || ...)) throw std::invalid_argument("sizes must agree");
+  Floats results(first.size());
+  const std::span<double> all(results.mutable_data(), span_of(first).size());
+  {
+    const Interruptible interruptible(all.size() > piece || is_slow);
+    for (std::size_t i = 0; i < all.size(); i += piece) {
+      const std::size_t size = std::min(piece, all.size() - i);
+      fill(all.subspan(i, size), span_of(first).subspan(i, size),
+           span_of(rest).subspan(i, size)...);
+      note_work(size);
+    }
+  }
+  return results;
 }
 
 template <class, class Type>

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "elementwise.hpp"
+#include "arguments.hpp"
 #include "gil.hpp"
 #include "topics.hpp"
 

@@ -12,7 +12,7 @@
 
 #include "arguments.hpp"
 #include "held_policy.hpp"
-#include "klbandits/simulation/simulate.hpp"
+#include "klbandits/simulation/experiment.hpp"
 #include "topics.hpp"
 
 namespace klbandits::bindings {

@@ -11,9 +11,8 @@
 
 #include "catalogue.hpp"
 #include "klbandits/posterior/posterior.hpp"
-#include "klbandits/posterior/tail.hpp"
 #include "klbandits/random/binomial_tables.hpp"
-#include "klbandits/simulation/leap_length.hpp"
+#include "klbandits/simulation/leaper.hpp"
 
 namespace testing::leaps {
 namespace {

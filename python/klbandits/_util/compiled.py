@@ -18,7 +18,7 @@ from typing import Any
 _SIGNATURE = "double(double, double, double)"
 _CtypesFunction: Any = ctypes.CFUNCTYPE(None).__base__
 _Double = ctypes.c_double
-# NumbaIndex of callables.hpp.
+# NumbaIndex of make_policy.cpp.
 _NumbaBody = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 2, *[_Double] * 3)
 
 

@@ -7,13 +7,44 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/engine/arm_queue.hpp"
 #include "klbandits/engine/ceiling_tree.hpp"
 #include "klbandits/engine/tie_groups.hpp"
 #include "klbandits/engine/timed_ceiling.hpp"
 #include "klbandits/policy/policy.hpp"
 
 namespace klbandits {
+
+/// A priority queue of arms, the least busy first.
+class ArmQueue {
+ public:
+  void clear(std::size_t arms) { nodes_.assign(2 * arms, no_arm); }
+
+  /// no_arm if the set is empty.
+  [[nodiscard]] std::size_t first() const { return nodes_[1]; }
+
+  /// Adds the arm, or moves it after its place in the order has changed.
+  void put(std::size_t arm, const Policy& policy) {
+    replay(arm, static_cast<std::uint32_t>(arm), policy);
+  }
+
+  void drop(std::size_t arm, const Policy& policy) { replay(arm, no_arm, policy); }
+
+ private:
+  void replay(std::size_t arm, std::uint32_t winner, const Policy& policy) {
+    std::size_t i = nodes_.size() / 2 + arm;
+    nodes_[i] = winner;
+    for (; i > 1; i /= 2) {
+      const std::uint32_t other = nodes_[i ^ 1];
+      if (other != no_arm && (winner == no_arm || policy.is_less_busy(other, winner))) {
+        winner = other;
+      }
+      nodes_[i / 2] = winner;
+    }
+  }
+
+  // A tournament, laid out as CeilingTree is.
+  std::vector<std::uint32_t> nodes_;
+};
 
 /// Methods that take `policy` read its statistics and its order of ties.
 class ArmCache {
@@ -143,11 +174,6 @@ class ArmCache {
   // `tree` includes the leader and the arms that follow in a tie group, whose entries are absent.
   enum class Place : std::uint8_t { tree, untried, suspended };
 
-  struct LessBusy {
-    const Policy* policy;
-    bool operator()(std::size_t a, std::size_t b) const { return policy->is_less_busy(a, b); }
-  };
-
   static constexpr CeilingTree::Entry absent{-infinity, infinity};
   static constexpr CeilingTree::Entry unknown{infinity, infinity};
 
@@ -166,13 +192,13 @@ class ArmCache {
 
   void enqueue(std::size_t arm, Place place, const Policy& policy) {
     places_[arm] = place;
-    queue(place).put(arm, LessBusy{&policy});
+    queue(place).put(arm, policy);
   }
 
   /// Takes the arm out of its queue or its tie group.
   void leave_place(std::size_t arm, const Policy& policy) {
     if (places_[arm] == Place::tree) return leave_tie_group(arm, policy);
-    queue(places_[arm]).drop(arm, LessBusy{&policy});
+    queue(places_[arm]).drop(arm, policy);
     places_[arm] = Place::tree;
   }
 

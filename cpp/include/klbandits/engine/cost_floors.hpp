@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "klbandits/policy/policy.hpp"
+#include "klbandits/policy/offer.hpp"
 
 namespace klbandits {
 

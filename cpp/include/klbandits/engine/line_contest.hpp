@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/engine/ceiling_line.hpp"
 #include "klbandits/engine/comparator.hpp"
 #include "klbandits/engine/shortlist.hpp"
 

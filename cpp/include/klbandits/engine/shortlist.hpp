@@ -8,10 +8,24 @@
 #include <span>
 #include <vector>
 
-#include "klbandits/engine/ceiling_line.hpp"
+#include "klbandits/divergence/elementary.hpp"
 #include "klbandits/policy/offer.hpp"
 
 namespace klbandits::detail {
+
+/// An arm's IndexBounds at some drive, and so its ceiling at others.
+struct CeilingLine {
+  double floor = 0;
+  double ceiling = 0;
+  double slope = 0;
+  double drive = 0;
+  double expiry = -infinity;
+
+  [[nodiscard]] bool is_valid(double now) const { return now <= expiry; }
+  [[nodiscard]] double at(double now) const {
+    return larger(ceiling + slope * (now - drive), ceiling);
+  }
+};
 
 class Shortlist {
  public:

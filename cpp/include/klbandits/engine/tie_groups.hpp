@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/policy/policy.hpp"
+#include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/tie_order.hpp"
 
 namespace klbandits {

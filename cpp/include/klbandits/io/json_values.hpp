@@ -9,7 +9,6 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "klbandits/io/json_text.hpp"

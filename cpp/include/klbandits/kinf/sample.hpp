@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "klbandits/double_double.hpp"
-#include "klbandits/kinf/kinf.hpp"
+#include "klbandits/kinf/atoms.hpp"
 #include "klbandits/random/philox.hpp"
 
 namespace klbandits {

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "klbandits/divergence/oriented_family.hpp"
+#include "klbandits/divergence/family.hpp"
 #include "klbandits/policy/index_rule.hpp"
 
 namespace klbandits::detail {

@@ -13,7 +13,6 @@
 
 #include "klbandits/engine/randomised_policy.hpp"
 #include "klbandits/posterior/posterior.hpp"
-#include "klbandits/posterior/tail.hpp"
 #include "klbandits/posterior/win_chances.hpp"
 #include "klbandits/random/counts.hpp"
 

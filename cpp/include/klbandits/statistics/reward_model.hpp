@@ -11,7 +11,6 @@
 #include <string>
 
 #include "klbandits/divergence/family.hpp"
-#include "klbandits/divergence/oriented_family.hpp"
 #include "klbandits/errors.hpp"
 
 namespace klbandits {
