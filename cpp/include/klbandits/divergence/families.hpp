@@ -16,6 +16,30 @@
 #include "klbandits/divergence/transfer.hpp"
 
 namespace klbandits {
+namespace detail {
+
+/// The family `General`, with its one parameter fixed at 1.
+template <class General>
+struct WithParameterOne {
+  KLBANDITS_INLINE double divergence(double p, double q) const {
+    return General{1}.divergence(p, q);
+  }
+  template <class Solve = SolveTransfer>
+  KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {
+    return General{1}.upper(mean, level, solve);
+  }
+  template <class Solve = SolveTransfer>
+  KLBANDITS_INLINE double lower(double mean, double level, Solve solve = {}) const {
+    return General{1}.lower(mean, level, solve);
+  }
+  double variance_at(double mean) const { return General{1}.variance_at(mean); }
+  static constexpr double lowest() { return General::lowest(); }
+  static constexpr double highest() { return General{1}.highest(); }
+  static constexpr bool convex() { return General::convex(); }
+  friend bool operator==(const WithParameterOne&, const WithParameterOne&) = default;
+};
+
+}  // namespace detail
 
 /// The number of successes in `trials` independent trials.
 struct Binomial {
@@ -44,24 +68,7 @@ struct Binomial {
 };
 
 /// Rewards of 0 or 1.
-struct Bernoulli {
-  KLBANDITS_INLINE double divergence(double p, double q) const {
-    return Binomial{1}.divergence(p, q);
-  }
-  template <class Solve = detail::SolveTransfer>
-  KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {
-    return Binomial{1}.upper(mean, level, solve);
-  }
-  template <class Solve = detail::SolveTransfer>
-  KLBANDITS_INLINE double lower(double mean, double level, Solve solve = {}) const {
-    return Binomial{1}.lower(mean, level, solve);
-  }
-  double variance_at(double mean) const { return mean * (1 - mean); }
-  static constexpr double lowest() { return 0; }
-  static constexpr double highest() { return 1; }
-  static constexpr bool convex() { return true; }
-  friend bool operator==(const Bernoulli&, const Bernoulli&) = default;
-};
+struct Bernoulli : detail::WithParameterOne<Binomial> {};
 
 /// Counts of rare events.
 struct Poisson {
@@ -116,22 +123,7 @@ struct Gamma {
 };
 
 /// Waiting times: gamma laws of shape 1.
-struct Exponential {
-  double divergence(double p, double q) const { return Gamma{1}.divergence(p, q); }
-  template <class Solve = detail::SolveTransfer>
-  KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {
-    return Gamma{1}.upper(mean, level, solve);
-  }
-  template <class Solve = detail::SolveTransfer>
-  KLBANDITS_INLINE double lower(double mean, double level, Solve solve = {}) const {
-    return Gamma{1}.lower(mean, level, solve);
-  }
-  double variance_at(double mean) const { return mean * mean; }
-  static constexpr double lowest() { return 0; }
-  static constexpr double highest() { return detail::infinity; }
-  static constexpr bool convex() { return false; }
-  friend bool operator==(const Exponential&, const Exponential&) = default;
-};
+struct Exponential : detail::WithParameterOne<Gamma> {};
 
 /// Normal laws of one variance.
 struct Gaussian {

@@ -110,10 +110,8 @@ class ArmCache {
 
   /// Suspended arms have more than count^2 pulls pending, so the least busy is the first to return.
   void resume(const Policy& policy) {
-    const ArmStatistics& statistics = policy.statistics();
-    while (
-        suspended_.first() != no_arm &&
-        !is_passed_over(statistics, suspended_.first(), statistics.awaited(), statistics.size())) {
+    while (suspended_.first() != no_arm &&
+           !is_passed_over(policy.statistics(), suspended_.first())) {
       refresh_arm(suspended_.first(), policy);
     }
   }

@@ -83,8 +83,7 @@ class CeilingTree {
 
  private:
   static Entry join(Entry a, Entry b) {
-    return {a.ceiling > b.ceiling ? a.ceiling : b.ceiling,
-            a.expiry < b.expiry ? a.expiry : b.expiry};
+    return {detail::larger(a.ceiling, b.ceiling), detail::smaller(a.expiry, b.expiry)};
   }
 
   /// The leftmost arm that has the root's value. Comparing bits is faster than comparing doubles.

@@ -29,7 +29,7 @@ template <IndexRule Rule>
 class IndexComparator {
  public:
   IndexComparator(Rule& rule, const Policy& policy, Moment now)
-      : rule_(&rule), statistics_(&policy.statistics()), order_(&policy.order()), now_(now) {}
+      : rule_(&rule), statistics_(&policy.statistics()), policy_(&policy), now_(now) {}
 
   [[nodiscard]] const Rule& rule() const { return *rule_; }
   [[nodiscard]] Moment now() const { return now_; }
@@ -120,15 +120,13 @@ class IndexComparator {
   bool prefers_closely(Candidate& a, Candidate& b) const {
     const std::size_t first = a.standing.arm;
     const std::size_t second = b.standing.arm;
-    if (always_tie(a, b)) return order_->precedes(first, second);
+    if (always_tie(a, b)) return policy_->order().precedes(first, second);
     while (!a.is_solved() || !b.is_solved()) {
       const bool a_is_wider = a.most() - a.least() > b.most() - b.least();
       refine(b.is_solved() || (a_is_wider && !a.is_solved()) ? a : b);
       if (a.least() > b.most() || b.least() > a.most()) return a.least() > b.most();
     }
-    if (a.index != b.index) return a.index > b.index;
-    const double difference = statistics_->merit(first) - statistics_->merit(second);
-    return difference != 0 ? difference > 0 : order_->precedes(first, second);
+    return a.index != b.index ? a.index > b.index : policy_->wins_tie(first, second);
   }
 
   /// From a bracket to a sharp one, and from that to the index.
@@ -146,7 +144,7 @@ class IndexComparator {
 
   Rule* rule_;
   const ArmStatistics* statistics_;
-  const TieOrder* order_;
+  const Policy* policy_;
   Moment now_;
 };
 

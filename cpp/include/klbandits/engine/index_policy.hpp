@@ -265,7 +265,7 @@ class IndexPolicy : public Policy {
     return arm != no_arm &&
            pending_lead_.covers(statistics().count(arm), statistics().pulls(arm),
                                 statistics().clock()) &&
-           !is_passed_over(statistics(), arm, statistics().awaited(), statistics().size());
+           !is_passed_over(statistics(), arm);
   }
 
   KLBANDITS_OUTLINE std::size_t contest_while_pending() {

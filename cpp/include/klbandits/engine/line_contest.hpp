@@ -33,16 +33,14 @@ class LineContest {
     prepare(policy);
     const ArmStatistics& statistics = policy.statistics();
     const double drive = comparator.now().drive;
-    const auto is_eligible = [&](std::size_t arm) {
-      return !is_passed_over(statistics, arm, statistics.awaited(), statistics.size());
-    };
     if (offer.is_everything() && drive <= expiry_ && renew(policy, leader_, comparator)) {
-      if (voided_ == no_arm && keeps_lead(drive) && is_eligible(leader_)) {
+      if (voided_ == no_arm && keeps_lead(drive) && !is_passed_over(statistics, leader_)) {
         return from_line(statistics, leader_, drive);
       }
       if (voided_ == no_arm || renew(policy, voided_, comparator)) {
         const Ranking ranking = rank_all(drive);
-        if (is_eligible(ranking.top)) return best_of(policy, ranking, offer, comparator);
+        if (!is_passed_over(statistics, ranking.top))
+          return best_of(policy, ranking, offer, comparator);
       }
     }
     const bool is_long = lines_last_ && offer.among().size() >= detail::Shortlist::least_offer;

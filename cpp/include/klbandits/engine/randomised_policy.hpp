@@ -36,10 +36,16 @@ class RandomisedPolicy : public Policy {
   }
 
  protected:
-  /// With `first_pass`, arms with no reward go first and draw no score.
+  /// `name` is the kind of its spec. With `first_pass`, arms with no reward go first and draw no
+  /// score.
   RandomisedPolicy(const char* name, bool first_pass, std::size_t arms, const RewardModel& model,
                    PolicyOptions options)
       : Policy(arms, model, options), name_(name), first_pass_(first_pass) {}
+
+  [[nodiscard]] PolicySpec describe() const override {
+    const RewardModel& model = statistics().model();
+    return model.family ? spec_with_family(name_, model) : spec_of(name_, model);
+  }
 
   /// The winner of one draw among `arms`, which are those on offer that are not passed over.
   virtual std::size_t draw_winner(Positions arms, const Offer& offer) = 0;
@@ -77,15 +83,12 @@ class RandomisedPolicy : public Policy {
   }
 
   std::vector<double> choice_law(const Offer& offer) final {
+    const std::size_t untried = gather_candidates(offer);
+    if (untried != no_arm) return certainty_of(untried);
+    if (candidates_.size() == 1) return certainty_of(candidates_[0]);
+    const std::vector<double> shares = chances(candidates_, offer);
     std::vector<double> law(statistics().size());
-    if (const std::size_t untried = gather_candidates(offer); untried != no_arm) {
-      law[untried] = 1;
-    } else if (candidates_.size() == 1) {
-      law[candidates_[0]] = 1;
-    } else {
-      const std::vector<double> shares = chances(candidates_, offer);
-      for (std::size_t i = 0; i < shares.size(); ++i) law[candidates_[i]] = shares[i];
-    }
+    for (std::size_t i = 0; i < shares.size(); ++i) law[candidates_[i]] = shares[i];
     return law;
   }
 
@@ -96,10 +99,6 @@ class RandomisedPolicy : public Policy {
   /// Every reserve draws a score for every arm.
   [[nodiscard]] double most_steps(const Offer& offer) const final {
     return std::floor(Policy::most_steps(offer) / static_cast<double>(offer.size()));
-  }
-
-  [[nodiscard]] bool goes_first(std::size_t arm) const {
-    return first_pass_ && !statistics().has_reward(arm);
   }
 
   /// Whether every arm draws a score, as it did in the last decision.
@@ -115,7 +114,7 @@ class RandomisedPolicy : public Policy {
     candidates_.clear();
     offer.for_each_eligible([&](std::size_t arm) {
       candidates_.push_back(arm);
-      has_untried |= goes_first(arm);
+      has_untried |= first_pass_ && !statistics().has_reward(arm);
     });
     return has_untried ? first_untried(offer) : no_arm;
   }

@@ -40,7 +40,7 @@ class TreeContest {
   std::size_t first_untried(const Policy& policy, const Comparator& comparator) {
     if (!is_built_) build(policy, comparator);
     const std::size_t untried = cache_.first_untried();
-    return untried == no_arm || is_busy(policy, untried) ? no_arm : untried;
+    return untried == no_arm || is_passed_over(policy.statistics(), untried) ? no_arm : untried;
   }
 
   /// The best of the eligible arms that have a reward. An index of -infinity looks like no arm at
@@ -54,7 +54,7 @@ class TreeContest {
     }
     changes_ = 0;
     cache_.resume(policy);
-    if (cache_.leader() != no_arm && is_busy(policy, cache_.leader())) {
+    if (cache_.leader() != no_arm && is_passed_over(policy.statistics(), cache_.leader())) {
       cache_.suspend(cache_.leader(), policy);
     }
     Candidate best =
@@ -65,7 +65,7 @@ class TreeContest {
       const std::size_t arm = cache_.next_candidate(best.bracket.floor, drive);
       if (arm == no_arm) break;
       if (looks % 1024 == 0) note_work(8192);
-      if (is_busy(policy, arm)) {
+      if (is_passed_over(policy.statistics(), arm)) {
         cache_.suspend(arm, policy);
       } else {
         challenge(policy, best, comparator.candidate(arm), comparator);
@@ -95,11 +95,6 @@ class TreeContest {
   // From this many arms, bounding all in one pass is far cheaper than taking each from the tree.
   static constexpr std::size_t many_arms = 2048;
   static constexpr std::size_t pass_size = 128;
-
-  static bool is_busy(const Policy& policy, std::size_t arm) {
-    const ArmStatistics& statistics = policy.statistics();
-    return is_passed_over(statistics, arm, statistics.awaited(), statistics.size());
-  }
 
   KLBANDITS_OUTLINE void build(const Policy& policy, const Comparator& comparator) {
     const ArmStatistics& statistics = policy.statistics();

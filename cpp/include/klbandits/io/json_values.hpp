@@ -144,13 +144,7 @@ inline Family read_family(const Json& value) {
     return number;
   };
   const Json& name = value["name"];
-  if (name == "Binomial") {
-    const double trials = positive("trials");
-    if (trials != std::floor(trials) || trials > most_rounds) {
-      refuse("trials", "a whole number from 1 to 2^53", trials);
-    }
-    return Binomial{trials};
-  }
+  if (name == "Binomial") return Binomial{checked_whole("trials", positive("trials"))};
   if (name == "Gamma") return Gamma{positive("shape")};
   if (name == "Gaussian") return Gaussian{positive("variance")};
   if (name == "NegativeBinomial") return NegativeBinomial{positive("successes")};

@@ -186,11 +186,6 @@ class KlMs final : public DivergenceSampling<FamilyDistance> {
       : DivergenceSampling("KLMS", arms, FamilyDistance(family, bounds), options) {}
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
-
- private:
-  [[nodiscard]] PolicySpec describe() const override {
-    return spec_with_family("KLMS", statistics().model());
-  }
 };
 
 /// The divergence is K_inf of the arm's empirical law.
@@ -201,11 +196,6 @@ class Med final : public DivergenceSampling<EmpiricalDistance> {
       : DivergenceSampling("MED", arms, EmpiricalDistance(bounds, bins), options) {}
 
   [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
-
- private:
-  [[nodiscard]] PolicySpec describe() const override {
-    return spec_of("MED", statistics().model());
-  }
 };
 
 }  // namespace klbandits

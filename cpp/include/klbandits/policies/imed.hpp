@@ -77,7 +77,7 @@ class ImedRule {
       return !is_in_order || entry.expiry < static_cast<double>(best);
     };
     means_.search(is_promising, [&](std::size_t arm) {
-      if (is_passed_over(statistics, arm, statistics.awaited(), statistics.size())) return;
+      if (is_passed_over(statistics, arm)) return;
       if (best != no_arm && !policy.wins_tie(arm, best)) return;
       best = arm;
       best_mean = statistics.rescaled_mean(arm);

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "klbandits/policy/index_rule.hpp"
 #include "klbandits/policy/policy.hpp"
 
 namespace klbandits {
@@ -19,7 +18,7 @@ class ImprovedUcb final : public Policy {
  public:
   ImprovedUcb(std::size_t arms, double horizon, Bounds bounds = {}, PolicyOptions options = {})
       : Policy(arms, RewardModel::bounded(bounds), options),
-        horizon_(checked_horizon(horizon)),
+        horizon_(checked_whole("horizon", horizon)),
         is_active_(arms, 1) {
     if (drifts())
       throw std::invalid_argument("ImprovedUCB drops arms for good, so it takes no drift");

@@ -40,10 +40,6 @@ class Thompson final : public RandomisedPolicy {
   [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
-  [[nodiscard]] PolicySpec describe() const override {
-    return spec_with_family("Thompson", statistics().model());
-  }
-
   static Family checked(const Family& family) {
     if (family.as<Bernoulli>() || family.as<Gaussian>() || family.as<Poisson>() ||
         family.as<Exponential>()) {

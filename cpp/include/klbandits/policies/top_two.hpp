@@ -46,6 +46,10 @@ class TopTwoSampling : public RandomisedPolicy {
   // Below this, a share of the cost would be a ratio of rounding errors.
   static constexpr double least_cost = 1e-12;
 
+  [[nodiscard]] PolicySpec describe() const final {
+    return RandomisedPolicy::describe().with("tolerance", tolerance_);
+  }
+
   /// Places in the list of arms.
   struct Pair {
     std::size_t leader, challenger;
@@ -130,10 +134,6 @@ class TopTwo final : public TopTwoSampling {
   [[nodiscard]] std::unique_ptr<Policy> clone() const override { return clone_as(*this); }
 
  private:
-  [[nodiscard]] PolicySpec describe() const override {
-    return spec_with_family("TopTwo", statistics().model()).with("tolerance", tolerance());
-  }
-
   /// The means and the pulls of a leader and a rival: all that their cost depends on.
   struct Contest {
     double high = 0, low = 0, first = 0, second = 0;
@@ -237,10 +237,6 @@ class EmpiricalTopTwo final : public TopTwoSampling {
           bounds.text());
     }
     return RewardModel::empirical(bounds, bins).with_law_near_zero();
-  }
-
-  [[nodiscard]] PolicySpec describe() const override {
-    return spec_of("EmpiricalTopTwo", statistics().model()).with("tolerance", tolerance());
   }
 
   [[nodiscard]] double width() const {

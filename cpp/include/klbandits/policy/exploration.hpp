@@ -133,7 +133,8 @@ class Exploration {
                                     "plus", "minimax", "minimax",     "plusplus"};
 
   explicit Exploration(Kind kind) : kind_(kind) {}
-  Exploration(Kind kind, double horizon) : kind_(kind), horizon_(checked_horizon(horizon)) {}
+  Exploration(Kind kind, double horizon)
+      : kind_(kind), horizon_(checked_whole("horizon", horizon)) {}
 
   [[nodiscard]] Budget budget_by_pulls(Moment now, double pulls, std::size_t arms) const {
     const bool has_horizon = kind_ >= Kind::minimax;

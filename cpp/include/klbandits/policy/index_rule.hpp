@@ -167,11 +167,4 @@ constexpr double lookahead_of() {
   }
 }
 
-inline double checked_horizon(double horizon) {
-  if (!(horizon >= 1 && horizon <= most_rounds && horizon == std::floor(horizon))) {
-    refuse("horizon", "a whole number from 1 to 2^53", horizon);
-  }
-  return horizon;
-}
-
 }  // namespace klbandits

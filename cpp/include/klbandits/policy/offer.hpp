@@ -57,6 +57,11 @@ KLBANDITS_INLINE bool is_passed_over(const ArmStatistics& statistics, std::size_
          is_passed_over({statistics.count(arm), {}, pending}, pending_on_offer, arms_on_offer);
 }
 
+/// The same when every arm is on offer.
+KLBANDITS_INLINE bool is_passed_over(const ArmStatistics& statistics, std::size_t arm) {
+  return is_passed_over(statistics, arm, statistics.awaited(), statistics.size());
+}
+
 /// A view of checked, distinct arms in increasing order. It sees later changes of pending pulls.
 class Offer {
  public:

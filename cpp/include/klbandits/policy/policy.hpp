@@ -314,6 +314,13 @@ class Policy : public Learner {
       take_own_key();
     }
   }
+
+  [[nodiscard]] std::vector<double> certainty_of(std::size_t arm) const {
+    std::vector<double> law(statistics_.size());
+    law[arm] = 1;
+    return law;
+  }
+
   /// The eligible arm with no reward that goes first, or no_arm.
   [[nodiscard]] std::size_t first_untried(const Offer& offer) const {
     std::size_t first = no_arm;
@@ -367,12 +374,6 @@ class Policy : public Learner {
     const detail::ChangeDetector* detector = memory_.detector();
     if (arm != no_arm || detector == nullptr) return arm;
     return detail::losing_arm_to_retry(offer, statistics_, *detector);
-  }
-
-  [[nodiscard]] std::vector<double> certainty_of(std::size_t arm) const {
-    std::vector<double> law(statistics_.size());
-    law[arm] = 1;
-    return law;
   }
 
   Offer offer(const Among& among) {

@@ -57,11 +57,7 @@ class Window {
   static constexpr const char* name = "Window";
   static constexpr const char* parameter_name = "size";
 
-  explicit Window(double size) : size_(size) {
-    if (!(size >= 1 && size <= most_rounds && size == std::floor(size))) {
-      refuse(parameter_name, "a whole number from 1 to 2^53", size);
-    }
-  }
+  explicit Window(double size) : size_(checked_whole(parameter_name, size)) {}
 
   [[nodiscard]] double parameter() const { return size_; }
   friend bool operator==(const Window&, const Window&) = default;

@@ -26,6 +26,13 @@ inline constexpr double largest_reward = 1e140;
 inline constexpr std::size_t most_arms = 10'000'000;
 inline constexpr std::size_t most_bins = 1'000'000;
 
+inline double checked_whole(const char* name, double number) {
+  if (!(number >= 1 && number <= most_rounds && number == std::floor(number))) {
+    refuse(name, "a whole number from 1 to 2^53", number);
+  }
+  return number;
+}
+
 struct Bounds {
   double low = 0;
   double high = 1;
