@@ -104,8 +104,8 @@ Option to_option(const std::string& name, py::handle value) {
   if (py::isinstance<py::str>(value)) return value.cast<std::string>();
   if (name == "family") return value.attr("_native").cast<Family>();
   if (name == "drift") {
-    const auto [kind, parameter] = value.attr("_native").cast<std::pair<std::string, double>>();
-    return make_drift(kind, parameter);
+    const auto drift = value.attr("_native").cast<std::pair<std::string, double>>();
+    return make_drift(drift.first, [&](const char* /*parameter*/) { return drift.second; });
   }
   if (name == "exploration") return exploration_function(value);
   if (name == "index") return to_formula(value);

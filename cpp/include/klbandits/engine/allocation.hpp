@@ -154,7 +154,7 @@ class Allocation {
 
   /// How many of the arm's first `pulls` claims are passed over at that step.
   [[nodiscard]] double claims_passed_over(std::size_t place, double pulls, double step) const {
-    const Tally& tally = policy_->statistics()[(*offer_)[place]];
+    const Tally tally = policy_->statistics()[(*offer_)[place]];
     const double total = pending_ + step;
     const double average = (total - std::fmod(total, arms())) / arms();
     const double most = std::max(std::floor(tally.count * tally.count), average);

@@ -66,11 +66,11 @@ class IndexPolicy : public Policy {
     return held_.arm;
   }
 
-  [[nodiscard]] bool can_certify() const override { return has_certificates; }
+  [[nodiscard]] bool can_certify() const override { return CertifiesLeads<Rule>; }
 
   CertifiedChoice choose_and_certify(double wanted) override {
     if (statistics().size() == 1) return {0, {infinity, 0, wanted}};
-    if (!has_certificates || statistics().awaited() > 0) return {select(), {}};
+    if (!CertifiesLeads<Rule> || statistics().awaited() > 0) return {select(), {}};
     return contest_and_certify(wanted);
   }
 
@@ -179,8 +179,6 @@ class IndexPolicy : public Policy {
   }
 
  private:
-  static constexpr bool has_certificates = CertifiesLeads<Rule>;
-
   static constexpr std::size_t few_arms = 16;
   // The share of their distance to the leader that a few rivals may use up under its certificate.
   static constexpr double rivals_share = 0.35;
@@ -190,7 +188,7 @@ class IndexPolicy : public Policy {
 
   /// A certificate looks ahead in time, and a user's function must see only real times.
   [[nodiscard]] bool can_hold_leads() const {
-    if constexpr (has_certificates && HasSpec<Rule>) {
+    if constexpr (CertifiesLeads<Rule> && HasSpec<Rule>) {
       return !drifts() && rule_.spec()["exploration"].template as<ExplorationFunction>() == nullptr;
     } else {
       return false;
@@ -201,7 +199,7 @@ class IndexPolicy : public Policy {
   static bool is_settled(const Candidate& leader) { return leader.standing.pulls > 2e5; }
 
   [[nodiscard]] bool has_tree() const {
-    return statistics().size() > few_arms || options().template drift_as<Discount>() != nullptr;
+    return statistics().size() > few_arms || options().discount() != nullptr;
   }
 
   KLBANDITS_OUTLINE void refresh() {

@@ -106,7 +106,7 @@ class LineContest {
     expiry_ = -infinity;
     voided_ = no_arm;
     shortlist_.clear();
-    lines_last_ = policy.options().template drift_as<Discount>() == nullptr;
+    lines_last_ = policy.options().discount() == nullptr;
   }
 
   /// The lines besides the leader's are at most `start`. They stay under the bar until one reaches

@@ -80,7 +80,7 @@ class SweepingPolicy final : public IndexPolicy<Rule> {
 
   void start_sweeping() {
     if (statistics().size() > few_arms || !this->rule().has_lines()) return;
-    if (this->options().template drift_as<Discount>() != nullptr) return;  // It moves every line.
+    if (this->options().discount() != nullptr) return;  // It moves every line.
     for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
       if (!statistics().has_reward(arm)) return;
       lines_[arm] = this->rule().line(statistics(), arm);

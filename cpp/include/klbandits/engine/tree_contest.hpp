@@ -102,7 +102,7 @@ class TreeContest {
     close_losers_.reserve(statistics.size());
     certificate_end_ = infinity;
     changes_ = 0;
-    if (policy.options().drift_as<Discount>() != nullptr) {
+    if (policy.options().discount() != nullptr) {
       fading_ = fades_as_drive_rises(comparator.rule()) ? Fading::as_drive : Fading::apart;
     }
     const bool tracks_growth = fading_ == Fading::apart;

@@ -69,7 +69,7 @@ inline Interval interval_from_moments(const ArmStatistics& statistics, std::size
                                       double level) {
   const RewardModel& model = statistics.model();
   const auto [low, high] = model.bounds;
-  const Tally& tally = statistics[arm];
+  const Tally tally = statistics[arm];
   const double below = std::max(0.0, quotient(tally.sum_around(low), tally.count));
   const double above = std::max(0.0, -quotient(tally.sum_around(high), tally.count));
   // How far the two-valued law extends on the side where the bound is `near` away.

@@ -32,7 +32,9 @@ class Learner {
   [[nodiscard]] const ArmStatistics& statistics() const { return statistics_; }
 
   /// The latest 100 alarms of a Restart, oldest first.
-  [[nodiscard]] std::vector<Change> changes() const { return memory_.changes(); }
+  [[nodiscard]] std::vector<Change> changes() const {
+    return memory_.detector() != nullptr ? memory_.detector()->changes() : std::vector<Change>();
+  }
 
   /// Empty unless the policy was loaded or given labels. They move with their arms.
   [[nodiscard]] const std::vector<ArmLabel>& labels() const { return labels_; }
@@ -277,7 +279,7 @@ class Learner {
   /// Closes the last block unless this one extends it, and applies a Discount.
   KLBANDITS_INLINE void begin_block(std::size_t arm, double total, Blocking blocking) {
     if (blocking != Blocking::extends) memory_.close_block();
-    if (const auto* discount = options_.drift_as<Discount>()) {
+    if (const auto* discount = options_.discount()) {
       const double factor = discount->factor(total);
       fade(factor);
       if (blocking == Blocking::extends && factor < 1) undo_discount(arm, 1 - factor);

@@ -58,10 +58,9 @@ struct PolicyOptions {
     return min_share + std::max(1 - min_share * static_cast<double>(arms), 0.0) * chance;
   }
 
-  /// The drift as a `Kind`, or null if there is none or it is another.
-  template <class Kind>
-  [[nodiscard]] const Kind* drift_as() const {
-    return drift ? std::get_if<Kind>(&*drift) : nullptr;
+  /// Null unless the drift is a Discount.
+  [[nodiscard]] const Discount* discount() const {
+    return drift ? std::get_if<Discount>(&*drift) : nullptr;
   }
 
   /// Returns `arms`, or throws std::invalid_argument unless a policy can have that many.

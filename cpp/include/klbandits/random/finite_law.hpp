@@ -44,8 +44,8 @@ class FiniteLaw {
   bool has_only(double a, double b) const {
     return std::ranges::all_of(values_, [=](double value) { return value == a || value == b; });
   }
-  double lowest() const { return lowest_; }
-  double highest() const { return highest_; }
+  double lowest() const { return std::ranges::min(values_); }
+  double highest() const { return std::ranges::max(values_); }
 
   /// The first value whose cumulative probability is above the word's uniform number.
   double value_at(std::uint64_t word) const {
@@ -92,9 +92,7 @@ class FiniteLaw {
     }
     if (!std::isfinite(moment.head))
       refuse("the weighted sum of the values", "finite", moment.head);
-    lowest_ = std::ranges::min(values_);
-    highest_ = std::ranges::max(values_);
-    mean_ = std::clamp(moment.head / total.head, lowest_, highest_);
+    mean_ = std::clamp(moment.head / total.head, lowest(), highest());
     for (std::size_t atom = 0; atom < values_.size(); ++atom) {
       variance_ += shares_[atom] / total.head * (values_[atom] - mean_) * (values_[atom] - mean_);
     }
@@ -128,8 +126,6 @@ class FiniteLaw {
   unsigned guide_shift_ = 0;
   double mean_ = 0;
   double variance_ = 0;
-  double lowest_ = 0;
-  double highest_ = 0;
 };
 
 }  // namespace klbandits

@@ -101,8 +101,6 @@ class BasicGenerator {
     }
   }
 
-  const Key& key() const { return key_; }
-
   /// The number of the next word. With the key, it is the generator's whole state.
   std::uint64_t position() const { return position_; }
 

@@ -1,4 +1,4 @@
-// One run's environment: the laws at each round, and when each reward arrives.
+// One run's environment: when each reward arrives.
 #pragma once
 
 #include <algorithm>
@@ -13,25 +13,17 @@
 namespace klbandits::detail {
 
 /// Rounds are counted from 0. Delivery n is made after round n x batch - 1, or at the horizon if
-/// that comes first. The bandit and the experiment must outlive the environment.
+/// that comes first. The experiment must outlive the environment.
 class Environment {
  public:
-  Environment(const Bandit& bandit, const Experiment& experiment, std::uint64_t run)
-      : bandit_(&bandit),
-        delays_(experiment.delays),
+  Environment(const Experiment& experiment, std::uint64_t run)
+      : delays_(experiment.delays),
         batch_(experiment.batch),
         horizon_(experiment.horizon()),
         is_delayed_(std::ranges::any_of(delays_, [](double delay) { return delay > 0; })),
         delay_draws_({experiment.seed, run}, {0, 0, purpose::reward_delays}) {}
 
   [[nodiscard]] std::int64_t horizon() const { return horizon_; }
-  [[nodiscard]] std::span<const ArmLaw> laws_at(std::int64_t round) const {
-    return bandit_->laws_at(round);
-  }
-  [[nodiscard]] std::int64_t next_change(std::int64_t round) const {
-    return bandit_->next_change(round);
-  }
-
   [[nodiscard]] bool is_delayed() const { return is_delayed_; }
   /// Whether each reward is known before the next decision.
   [[nodiscard]] bool is_immediate() const { return batch_ == 1 && !is_delayed_; }
@@ -59,7 +51,6 @@ class Environment {
         wide_product(delay_draws_.next(), delays_.size()).high)];
   }
 
-  const Bandit* bandit_;
   std::span<const double> delays_;
   std::int64_t batch_;
   std::int64_t horizon_;

@@ -21,11 +21,10 @@ class EventLoop {
  public:
   /// `leaps` draws the totals of the arms that have a leap law.
   EventLoop(Policy& policy, Rewards& rewards, Generator leaps, const Worker& worker)
-      : policy_(&policy),
-        thinnable_(rewards.aggregates() ? as_thinnable(policy) : nullptr),
-        leaper_(policy, rewards, leaps, worker),
-        worker_(&worker) {
-    if (rewards.aggregates()) policy.allow_near_ties();
+      : policy_(&policy), leaper_(policy, rewards, leaps, worker), worker_(&worker) {
+    if (!rewards.aggregates()) return;
+    policy.allow_near_ties();
+    if (is_thinnable(policy)) thinnable_ = dynamic_cast<RandomisedPolicy*>(&policy);
   }
 
   /// Plays `rounds` rounds, each reward known before the next choice. Calls note(arm, pulls) on
@@ -119,7 +118,7 @@ class EventLoop {
   }
 
   Policy* policy_;
-  RandomisedPolicy* thinnable_;
+  RandomisedPolicy* thinnable_ = nullptr;
   Leaper<Rewards> leaper_;
   const Worker* worker_;
 };

@@ -53,10 +53,7 @@ inline Identification identify(const Policy& policy, std::span<const Bandit> ban
                        .regret = std::vector<double>(runs),
                        .pulls = std::vector<std::int64_t>(runs * arms)};
   const auto fill_row = [&](detail::Run& run, std::size_t row, const auto& /*report*/) {
-    auto is_decided = [verdicts = fresh_watch](const Policy& player) mutable {
-      return verdicts.winner(player.steady_statistics()).has_value();
-    };
-    found.decided[row] = run.play_until(is_decided) ? 1 : 0;
+    found.decided[row] = run.play_to_verdict(fresh_watch) ? 1 : 0;
     const std::optional<std::size_t> best = best_arm(run.policy().statistics());
     found.best[row] = best ? static_cast<std::int64_t>(*best) : -1;
     found.rounds[row] = run.rounds();

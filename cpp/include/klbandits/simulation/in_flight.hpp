@@ -23,7 +23,6 @@ class InFlight {
   InFlight() = default;
   InFlight(const InFlight&) = delete;  // It points into itself.
   InFlight& operator=(const InFlight&) = delete;
-  ~InFlight() = default;
 
   void add(const Reward& reward) {
     if (free_ == nullptr) grow();

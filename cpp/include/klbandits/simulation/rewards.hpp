@@ -11,7 +11,6 @@
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "klbandits/engine/randomised_policy.hpp"
@@ -27,19 +26,16 @@ inline void check_arm_count(const Policy& policy, std::size_t arms, const char* 
   }
 }
 
-/// The policy as a randomised one whose decisions can be thinned, or null.
-template <class SomePolicy>
-auto* as_thinnable(SomePolicy& policy) {
-  using Randomised =
-      std::conditional_t<std::is_const_v<SomePolicy>, const RandomisedPolicy, RandomisedPolicy>;
-  auto* randomised = dynamic_cast<Randomised*>(&policy);
-  const bool can = randomised != nullptr && randomised->has_likely_leads();
-  return can && policy.options().allow_certificates() ? randomised : nullptr;
+/// Whether the policy is a randomised one whose decisions can be thinned.
+inline bool is_thinnable(const Policy& policy) {
+  const auto* randomised = dynamic_cast<const RandomisedPolicy*>(&policy);
+  return randomised != nullptr && randomised->has_likely_leads() &&
+         policy.options().allow_certificates();
 }
 
 /// Whether the rewards of a leap on this arm can be drawn and recorded at once.
 inline bool can_aggregate(const Policy& policy, const ArmLaw& law) {
-  return (policy.certifies_leads() || as_thinnable(policy) != nullptr) &&
+  return (policy.certifies_leads() || is_thinnable(policy)) &&
          (policy.takes_totals() ? law.has_total() : law.is_finite());
 }
 

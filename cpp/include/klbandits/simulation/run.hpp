@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -21,6 +20,7 @@
 #include "klbandits/simulation/in_flight.hpp"
 #include "klbandits/simulation/rewards.hpp"
 #include "klbandits/simulation/workers.hpp"
+#include "klbandits/statistics/verdict_watch.hpp"
 
 namespace klbandits::detail {
 
@@ -62,17 +62,14 @@ class Regret {
   double sign_;
 };
 
-/// Asked at the start, and after each delivery, whether the run is over.
-template <class Rule>
-concept StoppingRule = std::predicate<Rule&, const Policy&>;
-
 class Run {
  public:
-  /// Plays a copy of the policy, which has no pull pending.
+  /// Plays a copy of the policy, which has no pull pending. The bandit must outlive the run.
   Run(const Policy& policy, const Bandit& bandit, const Experiment& experiment,
       std::uint64_t number, const Worker& worker)
       : policy_(policy.clone()),
-        environment_(bandit, experiment, number),
+        bandit_(&bandit),
+        environment_(experiment, number),
         rewards_(policy, experiment.aggregate, experiment.seed, number),
         loop_(*policy_, rewards_, leap_generator(experiment.seed, number), worker),
         regret_(bandit.arms(), policy.statistics().model().sign()),
@@ -82,7 +79,6 @@ class Run {
   }
   Run(const Run&) = delete;  // The loop points into it.
   Run& operator=(const Run&) = delete;
-  ~Run() = default;
 
   [[nodiscard]] const Policy& policy() const { return *policy_; }
   [[nodiscard]] std::int64_t rounds() const { return round_; }
@@ -94,10 +90,10 @@ class Run {
     while (round_ < end) advance(end);
   }
 
-  /// Plays until the rule says to stop, or to the horizon. Returns whether the rule said so.
-  template <StoppingRule Rule>
-  bool play_until(Rule&& stops) {
-    while (!stops(policy())) {
+  /// Plays until the verdict is decided, or to the horizon. Returns whether it is decided. It looks
+  /// at the start, and after each delivery.
+  bool play_to_verdict(VerdictWatch verdicts) {
+    while (!verdicts.winner(policy_->steady_statistics())) {
       if (round_ == environment_.horizon()) return false;
       if (environment_.is_immediate()) {
         follow_change();
@@ -138,8 +134,8 @@ class Run {
 
   void follow_change() {
     if (round_ != next_change_) return;
-    laws_ = environment_.laws_at(round_);
-    next_change_ = environment_.next_change(round_);
+    laws_ = bandit_->laws_at(round_);
+    next_change_ = bandit_->next_change(round_);
     regret_.follow(laws_);
     for (std::size_t arm = 0; arm < laws_.size(); ++arm) rewards_.set_law(arm, laws_[arm]);
   }
@@ -190,6 +186,7 @@ class Run {
   }
 
   std::unique_ptr<Policy> policy_;
+  const Bandit* bandit_;
   Environment environment_;
   StreamRewards rewards_;
   EventLoop<StreamRewards> loop_;

@@ -90,8 +90,9 @@ class ArmStatistics {
   [[nodiscard]] double growth() const { return growth_; }
 
   /// The tally's `pending` leaves out overdue pulls.
-  [[nodiscard]] const Tally& operator[](std::size_t arm) const {
-    return growth_ == 1 ? tallies_[arm] : faded_tally(arm);
+  [[nodiscard]] Tally operator[](std::size_t arm) const {
+    if (growth_ == 1) return tallies_[arm];
+    return {count(arm), tallies_[arm].sum * reciprocal(growth_), awaited(arm)};
   }
   [[nodiscard]] bool has_reward(std::size_t arm) const { return tallies_[arm].count > 0; }
   [[nodiscard]] double count(std::size_t arm) const {
@@ -362,12 +363,6 @@ class ArmStatistics {
     return exact_product(reward - centre_, reward - centre_);
   }
 
-  const Tally& faded_tally(std::size_t arm) const {
-    faded_tallies_.resize(size());
-    const DoubleDouble sum = tallies_[arm].sum * reciprocal(growth_);
-    return faded_tallies_[arm] = {count(arm), sum, awaited(arm)};
-  }
-
   void add_awaited(std::size_t arm, double change) {
     tallies_[arm].pending += change;
     awaited_ += change;
@@ -458,7 +453,6 @@ class ArmStatistics {
 
   double growth_ = 1;
   double least_stored_ = 1;  // at most every positive stored count, while growth_ is above 1
-  mutable std::vector<Tally> faded_tallies_;
 };
 
 }  // namespace klbandits

@@ -106,8 +106,4 @@ Drift make_drift(const std::string& name, ParameterNamed&& parameter_named) {
                               "'");
 }
 
-inline Drift make_drift(const std::string& name, double parameter) {
-  return make_drift(name, [=](const char* /*parameter_name*/) { return parameter; });
-}
-
 }  // namespace klbandits

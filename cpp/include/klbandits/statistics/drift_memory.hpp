@@ -81,10 +81,6 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
     return std::get_if<ChangeDetector>(&store_);
   }
 
-  [[nodiscard]] std::vector<Change> changes() const {
-    return detector() != nullptr ? detector()->changes() : std::vector<Change>();
-  }
-
   /// Adds rewards that `statistics` has recorded to the current block.
   void note(const EqualRewards& rewards, double successes, const ArmStatistics& statistics) {
     if (places_.size() < statistics.size()) places_.resize(statistics.size());
