@@ -41,6 +41,11 @@ pybind11::object call_python(pybind11::handle function, const Objects&... argume
   return pybind11::reinterpret_steal<pybind11::object>(result);
 }
 
+/// Lets Ctrl-C through. Needs the GIL.
+inline void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
+}
+
 class NonCopyable {
  public:
   NonCopyable() = default;
@@ -96,11 +101,8 @@ Poll throttled(Act act) {
 class Interruptible : NonCopyable {
  public:
   explicit Interruptible(bool is_long)
-      : released_(is_long), polling_(throttled([this] {
-          released_.interrupt_for([] {
-            if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
-          });
-        })) {}
+      : released_(is_long),
+        polling_(throttled([this] { released_.interrupt_for(check_signals); })) {}
 
  private:
   ReleasedGil released_;

@@ -71,6 +71,9 @@ struct PolicyObject : py::object {
   }
 };
 
+using Self = const PolicyObject&;
+using PolicyClass = py::class_<HeldPolicy>;
+
 class Access : NonCopyable {
  public:
   /// A signal handler may read the statistics of the policy whose call it has interrupted.
@@ -174,6 +177,15 @@ auto with_offer(py::handle self, py::handle among, Use&& use) {
   std::vector<py::object> labels = among_labels(among);
   const Access access(self);
   return use(access, access.labels().remember_offer(std::move(labels)));
+}
+
+using ArmReader = double (ArmStatistics::*)(std::size_t) const;
+
+template <ArmReader read>
+std::vector<double> per_arm(const ArmStatistics& statistics) {
+  std::vector<double> values(statistics.size());
+  for (std::size_t arm = 0; arm < values.size(); ++arm) values[arm] = (statistics.*read)(arm);
+  return values;
 }
 
 /// A private copy, which can be used without an Access.

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "gil.hpp"
 #include "klbandits/statistics/reward_model.hpp"
 
 namespace klbandits::bindings {
@@ -44,11 +45,6 @@ inline bool is_plain_sequence(py::handle object) {
 #else
   return PyTuple_CheckExact(object.ptr()) || PyList_CheckExact(object.ptr());
 #endif
-}
-
-/// Lets Ctrl-C through. Needs the GIL.
-inline void check_signals() {
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
 /// Refuses more than `most` labels before they fill the memory.
@@ -126,10 +122,9 @@ class Labels {
     return found;
   }
 
-  /// The positions of the last offer if `among` is a list or tuple of the very same objects, else
+  /// The positions of the last offer if `among`, a plain sequence, has the very same objects, else
   /// null. A service often offers the same arms again, and this costs far less than finding them.
   [[nodiscard]] const std::vector<std::size_t>* last_offer_if(py::handle among) const {
-    if (!is_plain_sequence(among)) return nullptr;
     const std::span items(PySequence_Fast_ITEMS(among.ptr()),
                           static_cast<std::size_t>(PySequence_Fast_GET_SIZE(among.ptr())));
     const bool is_same = !items.empty() && std::ranges::equal(items, last_items_);

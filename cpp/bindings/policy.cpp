@@ -18,20 +18,11 @@
 namespace klbandits::bindings {
 namespace {
 
-using Self = const PolicyObject&;
-using PolicyClass = py::class_<HeldPolicy>;
-
 constexpr Access::Use reading = Access::Use::reads_statistics;
 
-template <class Element, double (ArmStatistics::*read)(std::size_t) const>
-py::array_t<Element> per_arm(Self self) {
-  std::vector<double> values;
-  {
-    const Access access(self, reading);
-    const ArmStatistics& statistics = access.policy().statistics();
-    values.resize(statistics.size());
-    for (std::size_t arm = 0; arm < values.size(); ++arm) values[arm] = (statistics.*read)(arm);
-  }
+template <class Element, ArmReader read>
+py::array_t<Element> view(Self self) {
+  const std::vector<double> values = per_arm<read>(Access(self, reading).policy().statistics());
   return to_array<Element>(values);
 }
 
@@ -52,11 +43,11 @@ void bind_views(PolicyClass& policy) {
   policy.def_property_readonly(
       "t", [](Self self) { return Access(self, reading).policy().statistics().t(); },
       "The number of rewards recorded so far.");
-  policy.def_property_readonly("counts", per_arm<double, &ArmStatistics::count>,
+  policy.def_property_readonly("counts", view<double, &ArmStatistics::count>,
                                "Per arm, the number of its rewards.");
-  policy.def_property_readonly("means", per_arm<double, &ArmStatistics::mean>,
+  policy.def_property_readonly("means", view<double, &ArmStatistics::mean>,
                                "Per arm, the mean of its rewards; NaN if it has none.");
-  policy.def_property_readonly("pending", per_arm<std::int64_t, &ArmStatistics::pending>,
+  policy.def_property_readonly("pending", view<std::int64_t, &ArmStatistics::pending>,
                                "Per arm, the pulls that are reserved and not yet settled.");
   policy.def("_changes", [](Self self) {
     std::vector<std::pair<py::object, double>> changes;
@@ -68,11 +59,6 @@ void bind_views(PolicyClass& policy) {
   policy.def_property_readonly("_reward_range", [](Self self) {
     const Bounds bounds = Access(self, reading).policy().statistics().model().bounds;
     return std::pair(bounds.low, bounds.high);
-  });
-  policy.def_property_readonly("_keeps", [](Self self) {
-    const Keeps keeps = Access(self, reading).policy().statistics().model().keeps;
-    if (keeps == Keeps::mean) return "mean";
-    return keeps == Keeps::law ? "law" : "variance";
   });
 }
 

@@ -47,24 +47,17 @@ struct Call {
   }
 };
 
-template <class Decide>
-py::object decide(const char* method, const Call& call, Decide&& decision) {
+template <auto decision>
+py::object decide(const char* method, const Call& call) {
   const auto [among] = call.bind<1>(method, {"among"}, 0);
   return with_offer(call.self, among, [&](const Access& access, const Among& arms) {
-    const auto work = [&](Policy& policy) { return decision(policy, arms); };
+    const auto work = [&](Policy& policy) { return (policy.*decision)(arms); };
     return access.labels()[access.is_large() ? access.long_call(work) : work(access.policy())];
   });
 }
 
-py::object select(const Call& call) {
-  return decide("select", call,
-                [](Policy& policy, const Among& among) { return policy.select(among); });
-}
-
-py::object reserve(const Call& call) {
-  return decide("reserve", call,
-                [](Policy& policy, const Among& among) { return policy.reserve(among); });
-}
+py::object select(const Call& call) { return decide<&Policy::select>("select", call); }
+py::object reserve(const Call& call) { return decide<&Policy::reserve>("reserve", call); }
 
 py::object update(const Call& call) {
   const auto [arm, reward, count, weight] =

@@ -18,8 +18,6 @@
 namespace klbandits::bindings {
 namespace {
 
-using Self = const PolicyObject&;
-
 /// An array with a row of numbers for each item.
 template <class Item, class RowOf>
 py::array to_rows(const std::vector<Item>& items, RowOf&& row_of) {
@@ -162,8 +160,7 @@ void rebase(Self self, const PolicyObject& base, const PolicyObject& mine) {
 
 }  // namespace
 
-void bind_policy_state(py::handle type) {
-  auto policy = py::reinterpret_borrow<py::class_<HeldPolicy>>(type);
+void bind_policy_state(PolicyClass& policy) {
   policy.def("_snapshot", snapshot);
   policy.def("_restore", restore);
   policy.def("_merge", merge);

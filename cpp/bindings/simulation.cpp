@@ -1,4 +1,4 @@
-// play, simulate and identify, with the GIL released.
+// The arms' laws and rewards; and play, simulate and identify, with the GIL released.
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -20,14 +20,16 @@
 namespace klbandits::bindings {
 namespace {
 
-/// Answers Ctrl-C, and reports to `progress` unless that is None.
-Watch watch_from_python(ReleasedGil& released, py::handle progress) {
-  return [&released, progress](double done) {
+/// Returns work(watch). The watch answers Ctrl-C, and reports to `progress` unless that is None.
+template <class Work>
+auto without_gil(py::handle progress, Work&& work) {
+  ReleasedGil released;
+  return work([&](double done) {
     released.interrupt_for([&] {
       check_signals();
       if (!progress.is_none()) call_python(progress, py::float_(done));
     });
-  };
+  });
 }
 
 /// An array that owns the vector, so that a large result is never held twice.
@@ -47,10 +49,7 @@ py::array_t<std::int64_t> play_tapes(const PolicyObject& policy, const std::vect
   for (const Floats& tape : rewards) tapes.push_back(span_of(tape));
   py::array_t<std::int64_t> path(static_cast<py::ssize_t>(horizon));
   const std::span rounds(path.mutable_data(), horizon);
-  {
-    ReleasedGil released;
-    play(*copy, tapes, rounds, watch_from_python(released, Py_None));
-  }
+  without_gil(Py_None, [&](const Watch& watch) { play(*copy, tapes, rounds, watch); });
   return path;
 }
 
@@ -67,6 +66,31 @@ ArmLaw law_from(const py::tuple& law) {
   if (kind == "gaussian") return ArmLaw::gaussian(first, law[2].cast<double>());
   if (kind == "beta") return ArmLaw::beta(first, law[2].cast<double>());
   throw py::value_error("a law must start with the name of a maker of ArmLaw");
+}
+
+py::array_t<double> stream_rewards(const ArmLaw& law, std::uint64_t seed, std::uint64_t run,
+                                   std::uint64_t arm, std::uint64_t first, std::size_t count) {
+  py::array_t<double> rewards(static_cast<py::ssize_t>(count));
+  RewardStream(law, seed, run, arm).fill(first, {rewards.mutable_data(), count});
+  return rewards;
+}
+
+py::array_t<double> draw_totals(const ArmLaw& law, std::uint64_t seed, std::uint64_t draws,
+                                std::size_t count) {
+  py::array_t<double> totals(static_cast<py::ssize_t>(count));
+  Generator generator = leap_generator(seed, 0);
+  for (double& total : std::span(totals.mutable_data(), count)) {
+    total = law.draw_total(generator, draws).head;
+  }
+  return totals;
+}
+
+auto draw_counts(const ArmLaw& law, std::uint64_t seed, std::uint64_t draws) {
+  std::vector<std::pair<double, std::uint64_t>> counts;
+  Generator generator = leap_generator(seed, 0);
+  law.draw_counts(generator, draws,
+                  [&](double value, std::uint64_t count) { counts.emplace_back(value, count); });
+  return counts;
 }
 
 /// All the bandits of a simulation. One call converts them, since there may be one for each run.
@@ -103,11 +127,9 @@ py::dict simulate_runs(const PolicyObject& policy, const Bandits& bandits, const
                        py::handle progress) {
   const std::unique_ptr<Policy> copy = clone_of(policy);
   const Experiment experiment = experiment_from(options);
-  Outcome outcome;
-  {
-    ReleasedGil released;
-    outcome = simulate(*copy, bandits.all, experiment, watch_from_python(released, progress));
-  }
+  Outcome outcome = without_gil(progress, [&](const Watch& watch) {
+    return simulate(*copy, bandits.all, experiment, watch);
+  });
   const std::size_t runs = experiment.runs;
   return py::dict(
       py::arg("regret") = adopt(std::move(outcome.regret), {runs, experiment.checkpoints.size()}),
@@ -120,12 +142,9 @@ py::dict identify_runs(const PolicyObject& policy, const Bandits& bandits, const
   const Experiment experiment = experiment_from(options);
   const VerdictOptions verdict{.confidence = options["confidence"].cast<double>(),
                                .tolerance = options["tolerance"].cast<double>()};
-  Identification found;
-  {
-    ReleasedGil released;
-    found =
-        identify(*copy, bandits.all, experiment, verdict, watch_from_python(released, progress));
-  }
+  Identification found = without_gil(progress, [&](const Watch& watch) {
+    return identify(*copy, bandits.all, experiment, verdict, watch);
+  });
   const std::size_t runs = experiment.runs;
   return py::dict(
       py::arg("rounds") = adopt(std::move(found.rounds), {runs}),
@@ -151,6 +170,17 @@ bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits, bool
 }  // namespace
 
 void bind_simulation(py::module_& module) {
+  using namespace pybind11::literals;
+  py::class_<ArmLaw>(module, "ArmLaw")
+      .def(py::init([](const py::args& law) { return law_from(law); }))
+      .def_property_readonly("mean", &ArmLaw::mean)
+      .def_property_readonly("lowest", &ArmLaw::lowest)
+      .def_property_readonly("highest", &ArmLaw::highest)
+      .def("draw_totals", &draw_totals, "seed"_a, "draws"_a, "count"_a)
+      .def("draw_counts", &draw_counts, "seed"_a, "draws"_a);
+  module.def("stream_rewards", &stream_rewards, "law"_a, "seed"_a, "run"_a, "arm"_a, "first"_a,
+             "count"_a);
+  module.def("philox", &philox, "counter"_a, "key"_a);
   py::class_<Bandits>(module, "Bandits").def(py::init<const std::vector<Bandits::Phases>&>());
   module.def("play", play_tapes);
   module.def("simulate", simulate_runs);

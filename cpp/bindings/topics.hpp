@@ -4,13 +4,14 @@
 
 namespace klbandits::bindings {
 
-void bind_random(pybind11::module_& module);
+struct HeldPolicy;
+
 void bind_divergences(pybind11::module_& module);
 void bind_kinf(pybind11::module_& module);
 void bind_policy(pybind11::module_& module);
 void bind_policy_calls(pybind11::handle type);
-void bind_policy_state(pybind11::handle type);
-void bind_verdicts(pybind11::handle type);
+void bind_policy_state(pybind11::class_<HeldPolicy>& policy);
+void bind_verdicts(pybind11::class_<HeldPolicy>& policy);
 void bind_evidence(pybind11::module_& module);
 void bind_simulation(pybind11::module_& module);
 void bind_own_decisions(pybind11::module_& module);

@@ -47,39 +47,32 @@ ArmStatistics statistics_of(const std::vector<Floats>& values, const std::vector
 }  // namespace
 
 void bind_evidence(py::module_& module) {
-  using Self = const ArmStatistics&;
+  using Evidence = const ArmStatistics&;
   py::class_<ArmStatistics>(module, "Evidence")
       .def(py::init(&statistics_of), py::arg("values"), py::arg("weights"), py::arg("bounds"),
            py::arg("minimize"), py::arg("keeps_laws"))
-      .def_property_readonly("means",
-                             [](Self self) {
-                               std::vector<double> means(self.size());
-                               for (std::size_t arm = 0; arm < means.size(); ++arm)
-                                 means[arm] = self.mean(arm);
-                               return to_array(means);
-                             })
+      .def_property_readonly(
+          "means", [](Evidence self) { return to_array(per_arm<&ArmStatistics::mean>(self)); })
       .def("verdict",
-           [](Self self, double confidence, double tolerance) {
+           [](Evidence self, double confidence, double tolerance) {
              const Interruptible interruptible(true);
              const Verdict found = verdict(self, confidence, tolerance);
              return std::tuple(found.best, found.decided, found.contenders, found.reached);
            })
       .def("difference",
-           [](Self self, std::size_t arm, std::size_t other, double confidence) {
+           [](Evidence self, std::size_t arm, std::size_t other, double confidence) {
              check_arm(self, std::max(arm, other));
              const Interruptible interruptible(true);
              const Difference found = difference(self, arm, other, confidence);
              return std::tuple(found.estimate, found.lower, found.upper);
            })
-      .def("rewards_to_verdict", [](Self self, double confidence, double tolerance) {
+      .def("rewards_to_verdict", [](Evidence self, double confidence, double tolerance) {
         const Interruptible interruptible(true);
         return rewards_to_verdict(self, confidence, tolerance);
       });
 }
 
-void bind_verdicts(py::handle type) {
-  using Self = const PolicyObject&;
-  auto policy = py::reinterpret_borrow<py::class_<HeldPolicy>>(type);
+void bind_verdicts(PolicyClass& policy) {
   policy.def("_verdict", [](Self self, double confidence, double tolerance) {
     Verdict verdict;
     std::vector<py::object> contenders;

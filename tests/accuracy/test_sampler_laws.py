@@ -29,12 +29,15 @@ def assert_follows(draws, law, edges=None):
 @pytest.mark.parametrize(
     ("law", "exact"),
     [
-        (ArmLaw.bernoulli(0.3), stats.bernoulli(0.3)),
-        (ArmLaw.gaussian(-2, 9), stats.norm(-2, 3)),
-        (ArmLaw.exponential(3), stats.expon(scale=3)),
-        *[(ArmLaw.poisson(mean), stats.poisson(mean)) for mean in (0.01, 0.9, 9.99, 10, 14.1, 777)],
+        (ArmLaw("bernoulli", 0.3), stats.bernoulli(0.3)),
+        (ArmLaw("gaussian", -2, 9), stats.norm(-2, 3)),
+        (ArmLaw("exponential", 3), stats.expon(scale=3)),
         *[
-            (ArmLaw.beta(a, b), stats.beta(a, b))
+            (ArmLaw("poisson", mean), stats.poisson(mean))
+            for mean in (0.01, 0.9, 9.99, 10, 14.1, 777)
+        ],
+        *[
+            (ArmLaw("beta", a, b), stats.beta(a, b))
             for a, b in [(1, 1), (3, 7), (0.5, 0.5), (0.05, 2), (4, 0.6), (1.01, 1e6), (1e9, 2e9)]
         ],
     ],
@@ -44,14 +47,14 @@ def test_stream_rewards_follow_their_law(law, exact):
 
 
 def test_the_normal_tail_beyond_the_ziggurat():
-    draws = stream_rewards(ArmLaw.gaussian(0, 1), 5, 0, 0, 0, 5_000_000)
+    draws = stream_rewards(ArmLaw("gaussian", 0, 1), 5, 0, 0, 0, 5_000_000)
     edges = np.array([3.4, 3.6, 3.654, 3.7, 3.8, 4.0, 4.2, 4.5])
     assert_follows(draws, stats.norm(), np.concatenate([-edges, edges]))
 
 
 @pytest.mark.parametrize("shape", [1e-3, 1e-310])
 def test_a_beta_law_with_tiny_shapes_is_a_coin(shape):
-    draws = stream_rewards(ArmLaw.beta(shape, 3 * shape), 1, 0, 0, 0, SAMPLES)
+    draws = stream_rewards(ArmLaw("beta", shape, 3 * shape), 1, 0, 0, 0, SAMPLES)
     assert ((draws >= 0) & (draws <= 1)).all()
     assert draws.mean() == pytest.approx(0.25, abs=4.5 * math.sqrt(0.25 * 0.75 / SAMPLES))
 
@@ -59,7 +62,7 @@ def test_a_beta_law_with_tiny_shapes_is_a_coin(shape):
 @pytest.mark.parametrize("size", [2, 8, 9, 1000])
 def test_a_discrete_law_with_uneven_weights(size):
     weights = 0.05 + np.random.default_rng(size).random(size) ** 4
-    draws = stream_rewards(ArmLaw.discrete(np.arange(size), weights), 1, 0, 0, 0, SAMPLES)
+    draws = stream_rewards(ArmLaw("discrete", np.arange(size), weights), 1, 0, 0, 0, SAMPLES)
     seen = np.bincount(draws.astype(int), minlength=size)
     assert stats.chisquare(seen, SAMPLES * weights / weights.sum()).pvalue > CHANCE
 
@@ -75,17 +78,17 @@ def test_a_discrete_law_with_uneven_weights(size):
     ],
 )
 def test_binomial_totals(trials, chance):
-    draws = ArmLaw.bernoulli(chance).draw_totals(7, trials, SAMPLES)
+    draws = ArmLaw("bernoulli", chance).draw_totals(7, trials, SAMPLES)
     assert_follows(draws, stats.binom(trials, chance))
 
 
 @pytest.mark.parametrize("draws", [1, 2, 30, 10**4])
 def test_other_totals(draws):
     for law, exact in [
-        (ArmLaw.poisson(0.7), stats.poisson(0.7 * draws)),
-        (ArmLaw.exponential(2), stats.gamma(draws, scale=2)),
-        (ArmLaw.gaussian(1, 4), stats.norm(draws, 2 * math.sqrt(draws))),
-        (ArmLaw.discrete([0, 1, 2], [1, 2, 1]), stats.binom(2 * draws, 0.5)),
+        (ArmLaw("poisson", 0.7), stats.poisson(0.7 * draws)),
+        (ArmLaw("exponential", 2), stats.gamma(draws, scale=2)),
+        (ArmLaw("gaussian", 1, 4), stats.norm(draws, 2 * math.sqrt(draws))),
+        (ArmLaw("discrete", [0, 1, 2], [1, 2, 1]), stats.binom(2 * draws, 0.5)),
     ]:
         assert_follows(law.draw_totals(8, draws, SAMPLES // 4), exact)
 
@@ -94,11 +97,11 @@ def test_other_totals(draws):
 @pytest.mark.parametrize(
     ("law", "variance"),
     [
-        (ArmLaw.bernoulli(0.3), 0.21),
-        (ArmLaw.poisson(1), 1),
-        (ArmLaw.poisson(1e4), 1e4),
-        (ArmLaw.exponential(1), 1),
-        (ArmLaw.discrete([0, 1, 2], [1, 2, 1]), 0.5),
+        (ArmLaw("bernoulli", 0.3), 0.21),
+        (ArmLaw("poisson", 1), 1),
+        (ArmLaw("poisson", 1e4), 1e4),
+        (ArmLaw("exponential", 1), 1),
+        (ArmLaw("discrete", [0, 1, 2], [1, 2, 1]), 0.5),
     ],
 )
 def test_huge_totals_do_not_drift(law, variance, draws):
@@ -138,7 +141,7 @@ def test_the_rejection_hat_covers_the_mass_and_the_squeeze_lies_under_it(chance)
 @pytest.mark.parametrize("draws", [0, 1, 49, 50, 10**4, 10**12, 2**53])
 def test_multinomial_counts(draws):
     weights = np.arange(1.0, 51)
-    law, seen = ArmLaw.discrete(np.arange(50), weights), np.zeros(50)
+    law, seen = ArmLaw("discrete", np.arange(50), weights), np.zeros(50)
     repeats = 2000 if draws < 100 else 1
     for seed in range(repeats):
         counts = law.draw_counts(seed, draws)
@@ -153,11 +156,11 @@ def test_multinomial_counts(draws):
 @pytest.mark.parametrize(
     ("law", "reward"),
     [
-        (ArmLaw.bernoulli(0), 0),
-        (ArmLaw.bernoulli(1), 1),
-        (ArmLaw.poisson(0), 0),
-        (ArmLaw.gaussian(2, 0), 2),
-        (ArmLaw.discrete([-1, 0.5, 4], [0, 0.3, 0]), 0.5),
+        (ArmLaw("bernoulli", 0), 0),
+        (ArmLaw("bernoulli", 1), 1),
+        (ArmLaw("poisson", 0), 0),
+        (ArmLaw("gaussian", 2, 0), 2),
+        (ArmLaw("discrete", [-1, 0.5, 4], [0, 0.3, 0]), 0.5),
     ],
 )
 def test_a_sure_reward(law, reward):
@@ -183,4 +186,4 @@ def test_a_sure_reward(law, reward):
 )
 def test_a_bad_law_is_refused(maker, arguments, message):
     with pytest.raises(ValueError, match=re.escape(message)):
-        getattr(ArmLaw, maker)(*arguments)
+        ArmLaw(maker, *arguments)

@@ -34,7 +34,7 @@ MADE = [
 def test_makers_agree_with_the_core(bandit, means, bounds):
     assert (bandit.means.tolist(), bandit.bounds, len(bandit)) == (means, bounds, len(means))
     assert bandit.labels == tuple(range(len(means)))
-    laws = [getattr(_core.ArmLaw, kind)(*rest) for kind, *rest in bandit._laws]
+    laws = [_core.ArmLaw(*law) for law in bandit._laws]
     assert [law.mean for law in laws] == pytest.approx(means, rel=1e-15)
 
 

@@ -84,8 +84,8 @@ def test_regret_is_against_the_best_arm_of_each_round():
 def test_a_reward_keeps_its_number_and_follows_the_law_of_its_pull():
     low, high = Bandit.beta([1], 9), Bandit.beta([9], 1)
     expected = [
-        *_core.stream_rewards(_core.ArmLaw.beta(1, 9), 0, 0, 0, 0, 5),
-        *_core.stream_rewards(_core.ArmLaw.beta(9, 1), 0, 0, 0, 5, 3),
+        *_core.stream_rewards(_core.ArmLaw("beta", 1, 9), 0, 0, 0, 0, 5),
+        *_core.stream_rewards(_core.ArmLaw("beta", 9, 1), 0, 0, 0, 5, 3),
     ]
     for options in ({}, {"delay": 2}, {"batch": 4}):
         heard = heard_in(Bandit.piecewise([low, high], [0, 5]), 12, **options)

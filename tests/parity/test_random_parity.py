@@ -20,7 +20,7 @@ LAWS = [
 
 
 def native(law):
-    return getattr(_core.ArmLaw, law[0])(*law[1:])
+    return _core.ArmLaw(*law)
 
 
 def test_philox_gives_the_bits_of_numpy():
@@ -53,7 +53,7 @@ def test_the_binomial_squeezes_change_no_draw(trials, chance):
     # The reference has no squeeze: it puts every candidate to the exact test.
     generator = Generator((4, 0), (0, 0, 5))
     expected = [samplers.binomial(generator, float(trials), chance) for _ in range(1000)]
-    assert _core.ArmLaw.bernoulli(chance).draw_totals(4, trials, 1000).tolist() == expected
+    assert _core.ArmLaw("bernoulli", chance).draw_totals(4, trials, 1000).tolist() == expected
 
 
 # Stream rewards are promised to stay the same in every release: never change these numbers.

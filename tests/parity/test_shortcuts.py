@@ -54,7 +54,7 @@ def require_largest_index(policy, chosen):
 def short_tapes(policy, rng, horizon, kind=None):
     """Rewards of few distinct values where the cost of an index grows with their number."""
     tapes = draw_tapes(policy, rng, horizon, kind)
-    if policy._keeps == "law" and len(np.unique(tapes[:, :200])) > 60:
+    if policy._snapshot()["laws"] and len(np.unique(tapes[:, :200])) > 60:
         return np.take_along_axis(tapes, rng.integers(min(60, horizon), size=tapes.shape), axis=1)
     return tapes
 
@@ -274,7 +274,7 @@ def test_late_rewards_in_the_simulator_are_reserves_and_updates(name):
         policy, batch, seed = make(name, 4), pick(rng, [1, 2, 30, 700]), int(rng.integers(99))
         result = kb.simulate(policy, bandit, 2100, runs=1, seed=seed, batch=batch)
         tapes = [
-            iter(kb._core.stream_rewards(kb._core.ArmLaw.bernoulli(mean), seed, 0, arm, 0, 2100))
+            iter(kb._core.stream_rewards(kb._core.ArmLaw("bernoulli", mean), seed, 0, arm, 0, 2100))
             for arm, mean in enumerate(bandit.means)
         ]
         for _ in range(2100 // batch):

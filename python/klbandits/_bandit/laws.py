@@ -1,4 +1,4 @@
-"""An arm's law as plain data: the name of a maker of `_core.ArmLaw`, then its arguments."""
+"""An arm's law as plain data: the name of its kind, then its parameters."""
 
 from __future__ import annotations
 
@@ -37,8 +37,7 @@ def sample_law(samples: Any, name: str) -> Law:
 
 def core_law(law: Law) -> _core.ArmLaw:
     """Return the law as the core holds it."""
-    made: _core.ArmLaw = getattr(_core.ArmLaw, law[0])(*law[1:])
-    return made
+    return _core.ArmLaw(*law)
 
 
 def are_equal(first: Law, second: Law) -> bool:
