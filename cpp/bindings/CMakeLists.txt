@@ -5,7 +5,7 @@ find_package(pybind11 3.0...<3.2 CONFIG REQUIRED)
 # compiled apart, and the rest as one unit. It is linked last, since the first copy of an inline
 # function is the one that is kept.
 set(engine_sources make_policy.cpp simulation.cpp)
-set(separate_sources ${engine_sources} divergences.cpp kinf.cpp policy_calls.cpp)
+set(separate_sources ${engine_sources} divergences.cpp policy_calls.cpp)
 file(GLOB other_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(REMOVE_ITEM other_sources ${separate_sources})
 list(TRANSFORM other_sources REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")

@@ -15,6 +15,7 @@
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/divergence/natural.hpp"
 #include "klbandits/errors.hpp"
+#include "klbandits/kinf/kinf.hpp"
 #include "topics.hpp"
 
 namespace klbandits::bindings {
@@ -194,6 +195,31 @@ void bind_tilted_only(py::class_<Family>& family) {
   });
 }
 
+/// Calls `solve` on atoms that the Python side has checked. Other threads run during a long solve.
+template <class Solve>
+auto solve_on(const Floats& values, const Floats& weights, Solve solve) {
+  if (values.size() == 0 || values.size() != weights.size()) {
+    throw std::invalid_argument("values and weights must have one size, at least 1");
+  }
+  const Atoms atoms{span_of(values), span_of(weights)};
+  const Interruptible interruptible(atoms.values.size() > 1000);
+  return solve(atoms);
+}
+
+void bind_kinf(py::module_& module) {
+  module.def("kinf", [](const Floats& values, const Floats& weights, double mean, double high) {
+    const auto [solution, offset] = solve_on(values, weights, [=](Atoms atoms) {
+      return detail::solve_kinf_with_offset(atoms, mean, high);
+    });
+    return py::make_tuple(solution.value, solution.dual, offset);
+  });
+  module.def(
+      "kinf_upper", [](const Floats& values, const Floats& weights, double level, double high) {
+        return solve_on(values, weights,
+                        [=](Atoms atoms) { return solve_kinf_upper(atoms, level, high).value; });
+      });
+}
+
 /// For tests: every variant of the vector loops that this processor can run.
 void bind_instruction_sets(py::module_& module) {
   module.def("instruction_sets",
@@ -224,6 +250,7 @@ void bind_divergences(py::module_& module) {
   define(family, "variance_at", &Family::variance_at, mean);
   bind_natural_side(family);
   bind_tilted_only(family);
+  bind_kinf(module);
   bind_instruction_sets(module);
 }
 

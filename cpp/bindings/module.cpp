@@ -9,7 +9,6 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   // that could meet the interpreter's exit and abort the process (see gil.hpp), so it is done now.
   pybind11::dtype::of<double>();
   klbandits::bindings::bind_divergences(module);
-  klbandits::bindings::bind_kinf(module);
   klbandits::bindings::bind_policy(module);
   klbandits::bindings::bind_evidence(module);
   klbandits::bindings::bind_simulation(module);
