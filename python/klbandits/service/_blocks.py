@@ -22,7 +22,7 @@ from ._records import Segment
 
 Rows = NDArray[Any]
 
-# As klbandits/service/decision_ids.hpp packs them.
+# As klbandits/service/own_decisions.hpp packs them.
 DECISION = np.dtype(
     [("token", "S21"), ("time", "<f8"), ("probability", "<f8"), ("segment", "<u2"), ("arm", "<u4")]
 )

@@ -1,6 +1,10 @@
 // One worker of a Decider: the decisions that it has made, and the rewards reported to it.
+// python/klbandits/service/_blocks.py describes the ids, and reads the rows that are packed here.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -8,15 +12,100 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "klbandits/service/decision_ids.hpp"
+#include "klbandits/requirements.hpp"
 
 namespace klbandits::service {
+
+static_assert(std::endian::native == std::endian::little, "workers share these rows as bytes");
+
+inline constexpr std::size_t name_size = 8;
+inline constexpr std::size_t row_digits = 3;
+inline constexpr std::size_t deadline_digits = 8;
+inline constexpr std::size_t secret_size = 13;
+inline constexpr std::size_t token_size = deadline_digits + secret_size;
+inline constexpr std::size_t id_size = name_size + row_digits + token_size;
+
+using BlockName = std::array<char, name_size>;
+using Token = std::array<char, token_size>;
+
+#pragma pack(push, 1)
+struct DecisionRow {
+  Token token;
+  double time;
+  double probability;
+  std::uint16_t segment;
+  std::uint32_t arm;
+};
+
+struct RewardRow {
+  BlockName block;
+  std::uint16_t row;
+  Token token;
+  double time;
+  double value;
+};
+#pragma pack(pop)
+
+inline BlockName block_name(std::string_view text) {
+  BlockName name{};
+  text.copy(name.data(), name_size);
+  return name;
+}
+
+inline Token token_of(std::string_view id) {
+  Token token{};
+  id.copy(token.data(), token_size, name_size + row_digits);
+  return token;
+}
+
+inline void append_hex(std::string& text, std::uint64_t number, std::size_t digits) {
+  while (digits-- > 0) text += "0123456789abcdef"[(number >> (4 * digits)) & 15U];
+}
+
+inline std::uint32_t from_hex(std::string_view digits) {
+  std::uint32_t number = 0;
+  for (const char digit : digits) {
+    number =
+        16 * number + static_cast<std::uint32_t>(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+  }
+  return number;
+}
+
+/// Lower case only, so that a row has one spelling.
+inline bool is_hex(char letter) {
+  return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'f');
+}
+
+inline bool is_url_safe(char letter) {
+  return is_hex(letter) || (letter >= 'g' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         letter == '-' || letter == '_';
+}
+
+/// Whole seconds, modulo 2^32.
+inline std::uint32_t wrapped(double seconds) {
+  if (std::abs(seconds) < 0x1p62) {
+    return static_cast<std::uint32_t>(static_cast<std::int64_t>(seconds));
+  }
+  throw std::invalid_argument("clock must return a finite time");
+}
+
+/// Nothing if the text is not an id, or if the deadline in it has passed.
+inline std::optional<RewardRow> parse_reward(std::string_view id, double now, double value) {
+  if (id.size() != id_size) return {};
+  const std::string_view digits = id.substr(name_size, row_digits + deadline_digits);
+  if (!std::ranges::all_of(id, is_url_safe) || !std::ranges::all_of(digits, is_hex)) return {};
+  const std::uint32_t overdue = wrapped(std::floor(now)) - from_hex(digits.substr(row_digits));
+  if (overdue < 1U << 31U) return {};
+  const auto row = static_cast<std::uint16_t>(from_hex(digits.substr(0, row_digits)));
+  return RewardRow{block_name(id), row, token_of(id), now, value};
+}
 
 /// The numbers that the caller gave to a decision's segment and arm.
 using SegmentAndArm = std::pair<std::uint16_t, std::uint32_t>;
@@ -62,7 +151,12 @@ class OwnDecisions {
       unsent_.push_back(block_name(secret(name_size)));
     }
     Block& block = blocks_[unsent_.back()];
-    std::string id = make_id(unsent_.back(), block.rows.size(), deadline, secret(secret_size));
+    std::string id;
+    id.reserve(id_size);
+    id.append(unsent_.back().data(), name_size);
+    append_hex(id, block.rows.size(), row_digits);
+    append_hex(id, deadline, deadline_digits);
+    id += secret(secret_size);
     block.rows.push_back({token_of(id), now, probability, segment, arm});
     block.progress.push_back(Progress::open);
     ++counts_.made;
