@@ -13,6 +13,7 @@ import pytest
 
 import klbandits
 from support.pages import code_blocks, commands, matches, pages_with, supply_file
+from support.servers import RedisServer
 
 
 def script_of(page):
@@ -65,7 +66,11 @@ def examples_by_module():
 
 
 @pytest.mark.parametrize("page", pages_with("python"), ids=lambda page: page.name)
-def test_page(page, tmp_path):
+def test_page(page, tmp_path, monkeypatch, request):
+    if "REDIS_URL" in script_of(page):
+        server = RedisServer(tmp_path)
+        request.addfinalizer(server.kill)
+        monkeypatch.setenv("REDIS_URL", server.url)
     problem = problem_with(page, tmp_path)
     assert not problem, problem
 
