@@ -1,13 +1,15 @@
-"""What a `Window` and a `Restart` have in common, and the saved form of their parts."""
+"""What a `Window` and a `Restart` have in common, and the saved form of their parts.
+
+Each remembers the order of the rewards. Its `add_block` and `forget` run after the arms have
+changed, and return the remaining rewards of the arms that must be rebuilt, and the new t.
+"""
 
 from __future__ import annotations
 
 import enum
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,37 +26,6 @@ class Blocking(enum.Enum):
     WHOLE = enum.auto()
     OPENS = enum.auto()
     EXTENDS = enum.auto()
-
-
-class DriftMemory(Protocol):
-    """What a policy remembers of the order of its rewards.
-
-    `add_block` and `forget` run after the arms have changed. Each returns the remaining rewards
-    of the arms whose statistics must be rebuilt, and the new t.
-    """
-
-    def add_block(
-        self, parts: list[Part], blocking: Blocking, arms: list[Arm], t: float
-    ) -> tuple[list[Part], float]: ...
-
-    def close_block(self) -> None: ...
-
-    def parts(self) -> list[Part]: ...
-
-    def forget(self, factor: float, arms: list[Arm], t: float) -> tuple[list[Part], float]: ...
-
-    def remove_arm(self, arm: Arm) -> None: ...
-
-    def columns(self, arms: list[Arm], spelling: PartFormat, open_arm: Arm | None) -> Table: ...
-
-    def adopt(
-        self,
-        columns: Columns,
-        arms: list[Arm],
-        t: float,
-        spelling: PartFormat,
-        open_arm: Arm | None,
-    ) -> None: ...
 
 
 def by_arm(parts: list[Part], arms: list[Arm]) -> list[Part]:
@@ -91,6 +62,10 @@ class Columns:
     def __contains__(self, name: str) -> bool:
         return name in self._columns
 
+    def default_to_zeros(self, size: int, *names: str) -> None:
+        for name in names:
+            self._columns.setdefault(name, [0.0] * size)
+
     def take(self, name: str, size: int | None = None, most: float = math.inf) -> list[float]:
         """With `most`, the numbers lie between 0 and that."""
         require(name in self._columns, name, "be there")
@@ -106,10 +81,8 @@ class Columns:
         return list(map(int, column))
 
     def take_sums(self, name: str, size: int) -> list[Fraction]:
-        heads, tails = (
-            self.take(half, size) if half in self._columns else [0.0] * size
-            for half in (f"{name}_heads", f"{name}_tails")
-        )
+        self.default_to_zeros(size, f"{name}_heads", f"{name}_tails")
+        heads, tails = self.take(f"{name}_heads", size), self.take(f"{name}_tails", size)
         return [snapshot.join(f"history.{name}", *pair) for pair in zip(heads, tails, strict=True)]
 
     def require_no_more(self) -> None:
@@ -117,64 +90,57 @@ class Columns:
             require(False, name, "not be there")
 
 
-@dataclass(frozen=True)
-class PartFormat:
-    """Parts to and from columns. `has_squares` is false for state that was saved without them."""
+def write_parts(parts: list[Part], arms: list[Arm], kept: snapshot.Kept) -> Table:
+    # `forget` rounds, which can take squares around a far centre below 0.
+    squares = [
+        max(part.squares - snapshot.excess_of_squares(kept.centre, part), Fraction(0))
+        for part in parts
+    ]
+    sums = {
+        "count": [part.count for part in parts],
+        "sum": [part.total for part in parts],
+        "square": squares,
+        "success": [part.successes for part in parts],
+        "weight": [part.law[value] for part in parts for value in sorted(part.law)],
+    }
+    columns = table(arms=(arms.index(part.arm) for part in parts))
+    for name, numbers in sums.items():
+        for i, half in enumerate(("heads", "tails")):
+            column = [snapshot.split(number)[i] for number in numbers]
+            columns |= table(**{f"{name}_{half}": column}) if any(column) else {}
+    if kept.keeps == "law":
+        values = (value for part in parts for value in sorted(part.law))
+        columns |= table(atoms=(len(part.law) for part in parts), values=values)
+    return columns
 
-    kept: snapshot.Kept
-    has_squares: bool = True
 
-    def write(self, parts: list[Part], arms: list[Arm]) -> Table:
-        # `forget` rounds, which can take squares around a far centre below 0.
-        squares = [
-            max(part.squares - snapshot.excess_of_squares(self.kept.centre, part), Fraction(0))
-            for part in parts
-        ]
-        sums = {
-            "count": [part.count for part in parts],
-            "sum": [part.total for part in parts],
-            "square": squares,
-            "success": [part.successes for part in parts],
-            "weight": [part.law[value] for part in parts for value in sorted(part.law)],
-        }
-        columns = table(arms=(arms.index(part.arm) for part in parts))
-        for name, numbers in sums.items():
-            for i, half in enumerate(("heads", "tails")):
-                column = [snapshot.split(number)[i] for number in numbers]
-                columns |= table(**{f"{name}_{half}": column}) if any(column) else {}
-        if self.kept.keeps == "law":
-            values = (value for part in parts for value in sorted(part.law))
-            columns |= table(atoms=(len(part.law) for part in parts), values=values)
-        return columns
+def read_parts(
+    columns: Columns, arms: list[Arm], kept: snapshot.Kept, has_squares: bool
+) -> list[Part]:
+    """`has_squares` is false for state that was saved without them."""
+    owners = [arms[i] for i in columns.take_whole("arms", None, len(arms) - 1)]
+    names = ("count", "sum", "square", "success")
+    counts, totals, squares, successes = (columns.take_sums(name, len(owners)) for name in names)
+    parts = list(map(Part, owners, counts, totals, squares, successes))
+    laws = _read_laws(columns, len(parts)) if kept.keeps == "law" else [[]] * len(parts)
+    for part, law in zip(parts, laws, strict=True):
+        require(part.count > 0, "count_heads", "be positive")
+        require(0 <= part.successes <= part.count * (1 + 1e-6), "success_heads", "fit the counts")
+        alone = Arm(part.arm.label, float(part.count), part.total)
+        snapshot.check_total(alone, *kept.reward_range)
+        part.squares += snapshot.excess_of_squares(kept.centre, part)
+        if not has_squares:
+            kept.fill_squares(part)
+        if kept.keeps == "law":
+            snapshot.fill_law(alone, law, *kept.reward_range)
+            part.law = alone.law
+    return parts
 
-    def read(self, columns: Columns, arms: list[Arm]) -> list[Part]:
-        owners = [arms[i] for i in columns.take_whole("arms", None, len(arms) - 1)]
-        names = ("count", "sum", "square", "success")
-        counts, totals, squares, successes = (columns.take_sums(n, len(owners)) for n in names)
-        parts = list(map(Part, owners, counts, totals, squares, successes))
-        for part, law in zip(parts, self._read_laws(columns, len(parts)), strict=True):
-            require(part.count > 0, "count_heads", "be positive")
-            require(
-                0 <= part.successes <= part.count * (1 + 1e-6), "success_heads", "fit the counts"
-            )
-            alone = Arm(part.arm.label, float(part.count), part.total)
-            snapshot.check_total(alone, *self.kept.reward_range)
-            part.squares += snapshot.excess_of_squares(self.kept.centre, part)
-            if not self.has_squares:
-                self.kept.fill_squares(part)
-            if self.kept.keeps == "law":
-                snapshot.fill_law(alone, law, *self.kept.reward_range)
-                part.law = alone.law
-        return parts
 
-    def _read_laws(self, columns: Columns, parts: int) -> list[list[tuple[float, ...]]]:
-        if self.kept.keeps != "law":
-            return [[]] * parts
-        values = columns.take("values")
-        sizes = columns.take_whole("atoms", parts, len(values))
-        require(sum(sizes) == len(values), "atoms", "add up to the number of values")
-        atoms = zip(
-            values, map(snapshot.split, columns.take_sums("weight", len(values))), strict=True
-        )
-        rows = ((value, *weight) for value, weight in atoms)
-        return [[next(rows) for _ in range(size)] for size in sizes]
+def _read_laws(columns: Columns, parts: int) -> list[list[tuple[float, ...]]]:
+    values = columns.take("values")
+    sizes = columns.take_whole("atoms", parts, len(values))
+    require(sum(sizes) == len(values), "atoms", "add up to the number of values")
+    weights = columns.take_sums("weight", len(values))
+    rows = ((value, *snapshot.split(weight)) for value, weight in zip(values, weights, strict=True))
+    return [[next(rows) for _ in range(size)] for size in sizes]

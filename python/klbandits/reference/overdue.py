@@ -40,19 +40,14 @@ class Reviews:
 
     def adopt(self, columns: Columns, arms: list[Arm]) -> None:
         """Also takes the overdue pulls out of each arm's `pending`."""
-        self._until = columns.take("until_review", 1)[0] if "until_review" in columns else 0.0
+        columns.default_to_zeros(1, "until_review")
+        columns.default_to_zeros(len(arms), "overdue", "reviewed")
+        (self._until,) = columns.take("until_review", 1)
         require(self._until >= 0, "until_review", "be 0 or more")
-        overdue, reviewed = (
-            columns.take_whole(name, len(arms), LARGEST_COUNT)
-            if name in columns
-            else [0] * len(arms)
-            for name in ("overdue", "reviewed")
-        )
+        overdue = columns.take_whole("overdue", len(arms), LARGEST_COUNT)
+        reviewed = columns.take_whole("reviewed", len(arms), LARGEST_COUNT)
         for i, arm in enumerate(arms):
-            arm.pending, arm.overdue, arm.reviewed = (
-                arm.pending - overdue[i],
-                overdue[i],
-                reviewed[i],
-            )
+            arm.overdue, arm.reviewed = overdue[i], reviewed[i]
+            arm.pending -= arm.overdue
             require(arm.reviewed <= arm.pending, "overdue", "count some of the pending pulls")
         self.count(0, arms)

@@ -21,7 +21,7 @@ from klbandits._util.hints import Label
 from . import checks, snapshot
 from .arm import LEAST_COUNT, Arm, EqualRewards, Part, joined
 from .generator import philox
-from .history import Blocking, DriftMemory
+from .history import Blocking
 from .overdue import Reviews
 from .restart import ChangeDetector
 from .window import RewardWindow
@@ -45,7 +45,7 @@ class Record:
     """
 
     _keeps: ClassVar[str] = "mean"  # or "variance", or "law"
-    _history: DriftMemory | None = None
+    _history: RewardWindow | ChangeDetector | None = None
     _open_arm: Arm | None = None  # the arm whose block is open
     _discounted: Part | None = None  # that block, under a Discount
     _process: int | None = None  # without a seed: the process that owns the key
@@ -90,7 +90,7 @@ class Record:
     def _kept(self) -> snapshot.Kept:
         return snapshot.Kept(self._keeps, self._reward_range, self._options.get("family"))
 
-    def _new_history(self) -> DriftMemory | None:
+    def _new_history(self) -> RewardWindow | ChangeDetector | None:
         drift = self._options.get("drift")
         if isinstance(drift, Restart):
             return ChangeDetector(drift.false_alarm, self._reward_range, self._options)

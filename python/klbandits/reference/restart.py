@@ -13,16 +13,7 @@ from typing import Any
 from . import checks
 from .arm import LEAST_COUNT, Arm, Part, joined
 from .families import Bernoulli, Family
-from .history import (
-    Blocking,
-    Columns,
-    PartFormat,
-    Table,
-    by_arm,
-    require,
-    require_same_totals,
-    table,
-)
+from .history import Blocking, Columns, Table, by_arm, require, require_same_totals, table
 from .misfit import dispersion, has_only_zeros
 
 _MOST_CHANGES = 100
@@ -103,10 +94,9 @@ def _is_corner(rows: list[tuple[float, float]], split: int) -> bool:
 
 
 class ChangeDetector:
-    """The `DriftMemory` of a `Restart`.
+    """An alarm on an open block acts at once.
 
-    An alarm on an open block acts at once, but the earlier blocks are kept until it closes, since
-    the rest of the block may retract the alarm.
+    The earlier blocks are kept until it closes, since the rest of the block may retract the alarm.
     """
 
     _alarm: tuple[Arm, float, int] | None = None  # its arm and t, and the first block that counts
@@ -236,15 +226,15 @@ class ChangeDetector:
         self._watches.pop(arm, None)
         self.changes = [change for change in self.changes if change[0] is not arm]
 
-    def parts(self) -> list[Part]:
-        return [block for watch in self._watches.values() for block in watch.blocks]
+    def parts(self, arms: list[Arm]) -> list[Part]:
+        return [block for arm in arms for block in self._watches[arm].blocks]
 
-    def columns(self, arms: list[Arm], spelling: PartFormat, open_arm: Arm | None) -> Table:
+    def columns(self, arms: list[Arm], open_arm: Arm | None) -> Table:
         watches = [self._watches[arm] for arm in arms]
-        columns = spelling.write([b for watch in watches for b in watch.blocks], arms)
+        columns: Table = {}
         if open_arm:
             first = self._alarm[2] if self._alarm else 0
-            columns |= table(open_first=[first], open_wait=[self._waited])
+            columns = table(open_first=[first], open_wait=[self._waited])
         return columns | table(
             last_seen=(watch.last_seen for watch in watches),
             credits=(watch.credit for watch in watches),
@@ -253,14 +243,9 @@ class ChangeDetector:
         )
 
     def adopt(
-        self,
-        columns: Columns,
-        arms: list[Arm],
-        t: float,
-        spelling: PartFormat,
-        open_arm: Arm | None,
+        self, parts: list[Part], columns: Columns, arms: list[Arm], t: float, open_arm: Arm | None
     ) -> None:
-        parts, dropped = spelling.read(columns, arms), []
+        dropped = []
         if open_arm:
             blocks = [part for part in parts if part.arm is open_arm]
             (first,) = columns.take_whole("open_first", 1, len(blocks) - 1)

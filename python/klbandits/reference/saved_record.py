@@ -12,7 +12,7 @@ from klbandits._state import saving
 from klbandits._state.options import COMMON_DEFAULTS
 
 from . import checks, snapshot
-from .history import Columns, PartFormat, require, table
+from .history import Columns, read_parts, require, table, write_parts
 from .overdue import Reviews
 from .record import Record
 
@@ -31,13 +31,14 @@ class SavedRecord(Record):
         saving.save(self, path)
 
     def _snapshot(self) -> dict[str, Any]:
-        spelling, history = PartFormat(self._kept), self._reviews.columns(self._arms)
+        history = self._reviews.columns(self._arms)
         if self._open_arm:
             history |= table(open_arm=[self._arms.index(self._open_arm)])
         if self._discounted:
-            history |= spelling.write([self._discounted], self._arms)
+            history |= write_parts([self._discounted], self._arms, self._kept)
         if self._history is not None:
-            history |= self._history.columns(self._arms, spelling, self._open_arm)
+            history |= write_parts(self._history.parts(self._arms), self._arms, self._kept)
+            history |= self._history.columns(self._arms, self._open_arm)
         return {
             **snapshot.describe_arms(self._arms, self._kept),
             **({"history": history} if history else {}),
@@ -58,19 +59,20 @@ class SavedRecord(Record):
             restored._take_own_key()
         restored._position = checks.whole("position", state["position"], most=2**64 - 1)
         restored._adopt_schedule([float(number) for number in state["schedule"]])
-        spelling = PartFormat(self._kept, has_squares=len(state["squares"]) > 0)
-        restored._adopt_history(Columns(state.get("history", {})), spelling)
+        columns = Columns(state.get("history", {}))
+        restored._adopt_history(columns, has_squares=len(state["squares"]) > 0)
         vars(self).update(vars(restored))
 
-    def _adopt_history(self, columns: Columns, spelling: PartFormat) -> None:
+    def _adopt_history(self, columns: Columns, *, has_squares: bool) -> None:
         self._reviews.adopt(columns, self._arms)
         self._history, self._open_arm, self._discounted = self._new_history(), None, None
         if self._options["drift"] and "open_arm" in columns:
             self._open_arm = self._arms[columns.take_whole("open_arm", 1, len(self._arms) - 1)[0]]
         if self._history is not None:
-            self._history.adopt(columns, self._arms, self._t, spelling, self._open_arm)
+            parts = read_parts(columns, self._arms, self._kept, has_squares)
+            self._history.adopt(parts, columns, self._arms, self._t, self._open_arm)
         elif arm := self._open_arm:
-            parts = spelling.read(columns, self._arms)
+            parts = read_parts(columns, self._arms, self._kept, has_squares)
             fits = [(p.arm, p.count <= arm.count * (1 + 1e-6)) for p in parts] == [(arm, True)]
             require(fits, "open_arm", "be the arm of the one part, and have its rewards")
             self._discounted = parts[0]
@@ -85,7 +87,7 @@ class SavedRecord(Record):
             self._reviews = Reviews()
             for arm in self._arms:
                 self._kept.fill_squares(arm)
-            for part in self._history.parts() if self._history else []:
+            for part in self._history.parts(self._arms) if self._history else []:
                 self._kept.fill_squares(part)
         if self._process is not None:
             self._take_own_key()

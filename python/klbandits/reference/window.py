@@ -10,16 +10,7 @@ from fractions import Fraction
 
 from . import checks
 from .arm import LEAST_COUNT, Arm, Part, joined
-from .history import (
-    Blocking,
-    Columns,
-    PartFormat,
-    Table,
-    by_arm,
-    require,
-    require_same_totals,
-    table,
-)
+from .history import Blocking, Columns, Table, by_arm, require, require_same_totals, table
 
 
 @dataclass
@@ -30,8 +21,6 @@ class _Block:
 
 
 class RewardWindow:
-    """The `DriftMemory` of a `Window`."""
-
     def __init__(self, size: int) -> None:
         self._size = size
         self._blocks: list[_Block] = []  # oldest first
@@ -56,7 +45,7 @@ class RewardWindow:
             for part in block.parts
         ]
 
-    def parts(self) -> list[Part]:
+    def parts(self, arms: list[Arm]) -> list[Part]:
         return [part for block in self._blocks for part in block.parts]
 
     def close_block(self) -> None:
@@ -83,22 +72,16 @@ class RewardWindow:
         for block in self._blocks:
             block.parts = [part for part in block.parts if part.arm is not arm]
 
-    def columns(self, arms: list[Arm], spelling: PartFormat, open_arm: Arm | None) -> Table:
-        return spelling.write(self.parts(), arms) | table(
+    def columns(self, arms: list[Arm], open_arm: Arm | None) -> Table:
+        return table(
             block_parts=(len(block.parts) for block in self._blocks),
             block_rewards=(block.rewards for block in self._blocks),
             block_weights=(block.weight for block in self._blocks),
         )
 
     def adopt(
-        self,
-        columns: Columns,
-        arms: list[Arm],
-        t: float,
-        spelling: PartFormat,
-        open_arm: Arm | None,
+        self, parts: list[Part], columns: Columns, arms: list[Arm], t: float, open_arm: Arm | None
     ) -> None:
-        parts = spelling.read(columns, arms)
         sizes = columns.take_whole("block_parts", None, len(parts))
         require(sum(sizes) == len(parts), "block_parts", "add up to the number of parts")
         rewards = columns.take_whole("block_rewards", len(sizes), checks.LARGEST_COUNT)
