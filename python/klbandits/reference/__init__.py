@@ -18,8 +18,7 @@ from .identification import identify
 from .imed import DMED, IMED, EmpiricalDMED, EmpiricalIMED
 from .improved_ucb import ImprovedUCB
 from .kinf import kinf, kinf_lower, kinf_solution, kinf_upper
-from .loading import from_json, load
-from .policy import Policy
+from .policy import Policy, from_json, load
 from .randomised import KLMS, MED, NPTS, Thompson
 from .simulation import play, simulate
 from .tilted import TiltedFamily, i_projection

@@ -52,24 +52,16 @@ class Arm:
         self.pending, self.overdue = self.pending - awaited, self.overdue - overdue
         self.reviewed = max(self.reviewed - awaited, 0)
 
-    def add_weight(self, value: float, weight: Fraction) -> None:
-        if weight > 0:
-            self.law[value] = self.law.get(value, Fraction(0)) + weight
-
-    def add_count(self, count: float | Fraction) -> None:
-        """Count rewards that are already in the sums."""
-        exact = Fraction(self.count) + Fraction(count)
-        self.count = float(exact)
-        if self.count != exact:  # only with fractional counts; the rounding must not move the mean
-            self._scale_sums(Fraction(self.count) / exact)
-
     def absorb(self, other: Arm | Part) -> None:
-        """Add the rewards of `other`."""
         self.total += other.total
         self.squares += other.squares
         for value, weight in list(other.law.items()):
-            self.add_weight(value, weight)
-        self.add_count(other.count)
+            if weight > 0:
+                self.law[value] = self.law.get(value, Fraction(0)) + weight
+        exact = Fraction(self.count) + Fraction(other.count)
+        self.count = float(exact)
+        if self.count != exact:  # only with fractional counts; the rounding must not move the mean
+            self._scale_sums(Fraction(self.count) / exact)
 
     def clear(self) -> None:
         """Drop every reward. Pending pulls stay."""

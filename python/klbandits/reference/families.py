@@ -183,9 +183,7 @@ class _Trials(Family):
 class Bernoulli(_Trials):
     """Rewards of 0 or 1."""
 
-    @property
-    def _highest(self) -> float:
-        return 1.0
+    _highest = 1.0
 
 
 @dataclass(frozen=True)
@@ -279,13 +277,10 @@ class Gaussian(Family):
     """Normal laws of one variance."""
 
     variance: float
+    _lowest = -math.inf
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "variance", _parameter("variance", self.variance))
-
-    @property
-    def _lowest(self) -> float:
-        return -math.inf
 
     def _divergence(self, p: float, q: float) -> float:
         distance = (q - p) / math.sqrt(self.variance)

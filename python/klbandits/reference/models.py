@@ -49,16 +49,13 @@ def law_options(
     bounds: object, bins: object, common: Mapping[str, object]
 ) -> tuple[Bounds, dict[str, Any]]:
     """The same for a policy that keeps empirical laws. Only a grid needs the bad end finite."""
-    cells = (
-        None
-        if bins is None
-        else checks.whole("bins", checks.no_bool("bins", bins), 1, checks.MOST_BINS)
-    )
-    minimises, has_grid = common.get("direction") == "minimize", cells is not None
+    if bins is not None:
+        bins = checks.whole("bins", checks.no_bool("bins", bins), 1, checks.MOST_BINS)
+    minimises, has_grid = common.get("direction") == "minimize", bins is not None
     given = checks.bounds(
         bounds, finite_low=has_grid or minimises, finite_high=has_grid or not minimises
     )
-    return given, {"bounds": given, "bins": cells}
+    return given, {"bounds": given, "bins": bins}
 
 
 class BoundedPolicy(Policy):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import math
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,6 +13,8 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
+from klbandits._state import saving
+from klbandits._state.kinds import TWINS
 from klbandits._state.verdict import Difference, Verdict
 from klbandits._util.hints import Label
 
@@ -55,7 +58,7 @@ class Policy(SavedRecord):
 
     @property
     def _sign(self) -> float:
-        return -1.0 if self._options.get("direction") == "minimize" else 1.0
+        return -1.0 if self._options["direction"] == "minimize" else 1.0
 
     @property
     def _origin(self) -> float:
@@ -122,14 +125,12 @@ class Policy(SavedRecord):
 
     def _offer(self, among: Among = None) -> Offer:
         """The arms that `among` names, in arm order."""
-        named = set(
-            self._arms
-            if among is None
-            else map(self._find, checks.sequence("among", among, checks.MOST_ARMS))
-        )
-        if not named:
-            raise ValueError(f"among must name at least one arm, not {among!r}")
-        arms = [arm for arm in self._arms if arm in named]
+        arms = list(self._arms)
+        if among is not None:
+            named = set(map(self._find, checks.sequence("among", among, checks.MOST_ARMS)))
+            if not named:
+                raise ValueError(f"among must name at least one arm, not {among!r}")
+            arms = [arm for arm in arms if arm in named]
         return Offer(
             arms,
             pending=sum(arm.pending for arm in arms),
@@ -249,7 +250,7 @@ class Policy(SavedRecord):
         return np.array([lower for lower, _ in ends]), np.array([upper for _, upper in ends])
 
     def _comparisons(self) -> verdicts.Comparisons:
-        if self._options.get("drift") is not None:
+        if self._options["drift"] is not None:
             raise NotImplementedError("a policy with drift has no verdict and no difference")
         return verdicts.Comparisons(self._keeps, self._options.get("family"), self._reward_range)
 
@@ -292,3 +293,15 @@ class Policy(SavedRecord):
         for _ in range(n):
             trial.reserve(labels)
         return trial.pending - self.pending
+
+
+def from_json(text: str | bytes) -> Policy:
+    """The twin of the policy, the core's or a twin, that `to_json` described."""
+    policy: Policy = saving.parse(text, TWINS)
+    return policy
+
+
+def load(path: str | os.PathLike[str]) -> Policy:
+    """The twin of the policy that `save` wrote."""
+    policy: Policy = saving.read(path, TWINS)
+    return policy

@@ -91,14 +91,14 @@ class Record:
         return snapshot.Kept(self._keeps, self._reward_range, self._options.get("family"))
 
     def _new_history(self) -> RewardWindow | ChangeDetector | None:
-        drift = self._options.get("drift")
+        drift = self._options["drift"]
         if isinstance(drift, Restart):
             return ChangeDetector(drift.false_alarm, self._reward_range, self._options)
         return RewardWindow(drift.size) if isinstance(drift, Window) else None
 
     @property
     def _min_share(self) -> float:
-        return float(self._options.get("min_share", 0))
+        return float(self._options["min_share"])
 
     def _check_arms(self, arms: int) -> None:
         if not 0 <= self._min_share <= 1 / arms:
@@ -181,7 +181,7 @@ class Record:
         blocking = Blocking.WHOLE
         if count is not None and rewards.arm is self._open_arm:
             blocking = Blocking.EXTENDS
-        elif rewards.pulls > 1 and self._options.get("drift") is not None:
+        elif rewards.pulls > 1 and self._options["drift"] is not None:
             blocking = Blocking.OPENS
         self._record_block([rewards], blocking)
 
@@ -219,7 +219,7 @@ class Record:
             raise NotImplementedError(
                 "a policy with a Window or a Restart takes no weight other than 1"
             )
-        drift = self._options.get("drift")
+        drift = self._options["drift"]
         if total > 0 and blocking is not Blocking.EXTENDS:
             self._close_block()
         if total > 0 and isinstance(drift, Discount):

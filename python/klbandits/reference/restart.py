@@ -27,7 +27,7 @@ class _Scale:
 
     def __init__(self, reward_range: tuple[float, float], options: Mapping[str, Any]) -> None:
         self._family: Family = options.get("family", Bernoulli())
-        sign = -1.0 if options.get("direction") == "minimize" else 1.0
+        sign = -1.0 if options["direction"] == "minimize" else 1.0
         low, high = reward_range
         if not isinstance(self._family, Bernoulli):
             self._origin, self._unit, self._turn = 0.0, sign, sign

@@ -80,7 +80,7 @@ class Run:
         return [sum(column) for column in zip(*self.pulls_by_phase, strict=True)]
 
     def regret(self) -> float:
-        best_of = min if self.policy._options.get("direction") == "minimize" else max
+        best_of = min if self.policy._sign < 0 else max
         regret = 0.0
         for phase, pulls in zip(self.bandit.segments, self.pulls_by_phase, strict=True):
             means = [law_mean(law) for law in phase._laws]
@@ -106,7 +106,7 @@ class Run:
         """Record the rewards that are due: arm by arm, unless they are delayed or forgotten."""
         due = [(arm, reward) for last, arm, reward in self.in_flight if last < self.rounds]
         self.in_flight = [each for each in self.in_flight if each[0] >= self.rounds]
-        if not any(self.experiment.delays) and self.policy._options.get("drift") is None:
+        if not any(self.experiment.delays) and self.policy._options["drift"] is None:
             due.sort(key=lambda each: each[0])
         for arm, reward in due:
             self.policy.update(self.policy.arms[arm], reward)

@@ -158,8 +158,8 @@ def i_projection(values: Numbers, mean: float, *, weights: Numbers | None = None
         return IProjection(0.0, 0.0, values, [1.0])
     family = TiltedFamily(values, weights)
     tilt = family.natural_parameter(mean)
-    shares = [math.exp(log) for _, log in family._log_law(tilt)]
     before = [log for _, log in family._log_law(0)]
     after = [log for _, log in family._log_law(tilt)]
+    shares = [math.exp(log) for log in after]
     terms = (p * (new - old) for p, new, old in zip(shares, after, before, strict=True) if p)
     return IProjection(max(math.fsum(terms), 0.0), tilt, values, shares)
