@@ -71,7 +71,6 @@ class ImprovedUCB(BoundedPolicy):
         self._active = frozenset(arm.label for arm in active)
 
     def add_arm(self, label: Label) -> None:
-        """Append an active arm with no reward."""
         super().add_arm(label)
         self._active |= {self._arms[-1].label}
 
@@ -88,17 +87,13 @@ class ImprovedUCB(BoundedPolicy):
         raise NotImplementedError(f"ImprovedUCB drops arms for good, so it has no {method}")
 
     def indices(self) -> NoReturn:
-        """Not defined for this policy."""
         self._refuse("indices")
 
     def top(self, k: int, among: Among = None) -> NoReturn:
-        """Not defined for this policy."""
         self._refuse("top")
 
     def forget(self, factor: float) -> NoReturn:
-        """Not defined for this policy."""
         self._refuse("forget")
 
     def merge(self, other: Record) -> NoReturn:
-        """Not defined for this policy."""
         self._refuse("merge")

@@ -23,7 +23,6 @@ def log_ratio(a: float, b: float) -> float:
 
 
 def log_sum_exp(exponents: Iterable[float]) -> float:
-    """Return the logarithm of the sum of the exponentials."""
     *rest, peak = sorted(exponents)
     if math.isinf(peak):
         return peak

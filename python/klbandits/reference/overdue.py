@@ -13,8 +13,6 @@ def _interval(arms: list[Arm]) -> int:
 
 
 class Reviews:
-    """Counts down to the next review, and runs it."""
-
     def __init__(self) -> None:
         self._until = 0.0  # 0: no interval has begun
 

@@ -41,7 +41,7 @@ class Offer:
 
 
 class Policy(SavedRecord):
-    """The base of every reference policy.
+    """The base of every reference policy. `klbandits.Policy` documents the public members.
 
     The rule: arms with no reward come first. Then the largest index wins; ties go to the larger
     mean, then to the earlier arm. An arm with too many pulls in flight is passed over.
@@ -203,35 +203,29 @@ class Policy(SavedRecord):
     # What a user calls
 
     def select(self, among: Among = None) -> Label:
-        """The arm to pull. Changes no statistics."""
         return self._decide(self._offer(among)).label
 
     def reserve(self, among: Among = None) -> Label:
-        """`select`, and count the pull as pending until `update` or `cancel` settles it."""
         arm = self._decide(self._offer(among))
         arm.pending += 1
         return arm.label
 
     def select_with_probability(self, among: Among = None) -> tuple[Label, float]:
-        """The arm to pull, and the probability that it had."""
         offer = self._offer(among)
         shares = self._shares(offer)
         arm = self._decide(offer)
         return arm.label, shares[arm]
 
     def reserve_with_probability(self, among: Among = None) -> tuple[Label, float]:
-        """`select_with_probability`, and count the pull as pending."""
         label, probability = self.select_with_probability(among)
         self._find(label).pending += 1
         return label, probability
 
     def probabilities(self, among: Among = None) -> NDArray[np.float64]:
-        """The probability that `select` returns each arm, in arm order."""
         shares = self._shares(self._offer(among))
         return np.array([shares.get(arm, 0.0) for arm in self._arms])
 
     def indices(self) -> NDArray[np.float64]:
-        """The index of each arm, infinitely good where there is no reward."""
         offer, untried = self._offer(), self._sign * math.inf
         return np.array(
             [
@@ -243,7 +237,6 @@ class Policy(SavedRecord):
     def intervals(
         self, confidence: float = 0.95
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The (lower, upper) ends that hold each arm's mean at all times, with this probability."""
         risk = 1 - checks.confidence(confidence)
         model = self._keeps, self._options.get("family"), self._reward_range, risk
         ends = [intervals.of_arm(arm, self._mean(arm), *model) for arm in self._arms]
@@ -255,7 +248,6 @@ class Policy(SavedRecord):
         return verdicts.Comparisons(self._keeps, self._options.get("family"), self._reward_range)
 
     def verdict(self, confidence: float = 0.95, *, tolerance: float = 0.0) -> Verdict:
-        """Which arm is best, and whether it is proved to beat every other, within `tolerance`."""
         confidence, tolerance = checks.confidence(confidence), checks.tolerance(tolerance)
         ranked = sorted(
             self._arms,
@@ -264,7 +256,6 @@ class Policy(SavedRecord):
         return verdicts.verdict(ranked, self._comparisons(), self._sign, confidence, tolerance)
 
     def difference(self, arm: Label, other: Label, confidence: float = 0.95) -> Difference:
-        """The mean of `arm` minus that of `other`, with an interval that holds at all times."""
         threshold = math.log(2 / (1 - checks.confidence(confidence)))
         first, second, comparisons = self._find(arm), self._find(other), self._comparisons()
         if first is second:
@@ -276,7 +267,6 @@ class Policy(SavedRecord):
         )
 
     def top(self, k: int, among: Among = None) -> list[Label]:
-        """`k` selects, each among the arms not yet taken; fewer if there are fewer arms."""
         k = checks.whole("k", k)
         left, slate = [arm.label for arm in self._offer(among).arms], []
         self._close_block()
@@ -286,7 +276,6 @@ class Policy(SavedRecord):
         return slate
 
     def allocate(self, n: int, among: Among = None) -> NDArray[np.int64]:
-        """The pulls per arm that `n` calls of `reserve` would give. Changes nothing."""
         n = checks.whole("n", n)
         labels = [arm.label for arm in self._offer(among).arms]
         trial = copy.copy(self)

@@ -58,7 +58,6 @@ class _Randomised(Policy):
         return dict(zip(others, self._win_chances(others, offer), strict=True))
 
     def indices(self) -> NoReturn:
-        """A randomised policy has no indices."""
         raise NotImplementedError(f"{type(self).__name__} draws at random and has no indices")
 
 
@@ -208,13 +207,11 @@ class Thompson(_Randomised, _OfFamily):
             self._add_successes(label, self._successes.pop(label) * factor)
 
     def merge(self, other: Record) -> None:
-        """Add the rewards of a policy with the same settings, matching arms by label."""
         super().merge(other)
         for label, successes in zip(other.arms, other._schedule(), strict=False):
             self._add_successes(label, successes)
 
     def remove_arm(self, label: Label) -> None:
-        """Remove an arm and its pending pulls; t and the other arms stay as they are."""
         super().remove_arm(label)
         self._successes.pop(label, None)
 

@@ -117,32 +117,26 @@ class Record:
 
     @property
     def arms(self) -> tuple[Label, ...]:
-        """The labels, in arm order."""
         return tuple(arm.label for arm in self._arms)
 
     @property
     def t(self) -> float:
-        """The number of rewards recorded so far."""
         return self._t
 
     @property
     def counts(self) -> NDArray[np.float64]:
-        """The number of rewards of each arm."""
         return np.array([arm.count for arm in self._arms])
 
     @property
     def means(self) -> NDArray[np.float64]:
-        """The mean reward of each arm, NaN where there is none."""
         return np.array([self._mean(arm) for arm in self._arms])
 
     @property
     def pending(self) -> NDArray[np.int64]:
-        """The reserved pulls of each arm that are not settled yet."""
         return np.array([arm.pending + arm.overdue for arm in self._arms], dtype=np.int64)
 
     @property
     def changes(self) -> list[tuple[Label, float]]:
-        """The latest 100 alarms of a `Restart`, oldest first, as (arm, `t` at the alarm)."""
         if not isinstance(self._history, ChangeDetector):
             return []
         return [(arm.label, t) for arm, t in self._history.latest_changes()]
@@ -172,12 +166,8 @@ class Record:
     def update(
         self, arm: Label, reward: float, count: int | None = None, *, weight: float = 1.0
     ) -> None:
-        """Record one reward of `arm`, or `count` equal ones, and settle as many pending pulls.
-
-        Each counts `weight` times. For `drift`, calls with a count on one arm form one block until
-        the next decision.
-        """
         rewards = self._checked(weight, arm, reward, 1 if count is None else count)
+        # For `drift`, calls with a count on one arm form one block until the next decision.
         blocking = Blocking.WHOLE
         if count is not None and rewards.arm is self._open_arm:
             blocking = Blocking.EXTENDS
@@ -193,7 +183,6 @@ class Record:
         *,
         weight: float | Iterable[float] = 1.0,
     ) -> None:
-        """Record each reward for its arm, `counts` times: all of them or, on an error, none."""
         given = {"arms": arms, "rewards": rewards} | ({} if counts is None else {"counts": counts})
         if isinstance(checks.unwrapped("weight", weight), Iterable):
             *columns, weights = checks.paired(**given, weight=weight)
@@ -289,7 +278,6 @@ class Record:
         return [(below, 1 - share), (above, share)]
 
     def forget(self, factor: float) -> None:
-        """Multiply every count, and t, by `factor`, which is in (0, 1]."""
         factor = checks.real("factor", factor)
         if not 0 < factor <= 1:
             raise ValueError(f"factor must be in (0, 1], not {factor!r}")
@@ -305,7 +293,6 @@ class Record:
         self._review()
 
     def merge(self, other: Record) -> None:
-        """Add the rewards of a policy with the same settings, matching arms by label."""
         if not isinstance(other, Record):
             raise TypeError(f"other must be a reference policy, not {other!r}")
         if _kind(other) is not _kind(self) or other._options != self._options:
@@ -326,7 +313,6 @@ class Record:
     # Pending pulls
 
     def cancel(self, arm: Label, count: int = 1) -> None:
-        """Drop `count` pending pulls of `arm`, oldest first."""
         found, count = self._find(arm), checks.whole("count", count)
         if count > (pending := found.pending + found.overdue):
             raise ValueError(
@@ -337,7 +323,6 @@ class Record:
         self._reviews.count(0, self._arms)
 
     def cancel_all(self) -> None:
-        """Drop every pending pull."""
         for arm in self._arms:
             arm.settle(arm.pending, arm.overdue)
         self._reviews.count(0, self._arms)
@@ -345,7 +330,6 @@ class Record:
     # Changing arms
 
     def add_arm(self, label: Label) -> None:
-        """Append an arm with no reward."""
         label = checks.label(label)
         if label in self._positions:
             raise ValueError(f"label must be new, but {label!r} is already an arm")
@@ -354,7 +338,6 @@ class Record:
         self._append_arm(label)
 
     def remove_arm(self, label: Label) -> None:
-        """Remove an arm and its pending pulls; t and the other arms stay as they are."""
         arm = self._find(label)
         if len(self._arms) == 1:
             raise ValueError(f"a policy needs an arm, so {label!r}, the last, cannot be removed")

@@ -49,7 +49,6 @@ def stream_delay(delays: tuple[float, ...], seed: int, run: int, round_: int) ->
 
 
 def law_mean(law: tuple[Any, ...]) -> float:
-    """Return the mean of a law."""
     match law:
         case ("beta", a, b):
             return float(a / (a + b))

@@ -7,8 +7,7 @@ from typing import NamedTuple, Protocol
 class Source(Protocol):
     """Anything that gives random 64-bit words."""
 
-    def next(self) -> int:
-        """Return the next word."""
+    def next(self) -> int: ...
 
 
 def uniform(source: Source) -> float:

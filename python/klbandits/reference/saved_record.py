@@ -23,11 +23,9 @@ class SavedRecord(Record):
     """Its snapshots have the fields of the core's, so that either can restore them."""
 
     def to_json(self) -> str:
-        """The whole state, in the format of the core, so that either can load it."""
         return saving.to_json(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `to_json()` to a file, atomically."""
         saving.save(self, path)
 
     def _snapshot(self) -> dict[str, Any]:

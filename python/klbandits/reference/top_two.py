@@ -137,5 +137,4 @@ class RoundRobin(_OfFamily):
         """Every arm gets its turn anyway."""
 
     def indices(self) -> NoReturn:
-        """The rewards play no part in its choice, so it has none."""
         raise NotImplementedError("RoundRobin has no indices: it goes by counts and pending")
