@@ -25,7 +25,7 @@ def shared_settings(policy: Policy) -> str:
                 f"policy must not override {name}, as this {type(policy).__name__} does, since the "
                 f"group gets what {kind.__name__}.{name} records; do that work before the call"
             )
-    if (drift := policy._options.get("drift")) is not None:
+    if (drift := policy._options["drift"]) is not None:
         raise ValueError(
             f"a policy with drift={drift!r} cannot be merged, so workers cannot share it; "
             "leave out drift= and give a Decider half_life=, in seconds"

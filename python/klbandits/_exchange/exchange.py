@@ -67,17 +67,13 @@ class Exchange:
                 is_busy = commits_in(in_group.tag) - commits >= _ENOUGH_COMMITS
                 in_group = self._commit(self._group, in_group, on_demand, leave_to_others=is_busy)
             connected = bool(in_group or not self._group)
-        self._serve(connected, [name for r in (on_disk, in_group) if r for name in r.batches])
+        self.serve(connected, [name for r in (on_disk, in_group) if r for name in r.batches])
         if self._backup and on_disk:
             with _collecting(errors):
                 self._write(self._backup, on_disk)
         errors += map(ValueError, self._content.faults)
         if errors:
             raise errors[0]
-
-    def serve_offline(self) -> None:
-        """Serve from what is in memory, with no input or output."""
-        self._serve(connected=False, listed=[])
 
     def _read(self, store: Store) -> ReadResult:
         total = self._total
@@ -151,9 +147,7 @@ class Exchange:
         except BaseException:
             total.discard_draft()
             raise
-        return (
-            total.finish_draft(self.worker, self._stamp) if connected and total.has_draft else None
-        )
+        return total.finish_draft(self.worker, self._stamp) if connected else None
 
     def _join_rivals(self, head: Head) -> None:
         """Add in full a rival total that started from scratch on an empty server."""
@@ -189,7 +183,8 @@ class Exchange:
         self._has_unsaved_batch = False
         return stored._replace(batches=list(listed))
 
-    def _serve(self, connected: bool, listed: Sequence[str]) -> None:
+    def serve(self, connected: bool, listed: Sequence[str] = ()) -> None:
+        """Serve from what is in memory, with no input or output."""
         with no_fork:
             if connected:
                 seconds = KEPT_SECONDS if self._group else 0

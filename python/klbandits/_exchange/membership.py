@@ -58,7 +58,7 @@ class Membership:
             if self.needs_rejoin and not self._closed.is_set():
                 self._content.after_fork()
                 self._exchange.become_new_worker()
-                self._exchange.serve_offline()
+                self._exchange.serve(connected=False)
                 self._start_thread()
             self.needs_rejoin = False
 
@@ -144,28 +144,22 @@ class Membership:
         self._closed = threading.Event()
         self._thread = None
 
-    def _after_fork(self) -> None:
-        self._reset_threads()
-        self.needs_rejoin = True
-        if self._server:
-            self._server.connection.after_fork()
-
-    def _at_exit(self) -> None:
-        try:
-            self.close()
-        except Exception as error:
-            self._logger.error("group %s: the last exchange failed: %s", self._name, error)
-
 
 def _after_fork() -> None:
     for member in _members:
-        member._after_fork()
+        member._reset_threads()
+        member.needs_rejoin = True
+        if member._server:
+            member._server.connection.after_fork()
 
 
 @atexit.register
 def _close_all() -> None:
     for member in list(_members):
-        member._at_exit()
+        try:
+            member.close()
+        except Exception as error:
+            member._logger.error("group %s: the last exchange failed: %s", member._name, error)
 
 
 if hasattr(os, "register_at_fork"):

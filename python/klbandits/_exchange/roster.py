@@ -34,10 +34,8 @@ class Roster:
         return [("mention", label) for label in labels if label not in self.arms]
 
     def as_changes(self) -> list[ArmChange]:
-        retired: list[ArmChange] = [
-            ("retire", arm) for arm, serves in self.arms.items() if not serves
-        ]
-        return [*Roster(self._template).mentions(self.arms), *retired]
+        changes: list[ArmChange] = [("mention", arm) for arm in self.arms]
+        return changes + [("retire", arm) for arm, serves in self.arms.items() if not serves]
 
     def change(self, change: ArmChange) -> None:
         """Raise KeyError or ValueError, and change nothing, if it cannot be done."""
@@ -47,7 +45,7 @@ class Roster:
                 raise KeyError(f"label must be one of the arms, not {label!r}")
             if self.in_service() == [label]:
                 raise ValueError(f"{label!r} is the last arm in service, and cannot be retired")
-        elif label not in self.arms and self.arms and self._template._options.get("min_share"):
+        elif label not in self.arms and self.arms and self._template._options["min_share"]:
             self._trial = self._trial or blank(self._template, list(self.arms))
             self._trial.add_arm(label)
         self.arms[label] = self.arms.get(label, True) if verb == "mention" else verb == "add"

@@ -85,10 +85,6 @@ class Total:
         self._before_draft: dict[str, str | None] = {}
         self._changed: set[str] = set()
 
-    @property
-    def has_draft(self) -> bool:
-        return bool(self._before_draft)
-
     def put(self, name: str, text: str | None) -> None:
         """Change a part in the draft. A name has no spaces."""
         if text != self.parts.get(name):
@@ -122,8 +118,10 @@ class Total:
                 self._set(name, text)
         self.tag, self.head = update.tag, head
 
-    def finish_draft(self, worker: str, stamp: int) -> str:
-        """Make the draft a commit by `worker`, and return the tag that it will have."""
+    def finish_draft(self, worker: str, stamp: int) -> str | None:
+        """Make the draft, if any, a commit by `worker`, and return the tag that it will have."""
+        if not self._before_draft:
+            return None
         tag = f"{commits_in(self.tag) + 1:012d}-{secrets.token_hex(4)}"
         head = self.draft_head()
         head.stamp = head.commits[worker] = stamp

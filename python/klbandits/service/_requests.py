@@ -34,17 +34,6 @@ class DeciderOptions(NamedTuple):
     is_alone: bool
 
 
-class NewEvents(NamedTuple):
-    """What has happened since the last batch."""
-
-    counts: _core.RequestCounts
-    changes: list[ArmChange]
-    blocks: dict[str, bytes]
-    rewards: bytes
-    #: The segments that have recorded a reward ahead of the total.
-    ahead: list[Segment]
-
-
 class Requests:
     """For any thread. `lock` is never held during input or output.
 
@@ -136,12 +125,6 @@ class Requests:
         """The caller holds the lock."""
         counts = self.own.counts()
         return bool(counts.made or counts.reported or self.changes)
-
-    def take(self) -> NewEvents:
-        """The caller holds the lock."""
-        counts, changes, self.changes = self.own.counts(), self.changes, []
-        rows, rewards, ahead = self.own.take_batch()
-        return NewEvents(counts, changes, rows, rewards, [self.segments.names[n] for n in ahead])
 
     def block_texts(self, rows: dict[str, bytes]) -> dict[str, str]:
         """This needs no lock, since the lists only grow."""

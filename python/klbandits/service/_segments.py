@@ -22,9 +22,9 @@ MOST_CHARACTERS = 10**7
 class SegmentPolicy(FadingRewards):
     """The prior, the group's rewards, and this worker's unsent rewards."""
 
-    def __init__(self, policy: Policy, tick: int, segment: Segment, number: int) -> None:
+    def __init__(self, policy: Policy, tick: int, number: int) -> None:
         super().__init__(policy, tick)
-        self.segment, self.number = segment, number
+        self.number = number
 
 
 class Segments:
@@ -73,7 +73,7 @@ class Segments:
         part, policy = learning.part_name(segment), copy.copy(self._prior)
         policy._rekey(self._seed, int.from_bytes(hashlib.sha256(part.encode()).digest()[:8], "big"))
         set_arms(policy, self.roster.arms)
-        serving = SegmentPolicy(policy, tick, segment, len(self.numbered))
+        serving = SegmentPolicy(policy, tick, len(self.numbered))
         self.install(serving, self.shared(part, self.learnt.get(part)), [])
         return serving
 

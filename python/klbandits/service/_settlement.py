@@ -44,8 +44,6 @@ class GroupStatus:
 
 
 class BatchContent(NamedTuple):
-    """The content of a batch."""
-
     time: float
     is_leaving: bool
     changes: list[ArmChange]

@@ -85,14 +85,16 @@ class SharedDecisions(Content):
             has_events = requests.has_events()
             if not (must_send or has_events or requests.own.counts().ignored):
                 return None
-            taken = requests.take()
-            self.in_transit = taken.counts
-            changes = shared.mentions(requests.segments.roster.arms) + taken.changes
+            counts = self.in_transit = requests.own.counts()
+            changes = shared.mentions(requests.segments.roster.arms) + requests.changes
+            requests.changes = []
+            rows, rewards, ahead = requests.own.take_batch()
         self._has_sent = True
-        texts, rewards = requests.block_texts(taken.blocks), blocks.encode(taken.rewards)
-        events = BatchContent(now, not self.is_open, changes, taken.counts.ignored, rewards, texts)
-        # Refresh these even if the total does not change, as when another reward came first.
-        self._unserved.update(map(learning.part_name, taken.ahead))
+        texts, reported = requests.block_texts(rows), blocks.encode(rewards)
+        events = BatchContent(now, not self.is_open, changes, counts.ignored, reported, texts)
+        # Refresh the segments that have recorded a reward ahead of the total, and the blocks,
+        # even if the total does not change, as when another reward came first.
+        self._unserved.update(learning.part_name(requests.segments.names[n]) for n in ahead)
         self._unserved.update(f"progress:{name}" for name in texts)
         return NewBatch(events.text(), has_events)
 
