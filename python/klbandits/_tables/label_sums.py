@@ -25,18 +25,15 @@ class Remark(Enum):
     CAPPED = "the cap lowered the reward of {rows}"
 
 
-@dataclass(slots=True)
-class Remarks:
+class Remarks(dict[Remark, tuple[int, str]]):
     """For each remark, the number of its rows and the place of the first."""
 
-    found: dict[Remark, tuple[int, str]] = field(default_factory=dict)
-
     def add(self, remark: Remark, rows: int, place: str) -> None:
-        earlier, first = self.found.get(remark, (0, place))
-        self.found[remark] = earlier + rows, first
+        earlier, first = self.get(remark, (0, place))
+        self[remark] = earlier + rows, first
 
     def absorb(self, other: Remarks) -> None:
-        for remark, (rows, place) in other.found.items():
+        for remark, (rows, place) in other.items():
             self.add(remark, rows, place)
 
 

@@ -38,10 +38,6 @@ class ParsedNumber(NamedTuple):
     comma: float | None
     unit: str = ""  # A currency, or the percent sign.
 
-    @property
-    def is_ambiguous(self) -> bool:
-        return self.point is not None and self.comma is not None and self.point != self.comma
-
 
 BLANK, ZERO = ParsedNumber(None, None), ParsedNumber(0.0, 0.0)
 
@@ -120,20 +116,16 @@ class Notation:
 
     def __init__(self, point_is_usual: bool, given: str | None) -> None:
         self._point_is_usual, self._given = point_is_usual, given
-        self._shown: set[str] = {given} if given else set()
+        self.shown: set[str] = {given} if given else set()
         self._implied: set[str] = set()
         self._relied_on: tuple[str, str] | None = None  # A mark, and the cell read by it.
-
-    @property
-    def is_shown(self) -> bool:
-        return bool(self._shown)
 
     def plain(self, cell: str | float) -> float | None:
         """The value of a cell that needs no settling and teaches nothing, or else None."""
         if not isinstance(cell, str):
             return float(cell) if math.isfinite(cell) else None
         plain = _PLAIN.fullmatch(cell)
-        return float(cell) if plain and (not plain.lastindex or POINT in self._shown) else None
+        return float(cell) if plain and (not plain.lastindex or POINT in self.shown) else None
 
     def learn(self, parsed: ParsedNumber, cell: str | float, column: str) -> None:
         if (parsed.point is None) == (parsed.comma is None):
@@ -142,7 +134,7 @@ class Notation:
         if self._given and mark != self._given:
             given = option("decimal", "point" if self._given == POINT else "comma")
             raise CellError(column, f"{quote(cell)} is not a number with {given}")
-        self._shown.add(mark)
+        self.shown.add(mark)
         if self._relied_on and self._relied_on[0] != mark:
             raise CellError(
                 column,
@@ -169,7 +161,7 @@ class Notation:
         point, comma, _ = parsed
         if point is None or comma is None or point == comma:
             return point or comma or 0.0
-        marks = self._shown or self._implied
+        marks = self.shown or self._implied
         if len(marks) != 1:
             small, large = sorted((point, comma), key=abs)
             raise CellError(

@@ -119,9 +119,8 @@ class TableOptions:
             )
         if not self.wide and self.arm is None:
             raise ValueError(f"name the column of the arms' labels with {arm}, or give {wide}")
-        if (
-            shape := [name for name in SHAPE_OPTIONS if _is_set(getattr(self, name))]
-        ) not in SHAPES:
+        shape = [name for name in SHAPE_OPTIONS if _is_set(getattr(self, name))]
+        if shape not in SHAPES:
             got, *ways = (" and ".join(map(option, names)) for names in (shape, *SHAPES))
             raise ValueError(
                 f"name the rewards in one of these ways: {'; '.join(ways)} (got {got or 'none'})"

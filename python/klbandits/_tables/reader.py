@@ -104,8 +104,7 @@ def read_table(source: Any, options: TableOptions) -> Table:
 def _arms(sums: TableSums, options: TableOptions, notes: list[str]) -> list[LabelSums]:
     """The records that are arms, one for each label. Adds the notes on their rows."""
     records, remarks = list(sums.records.values()), sums.remarks
-    found, doubtful = find_totals(records, sums.shape.holds_counts)
-    totals = set(found)
+    totals, doubtful = find_totals(records, holds_counts=any(sums.shape.is_count))
     arms: dict[str, LabelSums] = {}
     for record in records:
         is_left_out = not record.label and (options.blank == "skip" or not record.has_data)
@@ -139,8 +138,8 @@ def _arms(sums: TableSums, options: TableOptions, notes: list[str]) -> list[Labe
 def _as_notes(remarks: Remarks, noun: str) -> list[str]:
     notes = []
     for remark in Remark:
-        if remark in remarks.found:
-            rows, place = remarks.found[remark]
+        if remark in remarks:
+            rows, place = remarks[remark]
             text = remark.value.format(rows=counted(rows, noun), zero=option("blank", "zero"))
             notes.append(f"{text} ({'first: ' * (rows > 1)}{place})")
     return notes
@@ -153,7 +152,7 @@ def _checked_law(arm: LabelSums, options: TableOptions) -> dict[float, float]:
     rounding = 0 if options.total is None else 1e-12 * arm.count
     if min(arm.law.values(), default=0) >= -rounding:
         return {value: weight for value, weight in arm.law.items() if weight > rounding}
-    _, place = arm.remarks.found.get(Remark.OVERFULL, (0, arm.place))
+    _, place = arm.remarks.get(Remark.OVERFULL, (0, arm.place))
     paid = sum(value * weight for value, weight in arm.law.items())
     trials = f"the {arm.count:.0f} trials in {quote(options.trials)}"
     if options.total is None:
@@ -171,11 +170,8 @@ def _bounds(options: TableOptions, laws: Sequence[dict[float, float]]) -> tuple[
         fit = all(0 <= value <= 1 for values in (declared.values(), *laws) for value in values)
         return (0.0, 1.0) if fit else (-math.inf, math.inf)
     for column, value in declared.items():
-        if (
-            not limits[0]
-            <= min(value, math.inf if options.cap is None else options.cap)
-            <= limits[1]
-        ):
+        capped = value if options.cap is None else min(value, options.cap)
+        if not limits[0] <= capped <= limits[1]:
             raise ValueError(
                 f"the column {quote(column)} counts the reward {float(value):.15g}, outside the "
                 f"bounds {limits[0]:.15g} to {limits[1]:.15g}"

@@ -23,10 +23,6 @@ class Shape(NamedTuple):
     is_count: tuple[bool, ...]  # For each column.
     rewards: Callable[[Sequence[float]], Rewards]
 
-    @property
-    def holds_counts(self) -> bool:
-        return any(self.is_count)
-
 
 def _count(number: float, column: str) -> float:
     if not (0 <= number <= MAX_COUNT and number.is_integer()):

@@ -19,8 +19,7 @@ from .options import MARKS, TableOptions
 from .shapes import MAX_COUNT, Rewards
 from .sheets import Sheet, SheetRows
 from .timeline import Timeline
-from .total_words import Mark
-from .totals import is_nameless, is_suspect
+from .total_words import Mark, is_nameless, may_be_total
 
 MAX_ARMS = 250_000
 MAX_VALUES = 2_000_000  # Distinct (arm, reward) pairs.
@@ -39,7 +38,11 @@ def _blocks(batches: Iterable[SheetRows], width: int) -> Iterator[Block]:
         keys = batch.rows
         if any(batch.marks):
             keys = [(*row, mark) for row, mark in zip(keys, batch.marks, strict=True)]
-        repeats.update(keys if batch.repeats is None else _added(keys, batch.repeats))
+        if batch.repeats is None:
+            repeats.update(keys)
+        else:
+            for key, count in zip(keys, batch.repeats, strict=True):
+                repeats[key] += count
         if len(repeats) > len(firsts):
             for key, position in zip(keys, batch.positions, strict=True):
                 firsts.setdefault(key, position)
@@ -58,13 +61,6 @@ def _block(repeats: Counter[Cells], firsts: dict[Cells, int], width: int) -> Blo
     ]
 
 
-def _added(keys: Sequence[Cells], repeats: Sequence[int]) -> Counter[Cells]:
-    added: Counter[Cells] = Counter()
-    for key, count in zip(keys, repeats, strict=True):
-        added[key] += count
-    return added
-
-
 class TableSums:
     """The records of one table, which may come in several sheets."""
 
@@ -81,7 +77,7 @@ class TableSums:
         self._cap = math.inf if options.cap is None else float(options.cap)
         self._header = [fold(name) for name in options.wanted()]
         self._distinct_values = 0
-        self._is_plain_log = not self.shape.holds_counts and self.times is None
+        self._is_plain_log = not any(self.shape.is_count) and self.times is None
 
     def add(self, sheet: Sheet, batches: Iterable[SheetRows]) -> None:
         self._sheet = sheet
@@ -169,7 +165,7 @@ class TableSums:
             if len(self.records) == MAX_ARMS:
                 raise ValueError(f"{place}, a table holds at most {MAX_ARMS:,} arms")
             record = self.records[key] = LabelSums(
-                label, place, key[1], key[1] or is_suspect(label)
+                label, place, key[1], key[1] or may_be_total(label)
             )
             if self.times is not None:
                 half_life = self.times.half_life
@@ -205,12 +201,12 @@ class TableSums:
             if number.point == number.comma:
                 continue
             notation.learn(number, cells[1 + at], names[at])
-            if not notation.is_shown and number.is_ambiguous:
+            if not notation.shown and None not in (number.point, number.comma):
                 is_ambiguous = True
                 # 2.000 trials are two or two thousand, whatever the custom.
                 if not self.shape.is_count[at]:
                     is_customary |= notation.follow_custom(number, cells[1 + at])
-        if is_ambiguous and not is_customary and not notation.is_shown:
+        if is_ambiguous and not is_customary and not notation.shown:
             both = [each.point for each in parsed], [each.comma for each in parsed]
             notation.infer([self._is_valid(numbers) for numbers in both])
 

@@ -26,6 +26,7 @@ _HEADING = re.compile(
 _WITH_COLON = re.compile(rf"{_WORD}\s*[:\uff1a]", re.I)
 _ONLY_GENERIC = re.compile(rf"{_GENERIC}(?: {_GENERIC})*", re.I)
 _AVERAGE = re.compile(rf"(?:overall |grand )?(?:average|avg\.?|mean)(?: {_GENERIC})*:?", re.I)
+_DASHES = "-\u2013\u2014"
 _ALL = re.compile(r"(?<![^\W_])(?:all|overall)(?![^\W_])", re.I)
 
 
@@ -72,8 +73,13 @@ def says_total(text: str) -> bool:
     return _ANYWHERE.search(text) is not None
 
 
+def is_nameless(label: str) -> bool:
+    return not label.strip(_DASHES)
+
+
 def may_be_total(label: str) -> bool:
-    return says_total(label) or _ALL.search(label) is not None or names_an_average(label)
+    says_all = _ALL.search(label) is not None
+    return is_nameless(label) or says_total(label) or says_all or names_an_average(label)
 
 
 def names_an_average(label: str) -> bool:

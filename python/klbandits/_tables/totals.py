@@ -8,41 +8,28 @@ from collections.abc import Collection, Iterable, Sequence
 from .label_sums import LabelSums
 from .total_words import (
     is_generic,
-    may_be_total,
+    is_nameless,
     names_an_average,
     names_only_a_total,
     says_total,
     subject_of,
 )
 
-DASHES = "-\u2013\u2014"
-
-
-def is_nameless(label: str) -> bool:
-    return not label.strip(DASHES)
-
-
-def is_suspect(label: str) -> bool:
-    return is_nameless(label) or may_be_total(label)
-
 
 def find_totals(
     records: Sequence[LabelSums], holds_counts: bool
-) -> tuple[list[LabelSums], list[LabelSums]]:
+) -> tuple[set[LabelSums], list[LabelSums]]:
     """The records that sum up others, and those that pass for arms but are large enough to."""
     suspects = [record for record in records if record.is_suspect]
     if not suspects:
-        return [], []
+        return set(), []
     finder = _TotalFinder(records, holds_counts)
     totals = {record for record in suspects if finder.is_named_as_total(record)}
     if len(totals) == len(records):
-        return [], []
+        return set(), []
     totals.update(finder.adding_up([record for record in suspects if record not in totals]))
     worded = [record for record in suspects if record.is_headed or says_total(record.label)]
-    return (
-        [record for record in suspects if record in totals],
-        [record for record in worded if record not in totals and finder.covers_all(record)],
-    )
+    return totals, [each for each in worded if each not in totals and finder.covers_all(each)]
 
 
 def _sums(records: Iterable[LabelSums]) -> tuple[float, float]:
