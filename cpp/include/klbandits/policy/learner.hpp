@@ -77,7 +77,7 @@ class Learner {
 
   /// As above, with a weight: the reward counts count x `weight` times, and settles `count` pending
   /// pulls. A Window or a Restart throws Unsupported for a weight other than 1.
-  KLBANDITS_OUTLINE void update(std::size_t arm, double reward, std::optional<double> count,
+  KLBANDITS_OUTLINE void update(std::size_t arm, double reward, const std::optional<double>& count,
                                 double weight) {
     const EqualRewards rewards{arm, reward, count.value_or(1), weight};
     const Blocking blocking = count ? blocking_of(arm, *count) : Blocking::whole;
