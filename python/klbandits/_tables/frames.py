@@ -50,8 +50,10 @@ class FrameSheet(Sheet):
 
 
 def _cells(column: Any) -> list[str | float]:
-    pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
-    return ["" if is_missing else plain_cell(value) for value, is_missing in pairs]
+    cells: list[str | float] = column.tolist()
+    for position in np.flatnonzero(column.isna()).tolist():
+        cells[position] = ""
+    return cells if set(map(type, cells)) <= {str, int, float} else list(map(plain_cell, cells))
 
 
 def reward_rows(rewards: Any, arms: Sequence[Any] | None) -> Any:

@@ -76,9 +76,9 @@ class ParquetSheet(Sheet):
             column = column.cast(self._arrow.timestamp("us", column.type.tz), safe=False)
         return list(map(plain_cell, column.to_pylist()))
 
-    def _is_text(self, kind: Any) -> bool:
+    def _is_text(self, declared: Any) -> bool:
         types = self._arrow.types
-        kind = kind.value_type if types.is_dictionary(kind) else kind
+        kind = declared.value_type if types.is_dictionary(declared) else declared
         return bool(types.is_string(kind) or types.is_large_string(kind))
 
     def _marks(self, rows: Any) -> NDArray[np.int8]:
