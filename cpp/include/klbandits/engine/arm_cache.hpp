@@ -60,7 +60,7 @@ class ArmCache {
     ties_.clear(arms);
     untried_.clear(arms);
     suspended_.clear(arms);
-    arms_by_hash_.assign(std::bit_ceil(arms), 0);
+    hints_.assign(std::bit_ceil(arms), {});
     tracks_growth_ = tracks_growth;
     if (tracks_growth_) last_growths_.build(arms, [](std::size_t /*arm*/) { return absent; });
     tree_.build(arms, [&](std::size_t arm) {
@@ -68,13 +68,14 @@ class ArmCache {
         enqueue(arm, Place::untried, policy);
         return absent;
       }
-      std::uint32_t& other = hash_slot(arm, statistics);
+      Hint& hint = hint_for(arm, statistics);
+      const std::size_t other = hint.arm;
       if (other < arm && statistics.same_statistics(other, arm) &&
           policy.order().precedes(other, arm)) {
         ties_.join(other, arm);
         return absent;
       }
-      other = static_cast<std::uint32_t>(arm);
+      hint.set(arm);
       const TimedCeiling ceiling = ceiling_of(arm);
       if (tracks_growth_) last_growths_.set(arm, {-infinity, ceiling.last_growth});
       return ceiling.entry;
@@ -127,14 +128,14 @@ class ArmCache {
   /// Sets the arm's ceiling. Arms found to have the same statistics share one, or many equal arms
   /// would all need a new look in the same round.
   void set_bound(std::size_t arm, const TimedCeiling& ceiling, const Policy& policy) {
-    std::uint32_t& slot = hash_slot(arm, policy.statistics());
-    std::size_t other = slot;
+    Hint& hint = hint_for(arm, policy.statistics());
+    std::size_t other = hint.arm;
     if (other != arm && tree_.holds(other) && policy.statistics().same_statistics(arm, other)) {
       if (policy.order().precedes(other, arm)) std::swap(arm, other);
       remove_bound(other);
       ties_.join(arm, other);
     }
-    slot = static_cast<std::uint32_t>(arm);
+    hint.set(arm);
     set_entry(arm, ceiling.entry);
     if (tracks_growth_) last_growths_.set(arm, {-infinity, ceiling.last_growth});
   }
@@ -175,10 +176,23 @@ class ArmCache {
   static constexpr CeilingTree::Entry absent{-infinity, infinity};
   static constexpr CeilingTree::Entry unknown{infinity, infinity};
 
-  std::uint32_t& hash_slot(std::size_t arm, const ArmStatistics& statistics) {
+  /// The last arm given a bound among those with one hash. Only a hint: it is checked.
+  struct Hint {
+    std::uint32_t arm : 24, tag : 8;
+    void set(std::size_t position) { arm = position & 0xFFFFFF; }
+  };
+  static_assert(most_arms <= 0xFFFFFF);
+
+  /// Another tag means another tally. The hint is then `arm` itself, which saves a cache miss.
+  Hint& hint_for(std::size_t arm, const ArmStatistics& statistics) {
     const std::uint64_t hash =
-        std::bit_cast<std::uint64_t>(statistics.fingerprint(arm)) * 0x9E3779B97F4A7C15 >> 40;
-    return arms_by_hash_[static_cast<std::size_t>(hash) & (arms_by_hash_.size() - 1)];
+        std::bit_cast<std::uint64_t>(statistics.fingerprint(arm)) * 0x9E3779B97F4A7C15;
+    Hint& hint = hints_[static_cast<std::size_t>(hash >> 40) & (hints_.size() - 1)];
+    if (const auto tag = static_cast<std::uint8_t>(hash >> 32); hint.tag != tag) {
+      hint.tag = tag;
+      hint.set(arm);
+    }
+    return hint;
   }
 
   void set_entry(std::size_t arm, CeilingTree::Entry entry) {
@@ -220,8 +234,7 @@ class ArmCache {
   ArmQueue untried_;
   ArmQueue suspended_;
   std::vector<Place> places_;
-  // The last arm given a bound, by the hash of its tally. Only a hint: it is checked.
-  std::vector<std::uint32_t> arms_by_hash_;
+  std::vector<Hint> hints_;
 };
 
 }  // namespace klbandits

@@ -58,6 +58,9 @@ class ImprovedUcb final : public Policy {
     std::size_t best = no_arm;
     std::pair<int, double> best_place;
     offer.for_each_eligible([&](std::size_t arm) {
+      // An arm that is short of the target comes first, and among those the one with fewer pulls.
+      if (best != no_arm && best_place.first == 0 && statistics().pulls(arm) > best_place.second)
+        return;
       const std::pair place = place_of(arm);
       if (best == no_arm || place < best_place ||
           (place == best_place && order().precedes(arm, best))) {

@@ -56,13 +56,14 @@ inline std::size_t losing_arm_to_retry(const Offer& offer, const ArmStatistics& 
   constexpr double patience = 16;
   constexpr double least_gap = 0.1;
 
+  const double clock = statistics.clock();
   double best = -infinity;
   double longest = 0;
   for (std::size_t i = 0; i < offer.size(); ++i) {
     const auto& [mean, last_seen, credit] = detector.waiting(offer[i]);
     if (mean == -infinity && statistics.awaited(offer[i]) == 0) return no_arm;  // It goes first.
     best = std::max(best, mean);
-    longest = std::max(longest, credit + (statistics.clock() - last_seen));
+    longest = std::max(longest, credit + (clock - last_seen));
   }
   const auto arms = static_cast<double>(offer.size());
   const double wait_per_gap = patience * std::sqrt((arms - 1) * statistics.t());
@@ -73,7 +74,7 @@ inline std::size_t losing_arm_to_retry(const Offer& offer, const ArmStatistics& 
   if (longest <= bar) return no_arm;
   offer.for_each_eligible([&](std::size_t arm) {
     const auto& [mean, last_seen, credit] = detector.waiting(arm);
-    double waited = credit + (statistics.clock() - last_seen);
+    double waited = credit + (clock - last_seen);
     if (waited <= bar || mean == best || mean == -infinity) return;
     if (statistics.awaited(arm) > 0) waited /= 1 + statistics.awaited(arm);
     const double variance = detector.scale().family().variance_at((mean + best) / 2);

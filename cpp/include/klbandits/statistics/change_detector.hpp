@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
@@ -73,7 +75,9 @@ class ChangeDetector {
       waiting_[arm].mean = mean_of(statistics[arm]);
     }
 
-    const double best = std::ranges::max(waiting_, {}, &RetryState::mean).mean;
+    // Unlike std::max_element, a reduction may be unrolled.
+    const double best = std::transform_reduce(waiting_.begin(), waiting_.end(), -infinity,
+                                              std::ranges::max, std::mem_fn(&RetryState::mean));
     for (const NewRewards& fresh : new_rewards_) {
       RetryState& waiting = waiting_[fresh.arm];
       const bool is_losing = waiting.mean < best && !fresh.is_change;
