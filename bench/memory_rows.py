@@ -74,8 +74,9 @@ def _refusal(request: Callable[[], object]) -> str:
 
 
 def refusals(settings: Settings) -> Iterator[Row]:
+    simulate = kb.simulate  # Its first use imports it.
     requests = {
-        "runs": lambda: kb.simulate(kb.KLUCB(10), TEN_ARMS, 10**6, runs=10**11),
+        "runs": lambda: simulate(kb.KLUCB(10), TEN_ARMS, 10**6, runs=10**11),
         "arms": lambda: kb.KLUCB(10**11),
     }
     for name, request in requests.items():

@@ -20,7 +20,9 @@ target_compile_options(_core PRIVATE
   $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-math-errno -fno-trapping-math>)
 # With GCC, -O3 triples the time to compile these. They need its vectoriser, but not its eagerness to
 # inline. In files so large, the default inlining budget runs out before the engine's inner loop.
-set(lean -O2 -ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops --param=inline-unit-growth=200)
+# Aligned functions keep their speed better when unrelated code moves them.
+set(lean -O2 -ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops --param=inline-unit-growth=200
+  -falign-functions=64)
 set_source_files_properties(
   ${engine_sources} policy_calls.cpp ${CMAKE_CURRENT_BINARY_DIR}/other_sources.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:${lean}>")
