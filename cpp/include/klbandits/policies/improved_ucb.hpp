@@ -121,13 +121,14 @@ class ImprovedUcb final : public Policy {
 
   void review() {
     note_pass(statistics().size());
-    while (active_arms() > 1 && is_in_phase()) {
+    while (is_in_phase()) {
       double best = -infinity;
       for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
         if (!is_active(arm)) continue;
         if (statistics().count(arm) < target_) return;
         best = std::max(best, statistics().rescaled_mean(arm));
       }
+      if (active_arms() == 1) return;
       const double radius = std::sqrt(std::log(scaled_horizon()) / (2 * target_));
       for (std::size_t arm = 0; arm < statistics().size(); ++arm) {
         if (statistics().rescaled_mean(arm) + radius < best - radius) is_active_[arm] = 0;
