@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from klbandits._families import Bernoulli, Exponential, Family, Gaussian, Poisson
-from klbandits._policies.base import Policy
-from klbandits._policies.options import BERNOULLI, Arms
 from klbandits._policies.signatures import EmpiricalPolicy, FamilyPolicy
 from klbandits._state.kinds import policy_kind
-from klbandits._state.options import CommonOptions
-from klbandits._util.hints import Bounds, Unpack
 
 
 @policy_kind
-class Thompson(Policy):
+class Thompson(FamilyPolicy):
     """Pulls the arm with the largest draw from the posterior of its mean (Thompson, 1933).
 
     For an arm with N pulls, reward sum S and mean m, the posterior depends on `family`. Any family
@@ -33,21 +28,6 @@ class Thompson(Policy):
     >>> policy.probabilities().round(6).tolist()
     [0.75, 0.25]
     """
-
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        family: Family = BERNOULLI,
-        bounds: Bounds | None = None,
-        **common: Unpack[CommonOptions],
-    ) -> None:
-        kinds = Bernoulli | Gaussian | Poisson | Exponential
-        if isinstance(family, Family) and not isinstance(family, kinds):
-            raise ValueError(
-                f"family must be Bernoulli, Gaussian, Poisson or Exponential, not {family!r}"
-            )
-        super().__init__(arms, family=family, bounds=bounds, **common)
 
 
 @policy_kind
