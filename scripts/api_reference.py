@@ -16,17 +16,15 @@ EXPORTED = [getattr(module, name) for module in MODULES for name in module.__all
 
 
 def markdown(docstring: str) -> str:
-    """A docstring is Markdown, but for NumPy-style sections, indented formulas and examples."""
+    """A docstring is Markdown, but for indented formulas and examples."""
     blocks = []
-    for block in re.split(r"\n{2,}", re.sub(r"(?m)^(\w+)\n-+$", r"**\1**\n", docstring)):
+    for block in re.split(r"\n{2,}", docstring):
         if block.startswith(">>>"):
             block = f"```pycon\n{block}\n```"
         elif block.startswith("    "):
             block = f"```text\n{textwrap.dedent(block)}\n```"
         else:
-            block = re.sub(r"(?m)^(?!- )(\S.*)\n    (?=\S)", r"- `\1`: ", block)
             block = re.sub(r"(`+).+?\1|[*<]", lambda m: m[0] if m[1] else f"\\{m[0]}", block)
-            block = block.replace(r"\*\*", "**")
         blocks.append(block)
     return "\n\n".join(blocks)
 

@@ -40,16 +40,11 @@ class Disagreement:
 class CrosscheckReport:
     """What `crosscheck` found.
 
-    Attributes
-    ----------
-    policy
-        The name of the policy's class.
-    rounds
-        The rounds compared: the horizon, or up to the disagreement.
-    disagreement
-        The first difference that no near-tie explains, or None.
-    near_ties
-        The rounds, counted from 1, in which core and reference differed and either was right.
+    - `policy`: the name of the policy's class.
+    - `rounds`: the rounds compared: the horizon, or up to the disagreement.
+    - `disagreement`: the first difference that no near-tie explains, or None.
+    - `near_ties`: the rounds, counted from 1, in which core and reference differed and either was
+      right.
     """
 
     policy: str
@@ -115,29 +110,15 @@ def crosscheck(policy: Policy, rewards: Any, horizon: int) -> CrosscheckReport:
     ``|mean| + |bonus|``, either is right. If core and reference differ there, the round is listed
     as a near-tie and both go on with the core's choice. `select` and `play` must always agree.
 
-    Parameters
-    ----------
-    policy
-        Any policy of this library.
-    rewards
-        As for `play`: the n-th pull of the arm at position a gets ``rewards[a][n]``.
-    horizon
-        The rounds. Keep it to thousands: the reference solves every index every round.
+    - `policy`: any policy of this library.
+    - `rewards`: as for `play`: the n-th pull of the arm at position a gets ``rewards[a][n]``.
+    - `horizon`: the rounds. Keep it to thousands: the reference solves every index every round.
 
-    Returns
-    -------
-    CrosscheckReport
-        With `ok`, the first `disagreement` and the `near_ties`.
+    Returns a `CrosscheckReport` with `ok`, the first `disagreement` and the `near_ties`.
 
-    Raises
-    ------
-    TypeError
-        If `policy` is not one of this library's.
-    ValueError
-        If an arm's rewards run out, or include one that the policy cannot take.
+    Raises `TypeError` if `policy` is not one of this library's. Raises `ValueError` if an arm's
+    rewards run out, or include one that the policy cannot take.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> kb.crosscheck(kb.KLUCB(2), [[1, 0] * 25, [1, 0, 0] * 20], 50)
     KLUCB agrees with its reference in 50 rounds; no near-ties

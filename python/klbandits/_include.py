@@ -11,8 +11,6 @@ def get_include() -> str:
     It holds ``klbandits/klbandits.hpp``. Its parent is a CMake prefix in which
     ``find_package(klbandits)`` succeeds.
 
-    Examples
-    --------
     >>> import os
     >>> os.path.basename(get_include())
     'include'

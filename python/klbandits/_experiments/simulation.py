@@ -76,46 +76,30 @@ def simulate(
 
     The result is the same, bit for bit, for any `threads` or `executor`.
 
-    Parameters
-    ----------
-    policy
-        A `Policy`, or any object with `select()` and `update(arm, reward)`. Each run starts from
-        a copy of its present state, with a generator seeded from (seed, run).
-    bandit
-        Its arms are paired with the policy's by position. Given a list of bandits of one size,
-        run r plays bandit r, in rotation.
-    horizon
-        Rounds in a run, at most 2**53. An integral float such as 1e5 is accepted.
-    runs, seed
-        The number of independent runs, by default 100 or one for each bandit of a list; and a
-        seed from 0 to 2**64 - 1.
-    checkpoints
-        The rounds at which regret is recorded; by default ten a decade, and for a piecewise bandit
-        also its changes and 100 even steps. The horizon is added.
-    sampling
-        "stream": the n-th reward of an arm depends on (seed, run, arm, n) alone. "aggregate": the
-        total of many rewards is drawn at once where the policy and the arms allow it, which gives
-        the same distribution from other draws. "auto": aggregate above 10**7 rounds.
-    batch
-        Rewards arrive every `batch` rounds; in between the policy chooses with `reserve`.
-    delay
-        The decisions that a reward misses, which are made with `reserve`: a whole number, or a
-        sequence from which each reward's is drawn. With an infinite one the reward never comes.
-    threads
-        By default every core, but one for an index in Python and in each task of an executor.
-    executor
-        A `concurrent.futures.Executor` to spread the runs over.
-    progress
-        Whether to show a bar. By default only on long work, on a terminal or in a notebook.
+    - `policy`: a `Policy`, or any object with `select()` and `update(arm, reward)`. Each run starts
+      from a copy of its present state, with a generator seeded from (seed, run).
+    - `bandit`: its arms are paired with the policy's by position. Given a list of bandits of one
+      size, run r plays bandit r, in rotation.
+    - `horizon`: rounds in a run, at most 2**53. An integral float such as 1e5 is accepted.
+    - `runs`, `seed`: the number of independent runs, by default 100 or one for each bandit of a
+      list; and a seed from 0 to 2**64 - 1.
+    - `checkpoints`: the rounds at which regret is recorded; by default ten a decade, and for a
+      piecewise bandit also its changes and 100 even steps. The horizon is added.
+    - `sampling`: "stream": the n-th reward of an arm depends on (seed, run, arm, n) alone.
+      "aggregate": the total of many rewards is drawn at once where the policy and the arms allow
+      it, which gives the same distribution from other draws. "auto": aggregate above 10**7 rounds.
+    - `batch`: rewards arrive every `batch` rounds; in between the policy chooses with `reserve`.
+    - `delay`: the decisions that a reward misses, which are made with `reserve`: a whole number, or
+      a sequence from which each reward's is drawn. With an infinite one the reward never comes.
+    - `threads`: by default every core, but one for an index in Python and in each task of an
+      executor.
+    - `executor`: a `concurrent.futures.Executor` to spread the runs over.
+    - `progress`: whether to show a bar. By default only on long work, on a terminal or in a
+      notebook.
 
-    Raises
-    ------
-    ValueError
-        If the arms do not match, the policy cannot take the bandit's rewards, an argument is out
-        of range, or the result would take more than half the machine's memory.
+    Raises `ValueError` if the arms do not match, the policy cannot take the bandit's rewards, an
+    argument is out of range, or the result would take more than half the machine's memory.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> result = kb.simulate(kb.KLUCB(2), kb.Bandit.bernoulli([0.9, 0.8]), 1000, runs=20)
     >>> result.pulls.shape, int(result.pulls.sum())

@@ -12,16 +12,11 @@ class Verdict:
 
     `bool(verdict)` is `decided`.
 
-    Attributes
-    ----------
-    best
-        The arm with the best mean, or None before any reward.
-    decided
-        Whether it is proved that no other arm beats `best` by more than the tolerance.
-    contenders
-        The arms not proved worse than some other, best first. The tolerance plays no part.
-    reached
-        The highest confidence at which it would be decided now, or 0.
+    - `best`: the arm with the best mean, or None before any reward.
+    - `decided`: whether it is proved that no other arm beats `best` by more than the tolerance.
+    - `contenders`: the arms not proved worse than some other, best first. The tolerance plays no
+      part.
+    - `reached`: the highest confidence at which it would be decided now, or 0.
     """
 
     best: str | int | None
@@ -36,13 +31,9 @@ class Verdict:
 class Difference(NamedTuple):
     """What `Policy.difference` returns: one arm's mean minus another's.
 
-    Attributes
-    ----------
-    estimate
-        The difference between the observed means, or NaN if an arm has no reward.
-    lower, upper
-        An interval that contains the true difference at the given confidence, however often it is
-        checked.
+    - `estimate`: the difference between the observed means, or NaN if an arm has no reward.
+    - `lower`, `upper`: an interval that contains the true difference at the given confidence,
+      however often it is checked.
     """
 
     estimate: float

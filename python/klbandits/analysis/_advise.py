@@ -39,27 +39,19 @@ def advise(
 ) -> Advice:
     """Give each arm's mean and confidence interval, and its share of the next batch of traffic.
 
-    Parameters
-    ----------
-    source, minimize, time, dates, **table
-        As for `verdict`, and with the same warnings and errors.
-    next
-        The size of the batch.
-    policy
-        A policy's name in lower case with hyphens. On clicks the default is the same as "klucb".
-        "top-two" aims at an early verdict in place of reward. A policy that needs a horizon gets
-        the rewards so far plus `next`.
-    confidence
-        Of each arm's interval. For all K arms at once, ask for 1 - 0.05/K.
-    min_share
-        Every arm gets at least this share, which is at most 1/K. The others give up pulls in
-        proportion to what they have above it.
-    half_life
-        A row's weight halves for each such span before the table's last `time`. It is "12h", "7d",
-        "2w" or a timedelta, or a number if the times are numbers. Counts are then sums of weights,
-        and the intervals only a guide.
-    seed
-        Of a policy that draws at random.
+    - `source`, `minimize`, `time`, `dates`, `**table`: as for `verdict`, and with the same warnings
+      and errors.
+    - `next`: the size of the batch.
+    - `policy`: a policy's name in lower case with hyphens. On clicks the default is the same as
+      "klucb". "top-two" aims at an early verdict in place of reward. A policy that needs a horizon
+      gets the rewards so far plus `next`.
+    - `confidence`: of each arm's interval. For all K arms at once, ask for 1 - 0.05/K.
+    - `min_share`: every arm gets at least this share, which is at most 1/K. The others give up
+      pulls in proportion to what they have above it.
+    - `half_life`: a row's weight halves for each such span before the table's last `time`. It is
+      "12h", "7d", "2w" or a timedelta, or a number if the times are numbers. Counts are then sums
+      of weights, and the intervals only a guide.
+    - `seed`: of a policy that draws at random.
 
     >>> import io
     >>> ads = io.StringIO("ad,views,clicks\\nA,2000,61\\nB,1900,48\\nC,150,2")

@@ -31,14 +31,10 @@ COLUMNS = [field.name for field in fields(ArmAdvice)]
 class Advice(Report):
     """What `advise` returns. Its text and its picture put the largest share first.
 
-    Attributes
-    ----------
-    arms
-        An `ArmAdvice` for each arm, in the table's order.
-    is_weighted
-        Whether rows were weighted by their age.
-    policy, next, confidence, min_share, metric, bounds, minimize
-        What was asked, and of which rewards.
+    - `arms`: an `ArmAdvice` for each arm, in the table's order.
+    - `is_weighted`: whether rows were weighted by their age.
+    - `policy`, `next`, `confidence`, `min_share`, `metric`, `bounds`, `minimize`: what was asked,
+      and of which rewards.
     """
 
     arms: tuple[ArmAdvice, ...]

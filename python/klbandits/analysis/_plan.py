@@ -48,22 +48,15 @@ def plan(
 ) -> Plan:
     """Simulate how many rounds a verdict will take, with an even split and with top two.
 
-    Parameters
-    ----------
-    source, means, scenario
-        Give one: the table of a pilot, as for `verdict`; the rates that you expect; or one of
-        `Bandit.scenarios()`.
-    confidence, tolerance, minimize
-        As for `verdict`.
-    batch
-        Rounds between looks, by default for about 100 looks a test. Top two learns only at a look.
-    horizon
-        A test with no verdict by this round is given up. The default is ten times the estimate.
-        If that estimate is above 2e7 rounds, nothing is simulated without a horizon.
-    runs
-        Tests simulated with each split: by default 200, and down to 20 for long tests.
-    threads, seed
-        As for `klbandits.identify`.
+    - `source`, `means`, `scenario`: give one: the table of a pilot, as for `verdict`; the rates
+      that you expect; or one of `Bandit.scenarios()`.
+    - `confidence`, `tolerance`, `minimize`: as for `verdict`.
+    - `batch`: rounds between looks, by default for about 100 looks a test. Top two learns only at a
+      look.
+    - `horizon`: a test with no verdict by this round is given up. The default is ten times the
+      estimate. If that estimate is above 2e7 rounds, nothing is simulated without a horizon.
+    - `runs`: tests simulated with each split: by default 200, and down to 20 for long tests.
+    - `threads`, `seed`: as for `klbandits.identify`.
 
     >>> plan(means=[0.1, 0.3], runs=20).policies["even split"].decided
     1.0

@@ -38,18 +38,12 @@ class Forecast:
 class Plan(Report):
     """What `plan` returns. If nothing was simulated, `plot` raises `ValueError`.
 
-    Attributes
-    ----------
-    sentence
-        The answer in words.
-    estimate
-        The rounds of an even split whose samples match their distributions exactly, or None if
-        that never ends.
-    policies, results
-        A `Forecast` and an `Identification` for "even split" and for "top two". Both are empty if
-        nothing was simulated.
-    horizon, runs, batch, confidence, tolerance, seed
-        As they were used.
+    - `sentence`: the answer in words.
+    - `estimate`: the rounds of an even split whose samples match their distributions exactly, or
+      None if that never ends.
+    - `policies`, `results`: a `Forecast` and an `Identification` for "even split" and for "top
+      two". Both are empty if nothing was simulated.
+    - `horizon`, `runs`, `batch`, `confidence`, `tolerance`, `seed`: as they were used.
     """
 
     sentence: str

@@ -43,22 +43,16 @@ def verdict(
     However often you ask, the chance that a verdict is ever wrong is at most 1 - `confidence`,
     provided that the arms' means do not change. Both bounds of the rewards must be finite.
 
-    Parameters
-    ----------
-    source, **table
-        A DataFrame, a path, an open file or a list of them, and the keywords of `Bandit.read_csv`.
-    control
-        The arm that the differences are from, by default the first. The verdict does not use it.
-    confidence
-        Of the verdict, and of each interval.
-    tolerance
-        Accept a winner that may trail the best arm by this much, in the rewards' units. Equal arms
-        need one to reach a verdict.
-    minimize
-        Lower is better, as for costs or errors.
-    time, dates
-        A column of times, in which to look for a change of mean; and "day-first" or "month-first",
-        if no date settles how to read 01/02/2026.
+    - `source`, `**table`: a DataFrame, a path, an open file or a list of them, and the keywords of
+      `Bandit.read_csv`.
+    - `control`: the arm that the differences are from, by default the first. The verdict does not
+      use it.
+    - `confidence`: of the verdict, and of each interval.
+    - `tolerance`: accept a winner that may trail the best arm by this much, in the rewards' units.
+      Equal arms need one to reach a verdict.
+    - `minimize`: lower is better, as for costs or errors.
+    - `time`, `dates`: a column of times, in which to look for a change of mean; and "day-first" or
+      "month-first", if no date settles how to read 01/02/2026.
 
     A `Note` says how the table was read, and a `Caveat` why to doubt the answer. A bad cell or
     option raises `ValueError`.

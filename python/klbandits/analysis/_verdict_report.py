@@ -34,19 +34,13 @@ class ArmVerdict:
 class VerdictReport(Report):
     """What `verdict` returns. It is true if it is decided.
 
-    Attributes
-    ----------
-    sentence
-        The answer in words.
-    decided, best, contenders, reached
-        As in a `klbandits.Verdict`.
-    remaining
-        About how many more rewards a verdict needs, or None if no end is in sight. It assumes that
-        they are split evenly between the best arm and those that it has not beaten.
-    arms
-        An `ArmVerdict` for each arm, in the table's order.
-    control, confidence, tolerance, metric, bounds, minimize
-        What was asked, and of which rewards.
+    - `sentence`: the answer in words.
+    - `decided`, `best`, `contenders`, `reached`: as in a `klbandits.Verdict`.
+    - `remaining`: about how many more rewards a verdict needs, or None if no end is in sight. It
+      assumes that they are split evenly between the best arm and those that it has not beaten.
+    - `arms`: an `ArmVerdict` for each arm, in the table's order.
+    - `control`, `confidence`, `tolerance`, `metric`, `bounds`, `minimize`: what was asked, and of
+      which rewards.
     """
 
     sentence: str

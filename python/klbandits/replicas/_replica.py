@@ -32,39 +32,21 @@ class Replica:
     fetches the others'. Pending pulls stay local. `forget` and `remove_arm` raise
     NotImplementedError; `retire` takes an arm out of the whole group.
 
-    Parameters
-    ----------
-    policy
-        A policy with no rewards yet, which gives the arms and the settings. It is copied. Leave
-        its `seed` unset, or all replicas draw the same numbers.
-    server
-        A URL such as ``"redis://host:6379/0"``, or a `redis.Redis` client.
-    group
-        The name that the replicas share. Their data is the hash ``klbandits:<group>``.
-    directory
-        Where to keep the group's rewards on disk, so that they survive a restart while the
-        server is unreachable. The processes of one machine can share it.
-    interval
-        Seconds between exchanges, or None to exchange only in `sync` and `close`.
+    - `policy`: a policy with no rewards yet, which gives the arms and the settings. It is copied.
+      Leave its `seed` unset, or all replicas draw the same numbers.
+    - `server`: a URL such as ``"redis://host:6379/0"``, or a `redis.Redis` client.
+    - `group`: the name that the replicas share. Their data is the hash ``klbandits:<group>``.
+    - `directory`: where to keep the group's rewards on disk, so that they survive a restart while
+      the server is unreachable. The processes of one machine can share it.
+    - `interval`: seconds between exchanges, or None to exchange only in `sync` and `close`.
 
-    Attributes
-    ----------
-    error
-        Why the last exchange failed, or None if it succeeded. Failures also go to the logger
-        ``klbandits.replicas``.
+    A failed exchange sets `error`, and is logged to ``klbandits.replicas``.
 
-    Raises
-    ------
-    ValueError
-        If the policy has rewards, `drift` or a callable option, or the group has other settings.
-        The constructor tries one exchange; an unreachable server is not an error.
-    TypeError
-        If the policy overrides `update`, `update_many`, `merge` or `add_arm`.
-    NotImplementedError
-        If the policy cannot `merge`.
+    Raises `ValueError` if the policy has rewards, `drift` or a callable option, or the group has
+    other settings. The constructor tries one exchange; an unreachable server is not an error.
+    Raises `TypeError` if the policy overrides `update`, `update_many`, `merge` or `add_arm`. Raises
+    `NotImplementedError` if the policy cannot `merge`.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> with Replica(kb.KLUCB(["a", "b"]), url, group="banner") as policy:  # doctest: +SKIP
     ...     policy.update(policy.select(), 1.0)

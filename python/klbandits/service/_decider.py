@@ -35,44 +35,28 @@ class Decider:
     settles the decisions that are due and exchanges with the other workers. A decision is counted
     once, however often and to whichever workers its reward is reported.
 
-    Parameters
-    ----------
-    name
-        Any text, shared by the workers. Their data is the hash ``klbandits-decider:<name>``.
-    policy
-        Each segment starts from a copy of it. Any rewards that it has act as a prior, which is not
-        shared, so give every worker the same ones. Its `seed` repeats the decisions only without
-        a server or a directory.
-    timeout
-        Seconds from a decision to its deadline, at or after which a reward is ignored.
-    silence
-        None: a reward is recorded when it comes, and a decision without one is cancelled. A
-        number: every outcome is recorded at its deadline, and this stands for no reward.
-    server
-        A URL such as ``"redis://host:6379/0"``, or a `redis.Redis` client. None for no server.
-    directory
-        Where to keep the data on disk. The processes of one machine can share it.
-    half_life
-        Seconds in which a reward loses half of its weight, or None.
-    interval
-        Seconds between exchanges, or None for no thread: `sync` and `close` then do the work.
-    log
-        Called with an `Outcome` for each settled decision, on one of the workers.
-    clock
-        Returns the time in seconds. The workers' clocks must agree to a small part of `timeout`.
+    - `name`: any text, shared by the workers. Their data is the hash ``klbandits-decider:<name>``.
+    - `policy`: each segment starts from a copy of it. Any rewards that it has act as a prior, which
+      is not shared, so give every worker the same ones. Its `seed` repeats the decisions only
+      without a server or a directory.
+    - `timeout`: seconds from a decision to its deadline, at or after which a reward is ignored.
+    - `silence`: None: a reward is recorded when it comes, and a decision without one is cancelled.
+      A number: every outcome is recorded at its deadline, and this stands for no reward.
+    - `server`: a URL such as ``"redis://host:6379/0"``, or a `redis.Redis` client. None for no
+      server.
+    - `directory`: where to keep the data on disk. The processes of one machine can share it.
+    - `half_life`: seconds in which a reward loses half of its weight, or None.
+    - `interval`: seconds between exchanges, or None for no thread: `sync` and `close` then do the
+      work.
+    - `log`: called with an `Outcome` for each settled decision, on one of the workers.
+    - `clock`: returns the time in seconds. The workers' clocks must agree to a small part of
+      `timeout`.
 
-    Raises
-    ------
-    ValueError
-        If the policy has `drift` or a callable option, or the group has other settings. The
-        constructor tries one exchange; an unreachable server is not an error.
-    TypeError
-        If the policy overrides `update`, `update_many`, `merge` or `add_arm`.
-    NotImplementedError
-        If the policy cannot `merge`.
+    Raises `ValueError` if the policy has `drift` or a callable option, or the group has other
+    settings. The constructor tries one exchange; an unreachable server is not an error. Raises
+    `TypeError` if the policy overrides `update`, `update_many`, `merge` or `add_arm`. Raises
+    `NotImplementedError` if the policy cannot `merge`.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> with Decider("banner", kb.IMED(["red", "green"]), timeout=600) as banner:
     ...     decision = banner.decide(segment="FR")

@@ -32,16 +32,13 @@ if TYPE_CHECKING:
 class Identification(IdentificationRecord):
     """How each run of `identify` ended, and all that is needed to repeat them.
 
-    Attributes
-    ----------
-    rounds, decided
-        For each run, the rounds played, and whether it reached a verdict by the horizon.
-    best
-        The position of the arm with the best mean then, or -1 if no reward had come.
-    regret, pulls
-        The rewards lost on the way, against the best arm; and runs x arms of pulls.
-    horizon, confidence, tolerance
-        As given to `identify`. The other attributes are those of a `Result`.
+    - `rounds`, `decided`: for each run, the rounds played, and whether it reached a verdict by the
+      horizon.
+    - `best`: the position of the arm with the best mean then, or -1 if no reward had come.
+    - `regret`, `pulls`: the rewards lost on the way, against the best arm; and runs x arms of
+      pulls.
+    - `horizon`, `confidence`, `tolerance`: as given to `identify`. The other attributes are those
+      of a `Result`.
     """
 
     @property

@@ -35,28 +35,19 @@ if TYPE_CHECKING:
 class Result(RegretRecord):
     """The runs of one policy on a bandit or a list of them, and all that is needed to repeat them.
 
-    Attributes
-    ----------
-    checkpoints
-        Increasing rounds; the last is the horizon.
-    regret
-        Runs x checkpoints: the sum over rounds of the gap from the arm pulled to the best.
-    pulls
-        Runs x arms, at the horizon.
-    name, arms
-        The policy's name in a comparison, or else its class's; the labels of the arms.
-    policy
-        A copy of the policy as it was before the runs. None in a result loaded from a file that
-        could not hold it.
-    bandit, seed, batch, delay
-        As given to `simulate`, with a tuple for a sequence.
-    direction
-        The policy's: whether the best mean is the largest, "maximize", or the smallest, "minimize".
-    sampling, version
-        The sampling that was used, "stream" or "aggregate"; the version of klbandits that ran it.
+    - `checkpoints`: increasing rounds; the last is the horizon.
+    - `regret`: runs x checkpoints: the sum over rounds of the gap from the arm pulled to the best.
+    - `pulls`: runs x arms, at the horizon.
+    - `name`, `arms`: the policy's name in a comparison, or else its class's; the labels of the
+      arms.
+    - `policy`: a copy of the policy as it was before the runs. None in a result loaded from a file
+      that could not hold it.
+    - `bandit`, `seed`, `batch`, `delay`: as given to `simulate`, with a tuple for a sequence.
+    - `direction`: the policy's: whether the best mean is the largest, "maximize", or the smallest,
+      "minimize".
+    - `sampling`, `version`: the sampling that was used, "stream" or "aggregate"; the version of
+      klbandits that ran it.
 
-    Examples
-    --------
     >>> import klbandits as kb
     >>> result = kb.simulate(kb.KLUCB(2), kb.Bandit.bernoulli([1, 0]), 100, runs=3)
     >>> result.summary().mean
