@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import reprlib
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
@@ -21,6 +20,7 @@ from klbandits._experiments.running.python_policy import (
 )
 from klbandits._families import Bernoulli
 from klbandits._util.checks import require_all, require_same_index, vector
+from klbandits._util.notes import warn
 
 _FEWEST_ROWS = 100
 _FEWEST_ROWS_PER_ARM = 20
@@ -73,7 +73,7 @@ def replay(policy: PolicyLike, arms: Iterable[str | int], rewards: ArrayLike) ->
     not_random = _not_uniform(rows_of) or _not_shuffled(logged, len(rows_of))
     for doubt in (_too_few(len(earned), values, len(rows_of)), not_random):
         if doubt:
-            warnings.warn(doubt, stacklevel=2)
+            warn(doubt, UserWarning)
     return Replay(math.fsum(earned) / len(earned) if earned else math.nan, len(earned))
 
 

@@ -1,4 +1,4 @@
-"""Warnings that are part of an answer."""
+"""Warnings that point at the user's code, and the two kinds that are part of an answer."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Caveat(UserWarning):
     """Says why an answer may mean less than it seems to, and what would help."""
 
 
-def warn(message: str, category: type[UserWarning] = Caveat) -> None:
+def warn(message: str, category: type[Warning] = Caveat) -> None:
     """Warn at the line of the user's own code."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("klbandits."):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-import warnings
 from typing import Any
+
+from klbandits._util.notes import warn
 
 QUIET_SECONDS = 5.0
 _SECONDS_FOR_AN_ANSWER = 1.0
@@ -45,11 +46,10 @@ class ClusterWatch:
             self._has_warned = self._has_no_worker()
             if self._has_warned:
                 address = self._client.scheduler.address
-                warnings.warn(
+                warn(
                     f"the Dask scheduler at {address} has no worker, so the runs are waiting; "
                     f"start one, with klbandits installed: dask worker {address}",
                     RuntimeWarning,
-                    stacklevel=6,
                 )
 
     def _has_no_worker(self) -> bool:
