@@ -72,6 +72,7 @@ GROUPS = {
         native_rows.latency,
         memory_rows.memory,
         table_rows.click_log,
+        table_rows.visitor_log,
         table_rows.frame_verdict,
         table_rows.bombs,
         memory_rows.refusals,

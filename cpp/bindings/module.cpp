@@ -8,6 +8,7 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   // pybind11 looks NumPy up at its first use, and releases the GIL to do so. In a daemon thread
   // that could meet the interpreter's exit and abort the process (see gil.hpp), so it is done now.
   pybind11::dtype::of<double>();
+  klbandits::bindings::bind_codes(module);
   klbandits::bindings::bind_divergences(module);
   klbandits::bindings::bind_policy(module);
   klbandits::bindings::bind_evidence(module);

@@ -6,6 +6,7 @@ namespace klbandits::bindings {
 
 struct HeldPolicy;
 
+void bind_codes(pybind11::module_& module);
 void bind_divergences(pybind11::module_& module);
 void bind_policy(pybind11::module_& module);
 void bind_policy_calls(pybind11::handle type);

@@ -164,12 +164,12 @@ def test_notes_and_caveats_are_warnings_at_the_callers_line():
     ("name", "source", "keywords", "error", "message"),
     [
         ("verdict", SPENT, {"arm": "page", "reward": "spent"}, ValueError, "bounds=(LOW, HIGH)"),
-        ("verdict", PAGES, {}, ValueError, "arm=COL, or give wide=True"),
+        ("verdict", PAGES, {"reward": "clicks"}, ValueError, "arm=COL, or give wide=True"),
         ("verdict", PAGES, SHAPE | {"control": "x"}, ValueError, "control 'x' is not an arm"),
         ("verdict", PAGES, SHAPE | {"confidence": 95}, ValueError, "confidence must be"),
         ("verdict", PAGES, SHAPE | {"minimize": "no"}, TypeError, "minimize must be True or"),
         ("verdict", DAYS, SHAPE | {"half_life": "2d"}, TypeError, "argument 'half_life'"),
-        ("verdict", DAYS, SHAPE | {"dates": "day-first"}, ValueError, "dates needs time=COL"),
+        ("verdict", PAGES, SHAPE | {"dates": "day-first"}, ValueError, "dates needs time=COL"),
         ("verdict", DAYS, SHAPE | {"time": "day", "dates": "us"}, ValueError, "dates must be"),
         ("verdict", PAGES, {"wide": True, "columns": "views"}, TypeError, "columns must be a list"),
         ("verdict", {"a": [1]}, SHAPE, TypeError, "must be a path"),
@@ -204,5 +204,5 @@ def test_an_error_names_the_keyword(name, source, keywords, error, message):
 
 @pytest.mark.parametrize("package", ["_tables", "analysis"])
 def test_only_the_command_line_spells_a_flag(package):
-    for path in Path(kb.__file__).with_name(package).glob("*.py"):
+    for path in Path(kb.__file__).with_name(package).rglob("*.py"):
         assert not re.search(r"--[a-z]|argparse", path.read_text(encoding="utf-8")), path

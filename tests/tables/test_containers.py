@@ -1,21 +1,22 @@
-"""Compressed files, workbooks, Parquet, several files and DataFrames read like plain CSV."""
+"""Every container, and several at once, read like plain CSV."""
 
 import gzip
 import io
+import re
 import sys
 from datetime import date
-from decimal import Decimal
 from pathlib import Path
 
-import openpyxl
+import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import klbandits as kb
 from klbandits import reference
-from klbandits._tables import expansion, parquet
+from klbandits._tables.sources import expansion, parquet, text
+from klbandits._util import progress
 from support.tables import LOG, TOTALS, laws, read_table
 
 FRAME = pd.DataFrame(
@@ -29,35 +30,32 @@ FRAME = pd.DataFrame(
 EXPECTED = {"Café": {0: 21, 1: 2}, "007": {1: 5}}
 WRITERS = {
     "t.CSV.GZ": lambda frame, path: frame.to_csv(path, index=False, compression="gzip"),
+    "t.jsonl.bz2": lambda frame, path: frame.to_json(
+        path, orient="records", lines=True, date_format="iso"
+    ),
+    "t.csv.xz": lambda frame, path: frame.to_csv(path, index=False),
     "t.xlsx": lambda frame, path: frame.to_excel(path, index=False),
     "t.parquet": lambda frame, path: frame.to_parquet(path, row_group_size=4),
 }
 
 
-@pytest.fixture(autouse=True)
-def _in_a_scratch_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+FRAMES = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "lazy polars": lambda frame: pl.from_pandas(frame).lazy(),
+    "arrow": pa.table,
+    "arrow batches": lambda frame: pa.table(frame).to_reader(max_chunksize=2),
+}
 
 
 def saved(frame, name):
-    if name is None:
-        return frame
+    if name in FRAMES:
+        return FRAMES[name](frame)
     WRITERS[name](frame, name)
     return name
 
 
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save("t.xlsx")
-    return "t.xlsx"
-
-
-@pytest.mark.parametrize("name", [*WRITERS, None])
+@pytest.mark.parametrize("name", [*WRITERS, *FRAMES])
 def test_every_container_gives_one_answer(name):
     table = read_table(saved(FRAME, name), **TOTALS)
     assert list(laws(table).items()) == list(EXPECTED.items())
@@ -73,7 +71,14 @@ def test_every_container_gives_one_answer(name):
 
 @pytest.mark.parametrize(
     ("name", "place"),
-    [("t.CSV.GZ", "line 4"), ("t.xlsx", "'Sheet1', row 4"), ("t.parquet", "row 3")],
+    [
+        ("t.CSV.GZ", "line 4"),
+        ("t.xlsx", "'Sheet1', row 4"),
+        ("t.parquet", "row 3"),
+        ("t.jsonl.bz2", "line 3"),
+        ("polars", "row 2"),
+        ("arrow", "row 3"),
+    ],
 )
 def test_a_fault_has_its_place(name, place):
     frame = pd.DataFrame({"arm": ["a"] * 4, "reward": [1, 1, 7, 7]})
@@ -101,8 +106,8 @@ def test_expansion_is_limited(monkeypatch, name):
 
 
 def test_an_endless_line_and_endless_rows(monkeypatch):
-    Path("t.gz").write_bytes(gzip.compress(b"arm,reward\n" + b"," * 2**21, 1))
-    with pytest.raises(ValueError, match="limit of 1 MiB for a line"):
+    Path("t.gz").write_bytes(gzip.compress(b"arm,reward\n" + b"," * 2 * text.LONGEST_LINE, 1))
+    with pytest.raises(ValueError, match="a line past the limit of 16,777,216 characters"):
         read_table("t.gz", **LOG)
     monkeypatch.setattr(parquet, "MOST_ROWS", 5)
     with pytest.raises(ValueError, match="limit of 5 rows"):
@@ -122,39 +127,10 @@ def test_a_compressed_file_has_an_encoding():
 )
 def test_a_missing_extra_is_named(monkeypatch, name, module, extra):
     Path(name).touch()
-    monkeypatch.setitem(sys.modules, module, None)
+    for each in (module, "pyarrow.parquet"):
+        monkeypatch.setitem(sys.modules, each, None)
     with pytest.raises(ImportError, match=rf"klbandits\[{extra}\]"):
         read_table(name, **LOG)
-
-
-def test_the_sheet_with_the_columns_is_read():
-    march = [["Title"], [], [None, "Arm", "Reward"], [None, 7, 1.234], [None, 7, "0,5"]]
-    name = workbook(Notes=[["See the arm"]], March=march, April=[["arm", "reward"], ["b", True]])
-    table = read_table(name, **LOG)
-    assert laws(table) == {"7": {0.5: 1, 1.234: 1}}
-    assert "not 'April'" in table.notes[0]
-    assert laws(read_table(name, **LOG, sheet="april")) == {"b": {1: 1}}
-    with pytest.raises(ValueError, match="no sheet 'May'; it has 'Notes', 'March', 'April'"):
-        read_table(name, **LOG, sheet="May")
-    with pytest.raises(ValueError, match=r"no column 'gain'; its columns are .*'Reward'"):
-        read_table(name, arm="arm", reward="gain")
-
-
-def test_an_error_cell_is_not_blank():
-    with pytest.raises(ValueError, match="'#DIV/0!'"):
-        read_table(workbook(Data=[["arm", "reward"], ["a", "#DIV/0!"]]), **LOG, blank="zero")
-
-
-def test_the_types_of_parquet(monkeypatch):
-    monkeypatch.setattr(parquet, "_BATCH_ROWS", 2)
-    columns = {
-        "kind": pa.array(["x", None, "x", "Total"]).dictionary_encode(),
-        "arm": pa.array([7, 7, 8, None], pa.int8()),
-        "reward": [Decimal("1.250"), Decimal("1.250"), None, Decimal("2.5")],
-        "tags": [[1], [], None, [2]],
-    }
-    pq.write_table(pa.table(columns), "t.parquet")
-    assert laws(read_table("t.parquet", **LOG, blank="zero")) == {"7": {1.25: 2}, "8": {0: 1}}
 
 
 def test_several_tables_add_up_each_in_its_own_notation():
@@ -187,6 +163,9 @@ COLUMNS = pd.DataFrame({"b": pd.Series(ROWS[1]), "a": pd.Series(ROWS[0], dtype="
         (["a", "b"], COLUMNS),
         (["a", "b"], COLUMNS.assign(day="Monday")),
         (["a", "b"], COLUMNS.T),
+        (["a", "b"], pl.from_pandas(COLUMNS)),
+        (["a", "b"], pa.table(COLUMNS)),
+        (2, pl.from_pandas(COLUMNS.set_axis(["1", "0"], axis=1))),
         (2, COLUMNS[["a", "b"]]),
         (2, pd.DataFrame([pd.Series(row) for row in ROWS])),
     ],
@@ -203,3 +182,66 @@ def test_a_frame_that_is_no_reward_table():
         kb.play(kb.KLUCB(["a", "c"]), COLUMNS, 2)
     with pytest.raises(ValueError, match="'a' must have no missing value"):
         kb.play(kb.KLUCB(2), COLUMNS[::-1], 2)
+
+
+@pytest.mark.parametrize("name", ["pandas", "polars", "arrow", "t.parquet"])
+def test_typed_columns(name, tiny_blocks):
+    frame = pd.DataFrame(
+        {
+            "arm": pd.array([7, 7, -8, None, 2**60 + 1], dtype="Int64"),
+            "reward": np.array([0.1, 0.1, np.nan, np.nan, 0.05], dtype=np.float32),
+            "kept": pd.array([True, True, True, None, True], dtype="boolean"),
+            "at": pd.to_datetime(["2026-03-02 00:30"] * 5).tz_localize("Europe/Berlin"),
+        }
+    )
+    options = {"bounds": (0, 0.1), "blank": "zero", "where": "kept=true", "time": "at"}
+    table = read_table(saved(frame, name), **LOG, **options)
+    assert laws(table) == {"7": {0.1: 2}, "-8": {0: 1}, str(2**60 + 1): {0.05: 1}}
+    assert table.periods.starts.tolist() == [pd.Timestamp("2026-03-01").timestamp()]
+
+
+def test_cells_with_no_hash_do_no_harm():
+    frame = pd.DataFrame({"tags": [[1], {}, "Total: x"], "arm": [["a"], ["a"], "b"], "reward": 1})
+    assert laws(read_table(frame, **LOG)) == {"['a']": {1: 2}}
+
+
+@pytest.mark.parametrize("name", ["pandas", "t.parquet"])
+def test_an_index_is_no_arm(name):
+    frame = pd.DataFrame({"a": [1, 0], "b": [0, 0]}, index=pd.Index([5, 9], name="row"))
+    assert read_table(saved(frame, name), wide=True).labels == ("a", "b")
+
+
+def test_each_file_is_an_arm():
+    Path("red.v2.csv").write_text("day,reward\nMon,1\n,\nTue,\nTotal,1\n")
+    Path("blue.csv.gz").write_bytes(gzip.compress(b"reward\n0\nreward\n1\n"))
+    files = ["red.v2.csv", Path("blue.csv.gz")]
+    found = laws(read_table(files, reward="reward", blank="zero"))
+    assert found == {"red.v2": {0: 1, 1: 1}, "blue": {0: 1, 1: 1}}
+    by_arm = {7: pd.DataFrame({"reward": [1]}), "b": files[1]}
+    assert read_table(by_arm, reward="reward").labels == ("7", "b")
+
+
+@pytest.mark.parametrize(
+    ("sources", "options", "message"),
+    [
+        ("a.csv", {}, "arm=COL, or give wide=True, or a file or a sheet for each arm"),
+        (["a.csv", "a.tsv"], {}, "two files would be the arm 'a'"),
+        (["a.csv", pd.DataFrame({"reward": [1]})], {}, "a table with no name is no arm"),
+        ({"x": "a.csv"}, {"arm": "arm"}, "the keys of a dict of tables are the arms"),
+    ],
+)
+def test_files_that_are_no_arms(sources, options, message):
+    for name in ("a.csv", "a.tsv"):
+        Path(name).write_text("arm,reward\na,1\n")
+    with pytest.raises(ValueError, match=message):
+        read_table(sources, reward="reward", **options)
+
+
+def test_a_long_read_shows_its_progress_on_a_terminal(monkeypatch, capsys):
+    Path("t.csv").write_text("arm,reward\n" + "a,1\n" * 20_000)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    read_table("t.csv", **LOG)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    read_table("t.csv", **LOG)
+    assert re.fullmatch(r"(?s)\r\rreading t\.csv: \d\d%.*\r +\r", capsys.readouterr().err)

@@ -37,6 +37,8 @@ def with_header(rows, columns):
         ("a,4,1|b,5,2|Total for March,7,3", 4),
         (",9,3|a,4,1|b,5,2", 2),
         ("a,4,1|b,5,2| --,70,3", 4),
+        ("a,4,1|b,5,2|-,9,3", 4),
+        (",19,3,Grand total|a,4,1|b,5,2", 2),
         (",(number),(number)|a,4,1|b,5,2", 2),
     ],
 )
@@ -88,6 +90,7 @@ def test_totals_in_a_log_need_not_fit_the_bounds(rows):
     ("rows", "columns"),
     [
         ("Total,9,3", TOTALS),
+        ("-,80,9|a,4,1|b,5,2", TOTALS),
         ("a,5,1|b,5,1|All users,10,3", TOTALS),
         ("Shop,10,1|Shop all,10,1", TOTALS),
         ("None,10,1|All,10,1", TOTALS),
@@ -116,10 +119,14 @@ def test_the_word_in_another_column_may_be_data(budget):
     assert (laws(table), table.notes) == (A_AND_B, ())
 
 
-def test_an_arm_that_could_be_a_total_stays_with_a_note():
-    table = with_header("a,4,1|b,5,2|Total Recall,90,7", TOTALS)
-    assert table.labels == ("a", "b", "Total Recall")
-    assert "may be a total that does not add up" in table.notes[0]
+def test_a_doubtful_total_is_a_question():
+    text = "variant,views,clicks|a,4,1|b,5,2|Total Recall,90,7"
+    with pytest.raises(ValueError, match=r"line 4, .* does not add up.*'variant!=Total Recall'"):
+        read(text, TOTALS)
+    assert read(text, TOTALS, where="variant!=Total Recall") == A_AND_B
+    assert len(read(text, TOTALS, where={"variant": ["a", "b", "Total Recall"]})) == 3
+    named = read("variant,views,clicks|a,4,1|Total,4,1", TOTALS, where={"variant": ["a", "Total"]})
+    assert list(named) == ["a", "Total"]
 
 
 def test_a_product_called_total_stays_in_a_log():
@@ -132,13 +139,20 @@ def test_a_fault_in_an_arm_named_like_a_total_is_not_lost():
         with_header("a,4,1|Total Recall,5,1|Total Recall,5,x", TOTALS)
 
 
-@pytest.mark.parametrize("day", ["a,,", "a,--,--", "a,NA,NA", "a,,1", "a,7,", "c,,"])
+@pytest.mark.parametrize("day", ["a,,", "a,--,--", "a,NA,NA", "a,,1", "c,,"])
 def test_a_day_with_blank_counts(day):
     table = with_header(f"a,4,1|{day}|b,5,2", TOTALS)
     assert laws(table) == A_AND_B
     assert "skipped 1 row with" in table.notes[0]
-    assert ("blank='zero'" in table.notes[0]) == (day == "a,7,")
     assert ("'c'" in table.notes[-1]) == (day == "c,,")
+
+
+def test_blank_successes_are_a_question():
+    text = "variant,views,clicks|a,4,1|a,6,"
+    with pytest.raises(ValueError, match=r"line 3, column 'clicks': .*blank='zero'.*blank='skip'"):
+        read(text, TOTALS)
+    assert read(text, TOTALS, blank="zero") == {"a": {0: 9, 1: 1}}
+    assert read(text, TOTALS, blank="skip") == {"a": {0: 3, 1: 1}}
 
 
 def test_late_clicks_count_if_the_arm_is_sound():

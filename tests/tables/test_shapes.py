@@ -5,11 +5,12 @@ import io
 import pytest
 
 import klbandits as kb
-from klbandits._tables import csv_sheet, summing
 from support.tables import LOG, TOTALS, laws, read, table_of
 
 WIDE = {"wide": True}
 SUMS = {"arm": "arm", "trials": "n", "total": "sum"}
+RATES = {"arm": "arm", "trials": "n", "rate": "p"}
+SUMMARY = {"arm": "arm", "trials": "n", "mean": "m", "sd": "sd", "bounds": (0, 10)}
 RED_BLUE = {"red": {0: 1, 0.5: 1, 1: 2}, "blue": {0: 3, 1: 1}}
 
 
@@ -39,9 +40,7 @@ def test_the_columns_may_be_named():
     }
 
 
-@pytest.mark.parametrize("batch", [1, 100])
-def test_a_short_column_ends_and_a_gap_is_a_question(monkeypatch, batch):
-    monkeypatch.setattr(csv_sheet, "BATCH_ROWS", batch)
+def test_a_short_column_ends_and_a_gap_is_a_question(any_blocks):
     table = table_of("a,b|1,1|0,|1", WIDE)
     assert laws(table) == {"a": {0: 1, 1: 2}, "b": {1: 1}}
     assert "end of 'b'" in table.notes[0]
@@ -51,19 +50,47 @@ def test_a_short_column_ends_and_a_gap_is_a_question(monkeypatch, batch):
     assert read("a,b|1,1|0,|1,1", WIDE, blank="skip")["b"] == {1: 2}
 
 
-def test_plain_rows_take_a_shortcut_that_changes_nothing(monkeypatch):
-    cells = ["3", "0.25", "1.250", "$4", "900", "", "7", "0.25", "-0"]
-    text = "kind,arm,reward|" + "|".join(f"x,{arm},{cell}" for cell in cells for arm in "ab")
-    text += "|Total,a,5|x,,115.75"
-    quick = table_of(text, LOG, cap=100, blank="skip")
-    monkeypatch.setattr(summing.TableSums, "_add_plain", lambda self, row: False)
-    slow = table_of(text, LOG, cap=100, blank="skip")
-    assert (laws(quick), quick.notes) == (laws(slow), slow.notes)
-
-
 def test_weights():
     text = 'arm,reward,n|a,yes,30|a,no,"1,970"|b,0.125,2|b,7,0|b,1,|Total,,2002'
     assert read(text, LOG, weight="n") == {"a": {0: 1970, 1: 30}, "b": {0.125: 2}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "arm,x,n|a,10%,4000|a,12%,4000|b,0%,4000",
+        "arm,x,n|a,0.1,4000|b,0.103,4000|c,0,70",
+        "day,arm,x,n|1,a,0.1,40|1,b,0.2,40|2,a,0.3,40|2,b,0.2,40",
+        "land,arm,Conv. rate,n|x,a,0.1,40|y,a,0.2,40",
+    ],
+)
+def test_a_rate_is_no_weighted_reward(text):
+    column = text.split("|")[0].split(",")[-2]
+    with pytest.raises(ValueError, match=f"trials='n' and rate='{column}'"):
+        read(text, {"arm": "arm", "reward": column, "weight": "n"})
+
+
+@pytest.mark.parametrize("rows", ["a,0.5,9|a,1,9|b,0.5,9", "a,1,9|b,0,9", "a,0.5,1|b,0.2,1"])
+def test_weighted_rewards_that_are_no_rates(rows):
+    assert list(read(f"arm,reward,n|{rows}", LOG, weight="n")) == ["a", "b"]
+
+
+def test_rates_are_read_as_successes():
+    text = "arm,n,p|a,4000,10.30%|a,0,#DIV/0!|b,1000,0.07|b,0,|All,5000,9.6%"
+    assert read(text, RATES) == {"a": {0: 3588, 1: 412}, "b": {0: 930, 1: 70}}
+    assert read("arm,n,p|a,200,10.5", RATES, bounds=(0, 100)) == {"a": {0: 179, 100: 21}}
+
+
+def test_fractional_successes():
+    table = table_of('variant,views,clicks|a,90000,30.125|b,5000,"1,234"|b,0,', TOTALS)
+    assert laws(table) == {"a": {0: 89969.875, 1: 30.125}, "b": {0: 3766, 1: 1234}}
+    assert "fractional successes of 1 row" in table.notes[0]
+
+
+def test_a_summary_keeps_its_variance():
+    table = table_of("arm,n,m,sd|a,10,4,1|a,10,6,1|b,1,2,|c,10,5,5.2", SUMMARY)
+    assert laws(table)["a"] == {0: 10, 10: 10}
+    assert table.periods.variances.tolist() == pytest.approx([2, 16, 25])
 
 
 def test_sums_are_the_widest_law_with_their_mean():
@@ -107,13 +134,23 @@ def test_a_cap_clips_and_bounds():
         ("a,b|1,0", {**WIDE, "arm": "a"}, "arm does not go with wide"),
         ("arm,reward,n|a,1,0.5", {**LOG, "weight": "n"}, "column 'n': a count"),
         ("arm,n,sum|a,1,1", SUMS, "bounds="),
+        ("arm,n,p|a,9,10.3", RATES, r"line 2, .*rate 10.3 is outside .* bounds=\(0, 100\)"),
+        ("arm,n,p|a,9,0", RATES | {"bounds": (1, 5)}, "line 2, .*rate 0 is outside"),
+        ("arm,n,p|a,9,", RATES, "blank='zero'"),
+        ("arm,n,CTR (%)|a,9,0.5", RATES | {"rate": "ctr (%)"}, "'0.5' may be in percent"),
+        ("variant,views,clicks|a,900,0.03|b,900,0", TOTALS, "only numbers below 1.*rate='clicks'"),
+        ("variant,views,clicks|a,900,3%", TOTALS, "not a count; a rate needs rate"),
+        ("variant;views;clicks|a;90000;30,125", TOTALS, "'30,125' is ambiguous"),
+        ("arm,n,m,sd|a,9,5,-1", SUMMARY, "column 'sd': a spread of -1 is below 0"),
+        ("arm,n,m,sd|a,9,5,9", SUMMARY, "cannot vary by 9; check bounds"),
+        ("", SUMMARY | {"bounds": None}, "a mean says nothing of single rewards"),
         ("arm,n,sum|a,2,21", {**SUMS, "bounds": (0, 10)}, "line 2, .*2 trials .* cannot pay 21"),
         ("arm,n,sum|a,2,-1", {**SUMS, "bounds": (0, 10)}, "cannot pay -1"),
         ("arm,n,sum|a,2,", {**SUMS, "bounds": (0, 10)}, "blank='zero'"),
         ("arm,x,y|a,2,", {"arm": "arm", "counts": {"x": 0, "y": 1}}, "blank='zero'"),
         ("arm,reward|a,-1", {**LOG, "cap": 5}, "start at 0 unless you give bounds="),
         ("", {**LOG, "cap": 0}, "cap must be"),
-        ("", {**TOTALS, "cap": 1}, "cap needs single rewards"),
+        ("", {**TOTALS, "cap": 1}, "cap does not go with trials"),
         ("", {**LOG, "blank": "drop"}, "blank must be 'zero' or 'skip'"),
         ("", {**TOTALS, "weight": "n"}, "got weight and trials"),
     ],

@@ -5,8 +5,9 @@ import tracemalloc
 
 import pytest
 
-from klbandits._tables import csv_sheet, summing
-from support.tables import LOG, TOTALS, laws, read, read_table
+from klbandits._tables import blocks, records, summing
+from klbandits._tables.sources import text as text_files
+from support.tables import LOG, TOTALS, laws, read, read_table, table_of
 
 COUNTS = {"arm": "arm", "counts": {"good": 1, "bad": 0, "so so": 0.5}}
 SAMPLES = {
@@ -52,13 +53,18 @@ VARIANTS = {
     "footer": lambda text: text + "\nExported on 3 March\nAll rights reserved\n",
     "header again": lambda text: text + text.partition("\n")[0],
     "decomposed accents": lambda text: text.replace("é", "e\u0301", 1),
+    "double spacing": lambda text: text.replace("\n", "\r\r\n"),
+    "two joined exports": lambda text: text + "\n\ufeff" + text.partition("\n")[0],
+    "next table": lambda text: text + "\n# Lands\nland,users,new\nFR,600,550\n",
+    "next table with no title": lambda text: text + ",,\nland,users\nFR,600\n",
+    "padded footer": lambda text: text + ",,,\nExported today,,,\n",
     "leading column": lambda text: "," + text.replace("\n", "\n,"),
 }
 
 
 @pytest.mark.parametrize("shape", SAMPLES)
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_ordinary_variants(tmp_path, shape, variant):
+def test_ordinary_variants(tmp_path, shape, variant, any_blocks):
     text, columns, expected = SAMPLES[shape]
     (tmp_path / "table.csv").write_bytes(VARIANTS[variant](text).encode())
     found = laws(read_table(tmp_path / "table.csv", **columns))
@@ -79,7 +85,7 @@ def test_cells_of_a_data_frame():
     frame = pandas.DataFrame({"arm": [7, 8], "reward": [1.234, 2.5]}, index=[10, 20])
     assert laws(read_table(frame, **LOG)) == {"7": {1.234: 1}, "8": {2.5: 1}}
     assert laws(read_table(frame.assign(reward=[True, False]), **LOG))["7"] == {1: 1}
-    with pytest.raises(ValueError, match="row 20, column 'reward': the cell is empty"):
+    with pytest.raises(ValueError, match="row 20, column 'reward': the empty cell"):
         read_table(frame.assign(reward=[1, None]), **LOG)
 
 
@@ -154,9 +160,14 @@ def test_three_decimals_are_plain_in_a_comma_separated_log():
         ("arm;reward\na;0.5\n", {**LOG, "decimal": "comma"}, "number with decimal='comma'"),
         ("variant,views,clicks\na,40,100%\n", TOTALS, "a percentage, not a count"),
         ("arm,reward\na,1\nb\nc,1\n", LOG, "line 3 has 1 cell"),
+        ("arm,reward\na,1\n\na,oops\n", LOG, "line 4, .*'oops' is not"),
+        ("arm,reward\na,1\n\nb,0\n\nc,oops\n", LOG, "line 6, .*'oops' is not"),
+        ("arm,reward\na,1\n\nb,\nc,1\n", LOG, "line 4, .*the empty cell"),
+        ("arm,reward\na,1\n\na,\n", LOG, "line 4, .*the empty cell"),
+        ("arm,reward\na,1,\na,1,\nb,0,5\n", LOG, "line 4 has 3 cells"),
         ("arm,reward\na,1e999\n", LOG, "'1e999' is not a finite number"),
         ("arm,reward\na,1_0\n", LOG, "'1_0' is not a finite number"),
-        ("arm,reward\na,\n", LOG, "line 2, column 'reward': the cell is empty"),
+        ("arm,reward\na,\n", LOG, "line 2, column 'reward': the empty cell"),
         ("arm,reward\n,1\n", LOG, "line 2, column 'arm': the arm is missing"),
         ("arm,reward\na,0,5\n", LOG, "line 2 has 3 cells where the header has 2"),
         ("arm,reward,\na,0,5\n", LOG, "line 2 has 3 cells where the header has 2"),
@@ -200,15 +211,20 @@ def test_padding_that_hides_no_shift(text):
     assert read(text, LOG) == {"a": {0: 1}, "b": {1: 1}}
 
 
-def test_a_later_block_cannot_change_the_decimal_mark(monkeypatch):
-    monkeypatch.setattr(summing, "BLOCK_ROWS", 1)
-    monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 1)
+def test_a_later_block_cannot_change_the_decimal_mark(tiny_blocks):
     with pytest.raises(ValueError, match=r"line 3, .*'1\.234' ambiguous"):
         read('arm,reward\na,1.234\na,"0,5"\n', LOG)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_named_not_guessed(tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_unicode_with_a_byte_order_mark(tmp_path, encoding):
+    text, columns, expected = SAMPLES["totals"]
+    (tmp_path / "table.csv").write_bytes(f"\ufeff{text}".encode(encoding))
+    assert laws(read_table(tmp_path / "table.csv", **columns)) == expected
+
+
+def test_other_encodings_are_named_not_guessed(tmp_path):
+    encoding = "cp1252"
     text, columns, expected = SAMPLES["totals"]
     path = tmp_path / "table.csv"
     path.write_bytes(text.encode(encoding))
@@ -230,13 +246,15 @@ def test_a_packed_file_is_no_matter_of_encoding(tmp_path, name):
 
 @pytest.mark.parametrize("source", [3, b"arm,reward", [["a", 1]], io.BytesIO(b"arm,reward")])
 def test_other_sources_are_refused(source):
-    with pytest.raises(TypeError, match="a path, a file open as text or a pandas DataFrame"):
+    with pytest.raises(TypeError, match="a path, a file open as text or a DataFrame"):
         read_table(source, **LOG)
 
 
-@pytest.mark.parametrize(("limit", "row"), [("MAX_ARMS", "{},1\n"), ("MAX_VALUES", "a,{}\n")])
-def test_limits(monkeypatch, limit, row):
-    monkeypatch.setattr(summing, limit, 5)
+@pytest.mark.parametrize(
+    ("module", "limit", "row"), [(records, "MAX_ARMS", "{},1\n"), (summing, "MAX_VALUES", "a,{}\n")]
+)
+def test_limits(monkeypatch, module, limit, row):
+    monkeypatch.setattr(module, limit, 5)
     rows = ["arm,reward\n", *map(row.format, range(6))]
     assert sum(map(len, read("".join(rows[:-1]), LOG).values())) == 5
     with pytest.raises(ValueError, match="a table holds at most 5"):
@@ -244,10 +262,9 @@ def test_limits(monkeypatch, limit, row):
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(summing, "BLOCK_ROWS", 500)
-    monkeypatch.setattr(csv_sheet, "BATCH_ROWS", 100)
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 500)
     peaks = []
-    for rows in (2_000, 40_000):
+    for rows in (20_000, 200_000):
         path = tmp_path / "log.csv"
         path.write_text("id,arm,reward\n" + "".join(f"{n},{n % 5},{n % 2}\n" for n in range(rows)))
         tracemalloc.start()
@@ -256,3 +273,28 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
         tracemalloc.stop()
         assert sum(weights.sum() for weights in table.weights) == rows
     assert peaks[1] < 1.5 * peaks[0]
+
+
+def test_the_next_table_is_noted():
+    table = table_of("arm,reward|a,1||# Again|arm,reward|a,0", LOG)
+    assert laws(table) == {"a": {1: 1}}
+    assert table.notes == ("stopped at the next table, headed 'arm', 'reward' (the table, line 5)",)
+
+
+def test_a_late_fault_has_its_true_line():
+    text = 'arm,reward|"two|lines",1|' + "a,1||" * 3000 + "a,1|" * 140_000 + "b,x"
+    with pytest.raises(ValueError, match="line 146004, column 'reward': 'x'"):
+        read(text, LOG)
+
+
+def test_a_total_is_found_wherever_the_text_is_cut():
+    """Only the lines near a mention get a closer look."""
+    for rows in range(text_files._CHUNK // 6 - 520, text_files._CHUNK // 6 + 520, 97):
+        text = "k,arm,reward|" + "x,a,1|" * rows + "Total: all,b,1|" + "x,a,1|" * 9000
+        assert read(text, LOG) == {"a": {1: rows + 9000}}
+
+
+def test_cells_that_seldom_repeat_may_still_repeat():
+    """Past some thousand such cells, they are no longer looked up."""
+    table = table_of("arm,reward|" + "|".join(f"{n % 9000},1" for n in range(18_000)), LOG)
+    assert table.counts.tolist() == [2] * 9000

@@ -28,7 +28,7 @@ from klbandits._util.text import counted
 
 if TYPE_CHECKING:
     from klbandits._tables.options import TableKeywords
-    from klbandits._tables.reader import Table
+    from klbandits._tables.table import Table
 
 Bounds = tuple[float, float] | None
 
@@ -198,19 +198,31 @@ class Bandit:
     def read_csv(cls, source: Any, **table: Unpack[TableKeywords]) -> Bandit:
         """Arms that draw from the rewards in a table, or in a list of tables.
 
-        A table is the path of a CSV, .gz, .xlsx or .parquet file, a file open as text, or a
-        DataFrame. `arm` names the column of labels, which stay text. Name the rewards in one way:
+        A table is the path of a CSV, JSON Lines, .xlsx or Parquet file or of a Parquet folder, a
+        file open as text, or a frame of pandas, polars or Arrow. `arm` names the column of labels,
+        which stay text. Without it, each file, each sheet or each item of a dict of tables is an
+        arm. Name the rewards in one way:
 
         - `reward`: a row per reward, or per `weight` equal rewards.
-        - `trials` with `successes`; or with `total`, the sum of their rewards, which is taken as
-          the widest distribution within `bounds`.
+        - `trials` with `successes`, or with their `rate`.
+        - `trials` with the `total` or the `mean` of their rewards, which are taken to have the
+          widest distribution within `bounds`. A verdict also uses the mean's `variance` or `sd`.
         - `counts`, which maps each column of counts to the reward that it counts.
         - `wide=True`, with no `arm`: a column per arm. `columns`, or a list as `wide`, picks some.
 
-        `bounds` is as in `discrete`. `cap` lowers larger rewards to itself, and is the upper bound.
-        `blank` says what a blank reward means: "zero" or "skip". `decimal` is "point" or "comma",
-        for a table whose numbers do not show it. `encoding` is "utf-8" by default, and `sheet`
-        names a workbook's sheet.
+        The other keywords:
+
+        - `where`: which rows to read, as "COL=VALUE" or "COL!=VALUE", a list of those, or a dict
+          from columns to the value or values to keep.
+        - `bounds`: as in `discrete`. `cap` lowers larger rewards to itself, and is the upper bound.
+        - `blank`: what a blank reward means, "zero" or "skip".
+        - `decimal`: "point" or "comma", for a table whose numbers do not show it.
+        - `encoding`, `sheet`: a text's encoding if it is not Unicode, and a workbook's sheet.
+        - `time`: the column of times, or "none". They fall into days, or each `period`, such as
+          "1h" or a timedelta. `dates` is "day-first" or "month-first", if no date settles that.
+        - `cumulative`: whether the counts are running totals over `time`.
+        - `unit`: the column of visitors' ids, or "none". Each visitor is one reward: the "mean",
+          "sum" or "max" of its rows, as `per_unit` says.
 
         A `UserWarning` tells of rows that were skipped or changed, such as totals. A missing column
         or a bad cell raises a `ValueError` that names it.

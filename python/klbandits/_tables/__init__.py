@@ -1,6 +1,6 @@
 """Tables of past rewards, read as people save them.
 
-`containers` opens a source as a `Sheet`, which gives its rows a few hundred at a time. `summing`
-parses their cells and sums them by label, `totals` finds the labels that are not arms, and `reader`
-makes the `Table`.
+`sources` opens a file or a frame as a sheet, which gives `blocks` of columns. `summing` takes each
+block through the rules for labels, numbers and times, and into `sums`. Then `arms` drops the labels
+that are totals, and `reader` makes the `Table`.
 """

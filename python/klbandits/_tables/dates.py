@@ -1,4 +1,4 @@
-"""A column of times, with no guess between the 1st of February and the 2nd of January."""
+"""Dates and times in their usual spellings, as seconds since 1970."""
 
 from __future__ import annotations
 
@@ -6,28 +6,45 @@ import contextlib
 import functools
 import math
 import re
-from datetime import datetime, timedelta, timezone
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from klbandits._util.hints import Floats
 from klbandits._util.spelling import option
 
-from .errors import CellError, quote
+from .blocks import Column
 
-DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
-
-_SECONDS_IN = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
+DAY = 24 * 3600.0
+_SECONDS_IN = {"h": 3600, "d": DAY, "w": 7 * DAY}
+_EPOCH = datetime(1970, 1, 1)
 _EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128.
-_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
-_MONTHS = ("%Y %m", "%b %Y", "%B %Y")
-_SWAPPABLE = {DAY_FIRST: ("%d %m %Y", "%d %m %y"), MONTH_FIRST: ("%m %d %Y", "%m %d %y")}
-_HOURS = tuple(
-    clock + zone
-    for clock in ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S%p", "%I:%M%p")
-    for zone in ("", "%z")
+_DAYS = (
+    "%Y %m %d",
+    "%Y%m%dT%H%M%S",
+    "%Y%m%dT%H%M%SZ",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+    "%d %b %y",
+    "%Y %b %d",
 )
-_HOUR_PART = re.compile(r"(?:T|,? at |,? )(?=\d{1,2}:\d\d)")
+_MONTHS = ("%Y %m", "%b %Y", "%B %Y")
+_DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(?P<zone>Z| UTC|[-+]\d\d(:?\d\d)?)?)?"
+)
+_AS_ZEROS = str.maketrans("123456789", "0" * 9)
+_LAST_HOUR = re.compile(r"(.*?)(?:T|,? at |,? )(\d{1,2})")
+_FRACTION = re.compile(r"[.,]\d+")
+_SPAN_END = re.compile(r"(?: [-\u2013] | to |(?<=-\d\d)/)(?=.*\d{4}).{6,}$")
+_WEEK_OR_QUARTER = re.compile(r"(\d{4})[- ]?(?:W(\d\d?)|Q([1-4]))", re.I)
 # What strptime has no use for: a weekday, the th of 4th, the t of Sept, and punctuation.
 _FILLING = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b|[-/.,年月日]",
@@ -35,13 +52,13 @@ _FILLING = re.compile(
 )
 
 
-class HalfLife(NamedTuple):
+class Duration(NamedTuple):
     length: float
     in_seconds: bool  # Or else in the units of a column of plain numbers.
 
     @classmethod
-    def of(cls, given: Any) -> HalfLife:
-        """From a duration, text such as "7d", or a plain number."""
+    def of(cls, name: str, given: Any) -> Duration:
+        """From a timedelta, text such as "7d", or a plain number."""
         text, length = str(given).strip().lower(), math.nan
         unit = _SECONDS_IN.get(text[-1:])
         with contextlib.suppress(TypeError, ValueError):
@@ -51,119 +68,122 @@ class HalfLife(NamedTuple):
                 length = float(text[:-1]) * unit if unit else float(text)
         if not 0 < length < math.inf:
             raise ValueError(
-                f"{option('half_life')} must be a positive length of time, such as 12h, 7d or 2w, "
+                f"{option(name)} must be a positive length of time, such as 12h, 7d or 2w, "
                 f"or a plain number for a column of numbers, not {given!r}"
             )
         return cls(length, in_seconds=unit is not None)
 
 
-def _first_fit(text: str, formats: tuple[str, ...]) -> datetime | None:
+def read_iso(cells: Sequence[Any]) -> Floats | None:
+    """The quick way, for cells that are all ISO 8601 in one zone.
+
+    NumPy reads more than that, such as "now", so each cell's form is checked first.
+    """
+    if not cells or not (first := _ISO.fullmatch(str(cells[0]))):
+        return None
+    with contextlib.suppress(ValueError, TypeError):
+        lines, zone = "\n".join([*cells, ""]), first["zone"]
+        if zone and lines.count(f"{zone}\n") == len(cells):
+            lines = lines.replace(f"{zone}\n", "\n")
+            cells = lines.split("\n", len(cells))[:-1]
+        elif zone:
+            return None
+        forms = lines.translate(_AS_ZEROS)
+        form = forms[: len(cells[0]) + 1]
+        distinct = {form[:-1]} if forms == form * len(cells) else set(forms[:-1].split("\n"))
+        if all((each := _ISO.fullmatch(text)) and not each["zone"] for text in distinct):
+            return seconds_of(np.array(cells, "M8[us]")) + _seconds_past(f"00{zone or ''}")[0]
+    return None
+
+
+def seconds_of(moments: NDArray[np.datetime64]) -> Floats:
+    return np.asarray((moments.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+
+
+def read_dates(texts: Sequence[str]) -> tuple[Floats, Floats]:
+    """In any spelling, with the day first and with the month first; NaN where it is no date."""
+    # Days with their hour repeat, and so do minutes with their second, so each is read once.
+    parts = list(map(str.partition, texts, repeat(":")))
+    starts, ends = (Column.of_values(list(map(itemgetter(at), parts))) for at in (0, 2))
+    has_clock = np.fromiter(map(itemgetter(1), parts), bool, len(parts))
+    first, second = np.full((2, len(texts)), np.nan)
+    first[~has_clock], second[~has_clock] = _read_each(_days, starts.take(~has_clock), 2)
+    days_first, months_first, hours = _read_each(_day_and_hour, starts.take(has_clock), 3)
+    seconds, is_of_twelve = _read_each(_minutes, ends.take(has_clock), 2)
+    hours[(hours > np.where(is_of_twelve, 12, 23)) | (hours < is_of_twelve)] = np.nan
+    seconds += 3600 * (hours - 12 * is_of_twelve * (hours == 12))
+    first[has_clock], second[has_clock] = days_first + seconds, months_first + seconds
+    return first, second
+
+
+def _read_each(read: Callable[[Any], tuple[float, ...]], texts: Column, figures: int) -> Floats:
+    cells, codes = texts.compacted()
+    return np.fromiter(map(read, cells), f"{figures}f8", len(cells))[codes].T
+
+
+def _first_fit(text: str, formats: Sequence[str]) -> datetime | None:
     for spelling in formats:
         with contextlib.suppress(ValueError):
             return datetime.strptime(text, spelling)
     return None
 
 
+def _seconds(day: datetime | None) -> float:
+    return math.nan if day is None else (day - _EPOCH).total_seconds()
+
+
 @functools.lru_cache(maxsize=4096)
-def _days(text: str) -> tuple[datetime | None, datetime | None]:
-    words = " ".join(_FILLING.sub(" ", text).split())
-    if day := _first_fit(words, _DAYS + _MONTHS):
-        return day, day
-    return _first_fit(words, _SWAPPABLE[DAY_FIRST]), _first_fit(words, _SWAPPABLE[MONTH_FIRST])
+def _days(text: str) -> tuple[float, float]:
+    """A span of days, a week or a quarter is read as its first day."""
+    words = " ".join(_FILLING.sub(" ", _SPAN_END.sub("", text)).split())
+    if not 5 < len(words) < 40 or not any(map(str.isdigit, words)):
+        return math.nan, math.nan
+    if parts := _WEEK_OR_QUARTER.fullmatch(words):
+        year, week, quarter = parts.groups()
+        words = f"{year} {week} 1" if week else f"{year} {3 * int(quarter) - 2}"
+    if day := _first_fit(words, ["%G %V %u"] if parts and parts[2] else _DAYS + _MONTHS):
+        return _seconds(day), _seconds(day)
+    return _seconds(_first_fit(words, _DAY_FIRST)), _seconds(_first_fit(words, _MONTH_FIRST))
 
 
-def _seconds(moment: datetime) -> float:
+def _day_and_hour(text: str) -> tuple[float, float, float]:
+    parts = _LAST_HOUR.fullmatch(" ".join(text.split()))
+    return (*_days(parts[1]), int(parts[2])) if parts else (math.nan,) * 3
+
+
+def _minutes(text: str) -> tuple[float, bool]:
+    """What follows the hour, in whole seconds, and whether that hour is one of twelve."""
+    return _seconds_past(_FRACTION.sub("", text))
+
+
+@functools.lru_cache(maxsize=2**14)
+def _seconds_past(text: str) -> tuple[float, bool]:
     """A time with no zone is taken as UTC, so that the machine's zone does not matter."""
-    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
+    text = re.sub(r"(UTC|GMT)$", "Z", "".join(text.split()))
+    text = re.sub(r"[-+]\d\d$", r"\g<0>00", text)  # PostgreSQL writes +01.
+    is_of_twelve, has_zone = "M" in text.upper(), re.search("[-+Z]", text) is not None
+    spelling = "%I:%M" + ":%S" * (text.count(":", 0, 3)) + "%p" * is_of_twelve + "%z" * has_zone
+    if (clock := _first_fit(f"1:{text}", [spelling])) is None:
+        return math.nan, False
+    offset = (clock.utcoffset() or timedelta()).total_seconds()
+    return 3600 * (clock.hour - 1) + 60 * clock.minute + clock.second - offset, is_of_twelve
 
 
-def _read_date(text: str) -> tuple[float | None, float | None]:
-    """Seconds since 1970 with the day first and with the month first; None where it is no date."""
-    with contextlib.suppress(ValueError):
-        seconds = _seconds(datetime.fromisoformat(text))
-        return seconds, seconds
-    day_part, *hour_part = _HOUR_PART.split(" ".join(text.split()), maxsplit=1)
-    hour_text = re.sub(r"UTC$|GMT$", "Z", "".join(hour_part).replace(" ", "")) or "0:00"
-    if (hour := _first_fit(re.sub(r"(\.\d{6})\d+", r"\1", hour_text), _HOURS)) is None:
-        return None, None
-    first, second = (
-        None if day is None else _seconds(datetime.combine(day, hour.timetz()))
-        for day in _days(day_part)
-    )
-    return first, second
+def numbers_as_dates(numbers: Floats, *, since_1970: bool) -> Floats:
+    """Those like 20260314 and, if wanted, counts of seconds or parts of them. Others give NaN."""
+    seconds = np.full(len(numbers), np.nan)
+    for per_second in (1, 1e3, 1e6, 1e9) if since_1970 else ():
+        scaled = numbers / per_second
+        seconds = np.where(
+            (scaled >= _EPOCH_SECONDS[0]) & (scaled <= _EPOCH_SECONDS[1]), scaled, seconds
+        )
+    may_be_day = (numbers >= 19_700_101) & (numbers <= 21_001_231) & (numbers == numbers.round())
+    digits = (f"{number:.0f}" for number in numbers[may_be_day].tolist())
+    seconds[may_be_day] = [_days(f"{each[:4]} {each[4:6]} {each[6:]}")[0] for each in digits]
+    return seconds
 
 
-class TimeColumn:
-    """Reads the times of one column: all dates, as seconds since 1970, or all plain numbers."""
-
-    def __init__(self, column: str, half_life: HalfLife | None, order: str | None) -> None:
-        self.column, self.half_life = column, half_life
-        self.has_dates = None if half_life is None else half_life.in_seconds
-        self._order = order
-        self._swappable: str | None = None  # The first such cell, with its place.
-
-    def read(self, cell: str | float, place: str) -> tuple[float, float]:
-        """The time with the day first and with the month first, equal once the order is known."""
-        text = str(cell).strip()
-        try:
-            number = float(text)
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
-            times = self._settled(_read_date(text), text, place)
-            self._require_kind(text, is_date=True)
-            return times
-        seconds = self._as_date(number)
-        self._require_kind(text, is_date=seconds is not None)
-        return (number, number) if seconds is None else (seconds, seconds)
-
-    def order(self) -> str:
-        """Call after the last row."""
-        if self._order is None and self._swappable is not None:
-            raise ValueError(
-                f"{self._swappable} may have the day or the month first, and no other date settles "
-                f"it; say which with {' or '.join(option('dates', order) for order in ORDERS)}"
-            )
-        return self._order or DAY_FIRST
-
-    def _as_date(self, number: float) -> float | None:
-        if 19_700_101 <= number <= 21_001_231 and number.is_integer():
-            digits = f"{number:.0f}"
-            if day := _days(f"{digits[:4]} {digits[4:6]} {digits[6:]}")[0]:
-                return _seconds(day)
-        if self.has_dates is not False:
-            for per_second in (1, 1e3, 1e6, 1e9):
-                if _EPOCH_SECONDS[0] <= number / per_second <= _EPOCH_SECONDS[1]:
-                    return number / per_second
-        return None
-
-    def _settled(
-        self, times: tuple[float | None, float | None], text: str, place: str
-    ) -> tuple[float, float]:
-        first, second = times
-        if first is None and second is None:
-            raise CellError(
-                self.column, f"{quote(text)} is not a time, such as 2026-03-31 or 31 Mar 2026"
-            )
-        if first is not None and second is not None and self._order is None:
-            if first != second and self._swappable is None:
-                self._swappable = f"{place}, column {quote(self.column)}: {quote(text)}"
-            return first, second
-        self._order = self._order or (MONTH_FIRST if first is None else DAY_FIRST)
-        if (time := times[ORDERS.index(self._order)]) is None:
-            raise CellError(self.column, f"{quote(text)} is not a date in a {self._order} column")
-        return time, time
-
-    def _require_kind(self, text: str, *, is_date: bool) -> None:
-        if self.has_dates is None:
-            self.has_dates = is_date
-        if self.has_dates == is_date:
-            return
-        if self.half_life is None:
-            advice = "the rows above hold " + ("plain numbers" if is_date else "dates")
-        elif is_date:
-            advice = f"{option('half_life')} then needs a unit, as in 12h, 7d or 2w"
-        else:
-            advice = f"{option('half_life')} is then a plain number too, in the column's own unit"
-        kind = "a date" if is_date else "a plain number"
-        raise CellError(self.column, f"{quote(text)} is {kind}; {advice}")
+def time_as_text(time: float, is_date: bool) -> str:
+    if not is_date:
+        return f"{time:.12g}"
+    return (_EPOCH + timedelta(seconds=time)).isoformat(" ", "minutes").removesuffix(" 00:00")

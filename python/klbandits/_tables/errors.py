@@ -17,10 +17,3 @@ def quote(cell: object) -> str:
 
 def listed(cells: Sequence[object], most: int = NAMES_SHOWN) -> str:
     return ", ".join(map(quote, cells[:most])) + ", ..." * (len(cells) > most)
-
-
-class CellError(ValueError):
-    """A fault in one cell of a row. The reader adds where the row is."""
-
-    def __init__(self, column: str, problem: str) -> None:
-        super().__init__(f"column {quote(column)}: {problem}")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 
 from .errors import listed
 
@@ -12,13 +14,19 @@ _INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 
 def label_of(cell: object) -> str:
     """Canonically equal texts give one label."""
-    return unicodedata.normalize("NFC", str(cell).strip())
+    text = format(cell, "f") if isinstance(cell, Decimal) else str(cell)
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def fold(name: object) -> str:
     """Without differences of letter case, width and the kind of space."""
     plain = unicodedata.normalize("NFKC", str(name)).translate(_INVISIBLE)
     return " ".join(plain.casefold().split())
+
+
+def words_of(name: object) -> list[str]:
+    """The folded words of a column's name, such as user_id, userId or "User ID"."""
+    return re.findall(r"[^\W_]+|%", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name))))
 
 
 def note_look_alikes(labels: Iterable[str]) -> list[str]:

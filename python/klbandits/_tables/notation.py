@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from itertools import compress, repeat
+from typing import Any, NamedTuple
 
-from klbandits._util.spelling import option
+import numpy as np
 
-from .errors import CellError, quote
+from klbandits._util.hints import Bools, Floats
+
+from .blocks import Cell, Column
 
 POINT, COMMA, PERCENT = ".", ",", "%"
+UNCALCULATED = "(a formula with no result)"
 _SPACERS = " '\u2019\u00a0\u2009\u202f"
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _BLANKS = {"", "-", "--", "---", "\u2013", "\u2014", "n/a", "na", "nan", "null", "none"}
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
 # Most cells are like 12 or -0.25, which no other mark reads differently. 1.234 is not among them.
-_PLAIN = re.compile(r"-?\d{1,18}(\.(?:\d{1,2}|\d{4,}))?", re.ASCII)
+_PLAIN = re.compile(r"-?\d{1,18}(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)
 
 _UNIT = (
     r"%|[A-Z]{0,3}[$£¥\u20a0-\u20c0฿\uffe5]|[Kk]r\.?|zł|Kč|Ft|lei|Fr\.|Rs\.?|Rp|\u0440\u0443\u0431\.?|[円元원]"
@@ -32,14 +35,23 @@ _WRITTEN_WITH_POINT = ("$", "£", "¥", "₹")
 
 
 class ParsedNumber(NamedTuple):
-    """A cell's value with a decimal point and with a decimal comma; None where it has none."""
+    """A cell's value with a decimal point and with a decimal comma; NaN where it has none."""
 
-    point: float | None
-    comma: float | None
+    point: float
+    comma: float
     unit: str = ""  # A currency, or the percent sign.
 
 
-BLANK, ZERO = ParsedNumber(None, None), ParsedNumber(0.0, 0.0)
+BLANK = ParsedNumber(math.nan, math.nan)
+
+
+class ParsedColumn(NamedTuple):
+    """The same for each row of a column. A cell that is not blank may still have no value."""
+
+    point: Floats
+    comma: Floats
+    is_blank: Bools
+    units: dict[str, Bools]  # With the rows that have each.
 
 
 class _Style:
@@ -53,9 +65,9 @@ class _Style:
         self._pattern = re.compile(rf"[-+]?(?:(?:{grouped}){fraction}|{ungrouped})", re.ASCII)
         self._plain = str.maketrans(mark, ".", grouping + _SPACERS)
 
-    def parse(self, text: str, unit: str) -> float | None:
+    def parse(self, text: str, unit: str) -> float:
         if not self._pattern.fullmatch(text):
-            return None
+            return math.nan
         number = float(text.translate(self._plain))
         # In decimal, so that 0.7% is the very number 0.007.
         return float(Decimal(repr(number)).scaleb(-2)) if unit == PERCENT else number
@@ -80,12 +92,11 @@ def is_blank(cell: object) -> bool:
     return isinstance(cell, str) and cell.strip().lower() in _BLANKS
 
 
-def read_number(cell: str | float, column: str) -> ParsedNumber:
+def read_number(cell: Cell) -> ParsedNumber | None:
+    """None if the cell is neither blank nor a finite number."""
     if not isinstance(cell, str):
-        parsed = ParsedNumber(float(cell), float(cell))
-    elif plain := _PLAIN.fullmatch(cell):
-        number = float(cell)
-        return ParsedNumber(number, None if plain.lastindex else number)
+        value = float(cell) if -1e308 < cell < 1e308 else math.nan
+        parsed = ParsedNumber(value, value)
     elif is_blank(cell):
         return BLANK
     elif (word := cell.strip().lower()) in _WORDS:
@@ -95,80 +106,43 @@ def read_number(cell: str | float, column: str) -> ParsedNumber:
         parsed = ParsedNumber(
             _WITH_POINT.parse(digits, unit), _WITH_COMMA.parse(digits, unit), unit
         )
-    value = parsed.comma if parsed.point is None else parsed.point
-    if value is None or not math.isfinite(value):
-        raise CellError(
-            column, f"{quote(cell)} is not a finite number, such as 12, 0.5, 0,5, 7% or $5"
-        )
-    return parsed
+    return parsed if math.isfinite(parsed.point) or math.isfinite(parsed.comma) else None
 
 
-def _ask_for_mark() -> str:
-    point, comma = option("decimal", "point"), option("decimal", "comma")
-    return f"Name the decimal mark with {point} or {comma}"
+def read_column(column: Column) -> ParsedColumn:
+    cells, codes = column
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "M":
+        values = np.where(np.isfinite(cells), cells, np.nan)[codes].astype(np.float64)
+        return ParsedColumn(values, values, np.isnan(cells)[codes], {})
+    cells = column.listed()
+    point, comma = _read_plain(cells)
+    are_blank = np.zeros(len(cells), dtype=bool)
+    units: dict[str, list[int]] = {}
+    for at in np.flatnonzero(np.isnan(point)).tolist():
+        if parsed := read_number(cells[at]):
+            point[at], comma[at], are_blank[at] = parsed.point, parsed.comma, parsed is BLANK
+            if parsed.unit:
+                units.setdefault(parsed.unit, []).append(at)
+    rows_with = {unit: np.isin(codes, places) for unit, places in units.items()}
+    return ParsedColumn(point[codes], comma[codes], are_blank[codes], rows_with)
 
 
-class Notation:
-    """The decimal mark of a table, as its plain cells show it: 0,5 or 1.234.567 show a comma.
+def _read_plain(cells: list[Any]) -> tuple[Floats, Floats]:
+    """As `read_number` does, but quickly, and only floats and plain texts. Others give NaN."""
+    if set(map(type, cells)) != {str}:
+        values = np.array([cell if type(cell) is float else np.nan for cell in cells], np.float64)
+        values[np.isinf(values)] = np.nan
+        return values, values.copy()
+    are_plain, point = list(map(bool, map(_PLAIN.fullmatch, cells))), np.full(len(cells), np.nan)
+    point[np.array(are_plain)] = np.fromiter(map(float, compress(cells, are_plain)), np.float64)
+    has_point = np.fromiter(map(str.__contains__, cells, repeat(POINT)), bool, len(cells))
+    return point, np.where(has_point, np.nan, point)
 
-    Failing such cells, custom or a row that is valid with only one mark implies that mark.
-    """
 
-    def __init__(self, point_is_usual: bool, given: str | None) -> None:
-        self._point_is_usual, self._given = point_is_usual, given
-        self.shown: set[str] = {given} if given else set()
-        self._implied: set[str] = set()
-        self._relied_on: tuple[str, str] | None = None  # A mark, and the cell read by it.
-
-    def plain(self, cell: str | float) -> float | None:
-        """The value of a cell that needs no settling and teaches nothing, or else None."""
-        if not isinstance(cell, str):
-            return float(cell) if math.isfinite(cell) else None
-        plain = _PLAIN.fullmatch(cell)
-        return float(cell) if plain and (not plain.lastindex or POINT in self.shown) else None
-
-    def learn(self, parsed: ParsedNumber, cell: str | float, column: str) -> None:
-        if (parsed.point is None) == (parsed.comma is None):
-            return
-        mark = POINT if parsed.comma is None else COMMA
-        if self._given and mark != self._given:
-            given = option("decimal", "point" if self._given == POINT else "comma")
-            raise CellError(column, f"{quote(cell)} is not a number with {given}")
-        self.shown.add(mark)
-        if self._relied_on and self._relied_on[0] != mark:
-            raise CellError(
-                column,
-                f"{quote(cell)} has another decimal mark than the rows above, which makes their "
-                f"{self._relied_on[1]} ambiguous. {_ask_for_mark()}",
-            )
-
-    def follow_custom(self, parsed: ParsedNumber, cell: str | float) -> bool:
-        """Whether custom says that an ambiguous reward has a point, as $1,234 has."""
-        if POINT in str(cell):
-            is_usual = self._point_is_usual and parsed.unit in ("", PERCENT, *_WRITTEN_WITH_POINT)
-        else:
-            is_usual = parsed.unit in _WRITTEN_WITH_POINT and not str(cell).strip().endswith("$")
-        if is_usual:
-            self._implied.add(POINT)
-        return is_usual
-
-    def infer(self, is_valid: Sequence[bool]) -> None:
-        """`is_valid` says whether a row is so with a point, and with a comma."""
-        if is_valid[0] != is_valid[1]:
-            self._implied.add(POINT if is_valid[0] else COMMA)
-
-    def settle(self, parsed: ParsedNumber, cell: str | float, column: str) -> float:
-        point, comma, _ = parsed
-        if point is None or comma is None or point == comma:
-            return point or comma or 0.0
-        marks = self.shown or self._implied
-        if len(marks) != 1:
-            small, large = sorted((point, comma), key=abs)
-            raise CellError(
-                column,
-                f"{quote(cell)} is ambiguous: it may mean {large:.15g} or {small:g}. "
-                f"{_ask_for_mark()}",
-            )
-        (mark,) = marks
-        self._relied_on = (mark, quote(cell))
-        return point if mark == POINT else comma
+def has_customary_point(cell: Cell, *, point_is_usual: bool) -> bool:
+    """Whether custom says that an ambiguous reward has a decimal point, as $1,234 has."""
+    text = str(cell).strip()
+    unit = (read_number(text) or BLANK).unit
+    if POINT in text:
+        return point_is_usual and unit in ("", PERCENT, *_WRITTEN_WITH_POINT)
+    return unit in _WRITTEN_WITH_POINT and not text.endswith("$")

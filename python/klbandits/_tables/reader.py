@@ -3,172 +3,130 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from klbandits._util.hints import Floats
-from klbandits._util.notes import Note, warn
+from klbandits._util.hints import Bounds
+from klbandits._util.progress import StatusLine
 from klbandits._util.spelling import option
 from klbandits._util.text import counted
 
-from .containers import open_sheet, sources_of
-from .dates import ORDERS, TimeColumn
-from .errors import listed, quote
-from .label_sums import LabelSums, Remark, Remarks
+from . import misreadings
+from .arms import Arms, arms_of
+from .errors import quote
 from .labels import note_look_alikes
-from .options import TableOptions
-from .summing import TableSums
-from .totals import find_totals
-from .wide import melt
-
-
-@dataclass(frozen=True)
-class PeriodSums:
-    """For each arm, its `Timeline.periods`. Times are seconds since 1970 if they are dates."""
-
-    periods: tuple[Floats, ...]
-    has_dates: bool
-
-
-@dataclass(frozen=True)
-class Table:
-    """Per arm, in order of first appearance: its label, and its rewards with their weights.
-
-    Values are sorted and distinct, and weights are above 0. They are whole numbers, unless they
-    come from sums or have faded with age. Both arrays are empty for an arm with no trials.
-    `bounds` are those given, or 0 to 1 if every possible reward fits, or else infinite.
-    `unit` is the currency or the percent sign that the rewards were written with, if any.
-    """
-
-    labels: tuple[str, ...]
-    values: tuple[Floats, ...]
-    weights: tuple[Floats, ...]
-    bounds: tuple[float, float]
-    unit: str
-    notes: tuple[str, ...]
-    over_time: PeriodSums | None
-    options: TableOptions
-
-    @cached_property
-    def counts(self) -> Floats:
-        return np.array([weights.sum() for weights in self.weights])
-
-    def warn_of_notes(self) -> None:
-        for note in self.notes:
-            warn(note, Note)
+from .options import NONE, TableOptions
+from .sources.containers import Sources
+from .summing import RewardSums, TableSums
+from .sums.laws import Laws
+from .sums.periods import Periods
+from .sums.visitors import Visitors
+from .table import Table
+from .time_column import MONTH_FIRST, MonthComesFirst
 
 
 def read_table(source: Any, options: TableOptions) -> Table:
-    """Read a path, a file open as text, a DataFrame, or a list of them.
+    """Read a path, a file open as text, a frame, or several of them.
 
-    Rows of the same arm add up, in memory that grows only with the distinct rewards. Raises
-    ValueError, with the line and column, for a bad or ambiguous cell and for a reward outside the
-    bounds; OSError if a file cannot be opened.
+    Memory grows with the distinct rewards, the periods and the visitors, and not with the rows.
+    Raises ValueError, with the line and column, for a bad or ambiguous cell and for a reward
+    outside the bounds; OSError if a file cannot be opened.
     """
-    sums, notes = TableSums(options), []
-    for each in sources_of(source):
-        with open_sheet(each, options) as sheet:
-            if options.wide:
-                sums.add(sheet, melt(sheet, options))
-            else:
-                sums.add(sheet, sheet.batches(sheet.find_columns(options.wanted())))
-            notes += sheet.notes
-    arms = _arms(sums, options, notes)
-    laws = [_checked_law(arm, options) for arm in arms]
-    bounds = _bounds(options, laws)
-    over_time = None
-    if sums.times is not None:
-        over_time, faded = _over_time(arms, sums.times)
-        laws = laws if options.half_life is None else faded
-    atoms = [sorted(value for value, weight in law.items() if weight > 0) for law in laws]
-    labels = tuple(arm.label for arm in arms)
+    sources = Sources(source)
+    try:
+        sums = _sums(sources, options)
+    except MonthComesFirst:
+        if not sources.rewind():
+            raise
+        sums = _sums(sources, replace(options, dates=MONTH_FIRST))
+    return _table(sums)
+
+
+def _sums(sources: Sources, options: TableOptions) -> TableSums:
+    sums = TableSums(options)
+    with closing(StatusLine()) as status, closing(sources.sheets(options, status)) as sheets:
+        for sheet, label in sheets:
+            sums.add(sheet, label)
+    return sums
+
+
+def _table(sums: TableSums) -> Table:
+    options, times = sums.options, sums.clock.chosen
+    arms = arms_of(sums.records, options, sums.notes + sums.selection.notes())
+    notes = arms.notes + sums.clock.finish()
+    found = sums.of_rows
+    if sums.running is not None:
+        found.add(sums.running.differences(arms.of_records >= 0, misreadings.fall_in(arms, sums)))
+    misreadings.check(arms, sums)
+    if visitors := sums.units.chosen():
+        found = _of_visitors(sums, visitors, arms, notes)
+    periods = found.periods(arms.of_records)
+    laws = found.by_value.laws(arms.of_records).without_specks(_speck(options))
+    ends = np.searchsorted(laws.arms, range(1, len(arms.labels)))
     return Table(
-        labels,
-        tuple(np.array(values, dtype=np.float64) for values in atoms),
-        tuple(
-            np.array([law[value] for value in values], dtype=np.float64)
-            for law, values in zip(laws, atoms, strict=True)
-        ),
-        bounds,
-        sums.unit,
-        (*notes, *note_look_alikes(labels)),
-        over_time,
-        options,
+        labels=arms.labels,
+        values=tuple(np.split(laws.values, ends)),
+        weights=tuple(np.split(laws.faded, ends)),
+        bounds=_bounds(options, laws),
+        symbol=sums.numbers.symbol,
+        periods=periods or (found.pooled.periods(arms.of_records) if found.pooled else None),
+        time=times.name if times and periods else None,
+        has_dates=bool(times and times.has_dates and not times.first_swappable),
+        unit=visitors.column if visitors else None,
+        notes=(*notes, *_notes_on_periods(sums, periods, arms), *note_look_alikes(arms.labels)),
+        options=options,
     )
 
 
-def _arms(sums: TableSums, options: TableOptions, notes: list[str]) -> list[LabelSums]:
-    """The records that are arms, one for each label. Adds the notes on their rows."""
-    records, remarks = list(sums.records.values()), sums.remarks
-    totals, doubtful = find_totals(records, holds_counts=any(sums.shape.is_count))
-    arms: dict[str, LabelSums] = {}
-    for record in records:
-        is_left_out = not record.label and (options.blank == "skip" or not record.has_data)
-        if record in totals or is_left_out:
-            remarks.add(Remark.TOTAL, record.rows, record.place)
-        elif not record.label:
-            raise ValueError(
-                f"{record.place}, column {quote(options.arm)}: the arm is missing; "
-                f"{option('blank', 'skip')} leaves out such rows"
-            )
-        elif record.fault is not None:
-            raise ValueError(record.fault)
-        elif arms.setdefault(record.label, record) is not record:
-            arms[record.label].absorb(record)
-    for arm in arms.values():
-        remarks.absorb(arm.remarks)
-    notes += _as_notes(remarks, "cell" if options.wide else "row")
-    if doubtful:
-        notes.append(
-            f"took {listed([record.label for record in doubtful], 5)} for an arm, though it may be "
-            f"a total that does not add up ({doubtful[0].place})"
-        )
-    if empty := [label for label, arm in arms.items() if not arm.has_data]:
-        notes.append(f"left out {listed(empty, 5)}, with blank rows only")
-    if not any(arm.has_data for arm in arms.values()):
-        reason = "; ".join(notes) or "there are no rows below its header"
-        raise ValueError(f"the table has no arms: {reason}")
-    return [arm for arm in arms.values() if arm.has_data]
+def _speck(options: TableOptions) -> float:
+    """The share of an arm that rounding may leave at one bound, if all its sum is at the other."""
+    return misreadings.ROUNDING if options.given("total", "rate", "mean") else 0
 
 
-def _as_notes(remarks: Remarks, noun: str) -> list[str]:
-    notes = []
-    for remark in Remark:
-        if remark in remarks:
-            rows, place = remarks[remark]
-            text = remark.value.format(rows=counted(rows, noun), zero=option("blank", "zero"))
-            notes.append(f"{text} ({'first: ' * (rows > 1)}{place})")
-    return notes
+def _of_visitors(sums: TableSums, visitors: Visitors, arms: Arms, notes: list[str]) -> RewardSums:
+    """Each visitor as one reward. Without periods, those seen in two arms are left out."""
+    options = sums.options
+    low, high = options.limits() or (-math.inf, math.inf)
+    cap = math.inf if options.cap is None else options.cap
+    has_times, are_mixed = sums.clock.chosen is not None, visitors.are_in_two_arms().any()
+    for keeps_all in (True, False) if has_times and are_mixed else (False,):
+        found, capped = RewardSums(options, sums.clock), 0
+        for rewards in visitors.rewards(has_times=has_times, keeps_all=keeps_all):
+            capped += int((rewards.values > cap).sum())
+            values = np.minimum(rewards.values, cap)
+            for value in values[(values < low) | (values > high)][:1]:
+                problem = sums.numbers.outside(value, "sum")
+                raise ValueError(f"for a visitor in {quote(visitors.column)}, {problem}")
+            found.add(rewards._replace(values=values))
+        if keeps_all and found.periods(arms.of_records):
+            break
+    notes += sums.units.notes(visitors, keeps_all=keeps_all)
+    notes += [f"the cap lowered the sum of {counted(capped, 'visitor')}"] * bool(capped)
+    return found
 
 
-def _checked_law(arm: LabelSums, options: TableOptions) -> dict[float, float]:
-    """One row may pay more than its trials can, as when clicks come a day late. An arm may not."""
-    if options.trials is None:
-        return arm.law
-    rounding = 0 if options.total is None else 1e-12 * arm.count
-    if min(arm.law.values(), default=0) >= -rounding:
-        return {value: weight for value, weight in arm.law.items() if weight > rounding}
-    _, place = arm.remarks.get(Remark.OVERFULL, (0, arm.place))
-    paid = sum(value * weight for value, weight in arm.law.items())
-    trials = f"the {arm.count:.0f} trials in {quote(options.trials)}"
-    if options.total is None:
-        column, problem = options.successes, f"{paid:.0f} successes are more than {trials}"
-    else:
-        column, problem = options.total, f"{trials} cannot pay {paid:.12g} within the bounds"
-    raise ValueError(
-        f"{place}, column {quote(column)}: {problem}, over all rows of {quote(arm.label)}"
-    )
+def _notes_on_periods(sums: TableSums, periods: Periods | None, arms: Arms) -> list[str]:
+    options, times = sums.options, sums.clock.chosen
+    if times is None or not options.is_for_analysis or len(arms.labels) == 1:
+        return []
+    if periods is None:
+        advice = f"; a longer {option('period')} may join them"
+        note = f"read no periods, since none in {quote(times.name)} holds two arms{advice}"
+        return [note] * (options.half_life is None)
+    return [
+        f"read {counted(len(periods.starts), 'period')} from the column {quote(times.name)}; "
+        f"{option('time', NONE)} reads none"
+    ] * (not sums.clock.is_named)
 
 
-def _bounds(options: TableOptions, laws: Sequence[dict[float, float]]) -> tuple[float, float]:
+def _bounds(options: TableOptions, laws: Laws) -> Bounds:
     declared = options.counts or {}  # A reward is possible even if not yet counted.
     if (limits := options.limits()) is None:
-        fit = all(0 <= value <= 1 for values in (declared.values(), *laws) for value in values)
-        return (0.0, 1.0) if fit else (-math.inf, math.inf)
+        values = np.append(laws.values, list(declared.values()))
+        return (0.0, 1.0) if ((values >= 0) & (values <= 1)).all() else (-math.inf, math.inf)
     for column, value in declared.items():
         capped = value if options.cap is None else min(value, options.cap)
         if not limits[0] <= capped <= limits[1]:
@@ -177,16 +135,3 @@ def _bounds(options: TableOptions, laws: Sequence[dict[float, float]]) -> tuple[
                 f"bounds {limits[0]:.15g} to {limits[1]:.15g}"
             )
     return limits
-
-
-def _over_time(
-    arms: Sequence[LabelSums], times: TimeColumn
-) -> tuple[PeriodSums, list[dict[float, float]]]:
-    """Also returns each arm's rewards, weighted by their age at the table's last time."""
-    which = -ORDERS.index(times.order())
-    timelines = [arm.timelines[which] for arm in arms]
-    now = max(timeline.latest for timeline in timelines)
-    over_time = PeriodSums(
-        tuple(timeline.periods() for timeline in timelines), bool(times.has_dates)
-    )
-    return over_time, [timeline.faded_law(now) for timeline in timelines]

@@ -4,66 +4,120 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from klbandits._util.hints import Bounds, Floats
 from klbandits._util.spelling import LOW_HIGH, option
 
-from .errors import CellError, quote
+from .errors import quote
 
-MAX_COUNT = 2**53  # Whole numbers are exact in a float up to here.
 
-#: The column to blame, a reward and its count. A row that pays more than its trials can has a
-#: negative count of the low reward, which the arm's other rows must make up for.
-Rewards = Sequence[tuple[str, float, float]]
+class Kind(Enum):
+    """What a column of numbers holds."""
+
+    REWARD = auto()
+    COUNT = auto()
+    SUCCESSES = auto()  # They may be fractions, as when a sale is shared among ads.
+    SUM = auto()
+    MEAN = auto()
+    SPREAD = auto()
+
+
+class Atoms(NamedTuple):
+    """Row i stands for `weights[j, i]` rewards of `values[j, i]`, for each j.
+
+    A row that pays more than its trials can has a negative weight on the low reward, which the
+    arm's other rows must make up for. `squares` are sums of squared distances from the lower bound,
+    for rows that vary less than their atoms.
+    """
+
+    values: Floats
+    weights: Floats
+    squares: Floats | None = None
 
 
 class Shape(NamedTuple):
     columns: tuple[str, ...]
-    is_count: tuple[bool, ...]  # For each column.
-    rewards: Callable[[Sequence[float]], Rewards]
+    kinds: tuple[Kind, ...]
+    atoms: Callable[[Sequence[Floats]], Atoms]
+
+    @property
+    def holds_counts(self) -> bool:
+        return Kind.COUNT in self.kinds
 
 
-def _count(number: float, column: str) -> float:
-    if not (0 <= number <= MAX_COUNT and number.is_integer()):
-        raise CellError(column, f"a count is a whole number from 0 to 2^53, not {number:.15g}")
-    return number
+def _at_levels(levels: Sequence[float], weights: Any) -> Atoms:
+    weights = np.array(weights)
+    return Atoms(np.broadcast_to(np.array(levels)[:, None], weights.shape), weights)
 
 
 def log_shape(reward: str) -> Shape:
-    return Shape((reward,), (False,), lambda numbers: ((reward, numbers[0], 1.0),))
+    def atoms(numbers: Sequence[Floats]) -> Atoms:
+        return Atoms(numbers[0][None], np.ones((1, len(numbers[0]))))
+
+    return Shape((reward,), (Kind.REWARD,), atoms)
 
 
 def weighted_shape(reward: str, weight: str) -> Shape:
-    def rewards(numbers: Sequence[float]) -> Rewards:
-        return ((reward, numbers[0], _count(numbers[1], weight)),)
+    def atoms(numbers: Sequence[Floats]) -> Atoms:
+        return Atoms(numbers[0][None], numbers[1][None])
 
-    return Shape((reward, weight), (False, True), rewards)
+    return Shape((reward, weight), (Kind.REWARD, Kind.COUNT), atoms)
 
 
 def successes_shape(trials: str, successes: str) -> Shape:
-    def rewards(numbers: Sequence[float]) -> Rewards:
-        tried, won = _count(numbers[0], trials), _count(numbers[1], successes)
-        return (trials, 0.0, tried - won), (successes, 1.0, won)
+    def atoms(numbers: Sequence[Floats]) -> Atoms:
+        return _at_levels((0.0, 1.0), [numbers[0] - numbers[1], numbers[1]])
 
-    return Shape((trials, successes), (True, True), rewards)
+    return Shape((trials, successes), (Kind.COUNT, Kind.SUCCESSES), atoms)
 
 
-def sums_shape(trials: str, total: str, bounds: tuple[float, float]) -> Shape:
+def sums_shape(trials: str, total: str, bounds: Bounds) -> Shape:
     """Of all distributions with the row's mean, the one on the two bounds is the widest."""
-    low, high = bounds
-    if not math.isfinite(high - low):
-        raise ValueError(
-            "a total says nothing of single rewards, so it needs the lowest and highest that one "
-            f"trial can pay: give finite {option('bounds', LOW_HIGH)}"
+    low, width = bounds[0], _finite_width(bounds, "total")
+
+    def atoms(numbers: Sequence[Floats]) -> Atoms:
+        at_high = (numbers[1] - numbers[0] * low) / width
+        return _at_levels(bounds, [numbers[0] - at_high, at_high])
+
+    return Shape((trials, total), (Kind.COUNT, Kind.SUM), atoms)
+
+
+def means_shape(
+    trials: str, mean: str, bounds: Bounds, variance: str | None = None, sd: str | None = None
+) -> Shape:
+    """As for sums, with each row's spread beside them if a column has it."""
+    low, width = bounds[0], _finite_width(bounds, "mean")
+    spread = [name for name in (variance, sd) if name is not None]
+
+    def atoms(numbers: Sequence[Floats]) -> Atoms:
+        tried, gap = numbers[0], numbers[1] - low
+        at_high = tried * (gap / width)
+        # 10.3% of 4,000 are 412, whatever the last bit says.
+        at_high = np.where(
+            abs(at_high - at_high.round()) <= 1e-14 * tried, at_high.round(), at_high
         )
+        widest = _at_levels(bounds, [tried - at_high, at_high])
+        if not spread:
+            return widest
+        squares = tried * (numbers[2] ** (1 if sd is None else 2) + gap**2)
+        return widest._replace(squares=np.fmin(squares, at_high * width**2))  # NaN is unknown.
 
-    def rewards(numbers: Sequence[float]) -> Rewards:
-        tried = _count(numbers[0], trials)
-        at_high = (numbers[1] - tried * low) / (high - low)
-        return (trials, low, tried - at_high), (total, high, at_high)
+    kinds = Kind.COUNT, Kind.MEAN, *[Kind.SPREAD] * len(spread)
+    return Shape((trials, mean, *spread), kinds, atoms)
 
-    return Shape((trials, total), (True, False), rewards)
+
+def _finite_width(bounds: Bounds, figure: str) -> float:
+    if not math.isfinite(bounds[1] - bounds[0]):
+        raise ValueError(
+            f"a {figure} says nothing of single rewards, so it needs the lowest and highest that "
+            f"one trial can pay: give finite {option('bounds', LOW_HIGH)}"
+        )
+    return bounds[1] - bounds[0]
 
 
 def histogram_shape(counts: Mapping[str, float]) -> Shape:
@@ -78,10 +132,5 @@ def histogram_shape(counts: Mapping[str, float]) -> Shape:
             raise ValueError(
                 f"{option('counts')} must give {column!r} a finite reward, not {value}"
             )
-    levels = [(column, float(value)) for column, value in counts.items()]
-
-    def rewards(numbers: Sequence[float]) -> Rewards:
-        pairs = zip(levels, numbers, strict=True)
-        return [(column, value, _count(number, column)) for (column, value), number in pairs]
-
-    return Shape(tuple(counts), (True,) * len(counts), rewards)
+    levels = list(map(float, counts.values()))
+    return Shape(tuple(counts), (Kind.COUNT,) * len(counts), lambda rows: _at_levels(levels, rows))

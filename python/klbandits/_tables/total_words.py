@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from itertools import repeat
 from typing import Any
+
+import numpy as np
+
+from .blocks import Marks
 
 # Every total word holds a stem or is a sum, so a text with neither needs no closer look.
 _STEMS = ("tota", "gesamt", "итог", "всего", "合計", "合计", "总计", "総計", "합계")
@@ -26,6 +31,7 @@ _HEADING = re.compile(
 _WITH_COLON = re.compile(rf"{_WORD}\s*[:\uff1a]", re.I)
 _ONLY_GENERIC = re.compile(rf"{_GENERIC}(?: {_GENERIC})*", re.I)
 _AVERAGE = re.compile(rf"(?:overall |grand )?(?:average|avg\.?|mean)(?: {_GENERIC})*:?", re.I)
+_LONGEST_HEADING = 200
 _DASHES = "-\u2013\u2014"
 _ALL = re.compile(r"(?<![^\W_])(?:all|overall)(?![^\W_])", re.I)
 
@@ -41,32 +47,52 @@ class Mark(IntEnum):
 
 def has_stem(text: str) -> bool:
     """As `may_mention_total`, for cells that are joined with nothing between them."""
-    lowered = text.lower()
-    return any(stem in lowered for stem in (*_STEMS, "sum"))
+    return _holds_any(text.lower(), (*_STEMS, "sum"))
 
 
 def may_mention_total(text: str) -> bool:
-    lowered = text.lower()
-    return any(stem in lowered for stem in _STEMS) or _SUM.search(lowered) is not None
+    text = text.lower()
+    return _holds_any(text, _STEMS) or (_holds_any(text, ["sum"]) and bool(_SUM.search(text)))
 
 
-def mark_of(cell: object, *, is_first: bool) -> Mark:
-    if not isinstance(cell, str) or not says_total(cell):
+def _holds_any(text: str, words: Sequence[str]) -> bool:
+    """The search for one letter is many times quicker, and often settles it."""
+    return any(all(map(text.__contains__, word)) and word in text for word in words)
+
+
+@functools.lru_cache(maxsize=4096)
+def _mark_of(text: str, is_first: bool) -> Mark:
+    if not says_total(text):
         return Mark.NONE
-    if is_first and _WITH_COLON.match(cell.strip()):
+    if is_first and _WITH_COLON.match(text.strip()):
         return Mark.CERTAIN
-    return Mark.HEADING if _HEADING.fullmatch(cell.strip()) else Mark.MENTION
+    return Mark.HEADING if _HEADING.fullmatch(text.strip()) else Mark.MENTION
 
 
-def marks_of(columns: Iterable[Sequence[Any]], rows: int) -> list[int]:
-    """Each row's strongest mark."""
-    marks = [0] * rows
-    for number, column in enumerate(columns):
-        texts = [cell for cell in set(column) if isinstance(cell, str)]
-        if may_mention_total("\n".join(texts)):
-            found = {text: mark_of(text, is_first=number == 0) for text in texts}
-            marks = list(map(max, marks, map(found.get, column, repeat(0))))
-    return marks
+def is_heading(cell: object) -> bool:
+    return isinstance(cell, str) and _HEADING.fullmatch(cell.strip()) is not None
+
+
+def joined_texts(cells: Sequence[Any]) -> str:
+    try:
+        return "\n".join(cells)
+    except TypeError:
+        return "\n".join([cell for cell in cells if isinstance(cell, str)])
+
+
+def marks_of(cells: Sequence[Any], *, is_first: bool) -> Marks | None:
+    """Of one column's cells, or None if none has a mark."""
+    if not may_mention_total(joined_texts(cells)):
+        return None
+    cells = [cell if isinstance(cell, str) else "" for cell in cells]
+    texts = (text for text in set(cells) if len(text) <= _LONGEST_HEADING)
+    found = {text: int(_mark_of(text, is_first)) for text in texts}
+    return np.fromiter(map(found.get, cells, repeat(0)), np.int8, len(cells))
+
+
+def strongest(columns: Iterable[Marks | None]) -> Marks | None:
+    marked = [marks for marks in columns if marks is not None and marks.any()]
+    return np.max(marked, axis=0) if marked else None
 
 
 def says_total(text: str) -> bool:

@@ -3,108 +3,91 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from .label_sums import LabelSums
-from .total_words import (
-    is_generic,
-    is_nameless,
-    names_an_average,
-    names_only_a_total,
-    says_total,
-    subject_of,
-)
+from .records import Record
+from .total_words import is_generic, names_an_average, names_only_a_total, says_total, subject_of
 
 
 def find_totals(
-    records: Sequence[LabelSums], holds_counts: bool
-) -> tuple[set[LabelSums], list[LabelSums]]:
-    """The records that sum up others, and those that pass for arms but are large enough to."""
+    records: Sequence[Record], holds_counts: bool, are_rounded: bool
+) -> tuple[set[Record], list[Record]]:
+    """The records that are named as totals or add up as such, and the doubtful ones."""
     suspects = [record for record in records if record.is_suspect]
-    if not suspects:
-        return set(), []
-    finder = _TotalFinder(records, holds_counts)
-    totals = {record for record in suspects if finder.is_named_as_total(record)}
+    finder = _TotalFinder(records if suspects else [], holds_counts, are_rounded)
+    totals = set(filter(finder.is_named_as_total, suspects))
     if len(totals) == len(records):
         return set(), []
-    totals.update(finder.adding_up([record for record in suspects if record not in totals]))
-    worded = [record for record in suspects if record.is_headed or says_total(record.label)]
-    return totals, [each for each in worded if each not in totals and finder.covers_all(each)]
-
-
-def _sums(records: Iterable[LabelSums]) -> tuple[float, float]:
-    pairs = [(record.count, record.total) for record in records]
-    return sum(count for count, _ in pairs), sum(total for _, total in pairs)
+    totals |= finder.adding_up([record for record in suspects if record not in totals])
+    return totals, [each for each in suspects if each not in totals and finder.is_doubtful(each)]
 
 
 class _TotalFinder:
-    def __init__(self, records: Sequence[LabelSums], holds_counts: bool) -> None:
-        self._holds_counts = holds_counts
+    def __init__(self, records: Sequence[Record], holds_counts: bool, are_rounded: bool) -> None:
+        self._holds_counts, self._slack = holds_counts, 0.05 if are_rounded else 1e-9
         self._arms = {each.label: each for each in records if each.has_data and not each.is_headed}
         self._plain = [each for each in self._arms.values() if not each.is_suspect]
-        self._whole = _sums(self._plain)
+        self._count, self._total = _sums(self._plain)
         self._rows = sum(each.rows for each in self._plain)
         self._largest = max((each.largest for each in self._plain), default=math.inf)
 
-    def is_named_as_total(self, record: LabelSums) -> bool:
+    def is_named_as_total(self, record: Record) -> bool:
         """Whether the label shows it, so that the numbers need not add up."""
         label = record.label
         if names_only_a_total(label):
             # In a log, an arm that is really called Total has as many rows as the others.
-            is_outlier = record.largest > self._largest and 2 * record.rows <= self._rows
-            return self._holds_counts or record.rows == 1 or is_outlier or not record.has_data
+            is_apart = record.rows == 1 or self._is_outlier(record) or not record.has_data
+            return self._holds_counts or is_apart
         if names_an_average(label):
             return record.rows == 1 and (not record.has_data or self._is_average(record))
         if not label:
-            return record.rows == 1 and self.covers_all(record)
-        if is_nameless(label):  # A factorial design has the arms ++, +-, -+ and --.
-            return "+" * len(label) not in self._arms
+            return record.rows == 1 and self._covers_all(record)
+        if label == "--":  # A factorial design has the arms ++, +-, -+ and --.
+            return "++" not in self._arms
         if not record.is_headed:
             return False
         if (own := self._arms.get(label)) is None:
             return is_generic(label) and bool(self._plain)
         covers = self._holds_counts and record.count >= own.count
-        return record.rows == 1 or covers or self._equals(record, _sums([own]))
+        return record.rows == 1 or covers or self._same([record], _sums([own]))
 
-    def covers_all(self, record: LabelSums) -> bool:
-        """Whether it is at least as large as all ordinary arms together."""
-        if self._holds_counts:
-            return len(self._plain) > 1 and record.count >= self._whole[0] > 0
-        return (
-            record.rows == 1 and self._rows > 2 and record.total >= self._whole[1] > self._largest
-        )
-
-    def adding_up(self, suspects: Collection[LabelSums]) -> set[LabelSums]:
-        subtotals = {
-            record: self._arms[subject]
-            for record in suspects
-            if says_total(record.label) and (subject := subject_of(record.label)) in self._arms
-        }
+    def adding_up(self, suspects: Sequence[Record]) -> set[Record]:
+        """Those that equal the arm that they name, or all arms, alone or together."""
+        unusual = list(filter(self._is_unusual, suspects))
+        found = {each for each in unusual if self._same([each], _sums(self._subject(each)))}
         # "Colgate Total" may stand beside "Colgate", but hardly beside every arm.
-        of_every_arm = len(self._plain) > 1 and set(self._plain) <= set(subtotals.values())
-        found = {
-            record
-            for record, arm in subtotals.items()
-            if of_every_arm or (self._is_unusual(record) and self._equals(record, _sums([arm])))
-        }
-        rest = [record for record in suspects if record not in found]
-        worded = _sums(record for record in rest if says_total(record.label))
-        everything = _sums([*self._plain, *rest])
-        for record in rest:
-            others = everything[0] - record.count, everything[1] - record.total
+        subjects = {arm for each in suspects for arm in self._subject(each)}
+        if len(self._plain) > 1 and subjects.issuperset(self._plain):
+            found.update(filter(self._subject, suspects))
+        rest = [each for each in suspects if each not in found]
+        worded = [each for each in rest if says_total(each.label)]
+        whole, (count, total) = (self._count, self._total), _sums([*self._plain, *rest])
+        are_parts = self._same(worded, whole)
+        for record in set(unusual) - found:
             # A real "Show all" or "Total Recall" may tie with a single other arm by chance.
             several = len(self._plain) > 1 or not record.label or not self._holds_counts
-            if self._is_unusual(record) and (
-                (several and self._equals(record, self._whole))
-                or (len(self._plain) + len(rest) > 2 and self._equals(record, others))
-                or (several and says_total(record.label) and self._same(worded, self._whole))
-            ):
+            is_whole = self._same([record], whole) or (are_parts and says_total(record.label))
+            is_half = self._same([record], (count / 2, total / 2))
+            if (several and is_whole) or (len(self._plain) + len(rest) > 2 and is_half):
                 found.add(record)
         return found
 
-    def _is_average(self, record: LabelSums) -> bool:
+    def is_doubtful(self, record: Record) -> bool:
+        """Whether it says total and is large enough to be one."""
+        return (record.is_headed or says_total(record.label)) and self._covers_all(record)
+
+    def _subject(self, record: Record) -> list[Record]:
+        arm = self._arms.get(subject_of(record.label)) if says_total(record.label) else None
+        return [] if arm is None else [arm]
+
+    def _covers_all(self, record: Record) -> bool:
+        if self._holds_counts:
+            return len(self._plain) > 1 and record.count >= self._count > 0
+        return record.rows == 1 and self._rows > 2 and record.total >= self._total > self._largest
+
+    def _is_average(self, record: Record) -> bool:
         """Whether its numbers are the ordinary arms' or rows' average, as a sheet rounds it."""
-        count, total = self._whole
+        count, total = self._count, self._total
         if self._rows < 2 or count == 0:
             return False
         if not self._holds_counts:
@@ -114,17 +97,26 @@ class _TotalFinder:
             for parts in (len(self._plain), self._rows)
         )
 
-    def _is_unusual(self, record: LabelSums) -> bool:
+    def _is_outlier(self, record: Record) -> bool:
+        return record.largest > self._largest and 2 * record.rows <= self._rows
+
+    def _is_unusual(self, record: Record) -> bool:
         """Clicks in a log often add up by chance, so there a total must look like no real arm."""
         if self._holds_counts:
             return record.count > 0
-        is_subtotal = says_total(record.label) and subject_of(record.label) in self._arms
-        is_lone = record.rows == 1 and (is_subtotal or not record.label)
-        return is_lone or (record.largest > self._largest and 2 * record.rows <= self._rows)
+        is_lone = record.rows == 1 and (bool(self._subject(record)) or not record.label)
+        return is_lone or self._is_outlier(record)
 
-    def _equals(self, record: LabelSums, sums: tuple[float, float]) -> bool:
-        return self._same((record.count, record.total), sums)
+    def _same(self, records: Iterable[Record], sums: tuple[float, float]) -> bool:
+        """Totals that come from rounded rates need only be near."""
+        count, total = _sums(records)
+        if not self._holds_counts:
+            return sums[0] > 0 and math.isclose(total, sums[1])
+        return math.isclose(count, sums[0], rel_tol=1e-12) and math.isclose(
+            total, sums[1], rel_tol=self._slack
+        )
 
-    def _same(self, first: tuple[float, float], second: tuple[float, float]) -> bool:
-        same_count = first[0] == second[0] or not self._holds_counts
-        return same_count and math.isclose(first[1], second[1])
+
+def _sums(records: Iterable[Record]) -> tuple[float, float]:
+    pairs = [(record.count, record.total) for record in records]
+    return sum(count for count, _ in pairs), sum(total for _, total in pairs)

@@ -3,100 +3,96 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, pairwise, repeat
-from typing import Any
+from itertools import pairwise
+
+import numpy as np
 
 from klbandits._util.spelling import COL, option
 
-from .errors import CellError, listed
+from .blocks import Block, Cell, Column
+from .errors import listed
 from .labels import label_of
-from .notation import is_blank, read_number
-from .options import TableOptions
-from .sheets import BATCH_ROWS, Sheet, SheetRows
+from .notation import UNCALCULATED, is_blank, read_number
+from .sources.sheets import Sheet
 from .total_words import Mark, names_only_a_total
 
-Row = tuple[Any, ...]
-
-_ROWS_SAMPLED = 4 * BATCH_ROWS
 _FEWEST_ROW_NUMBERS = 4  # 1, 2, 3 may well be ratings.
 
 
-def melt(sheet: Sheet, options: TableOptions) -> Iterator[SheetRows]:
-    """Batches with the columns arm, reward and, if it is wanted, time."""
-    named = sheet.find_columns(options.wanted())
-    time = [named.pop()] if options.time is not None else []
-    columns = named or [
-        at for at, name in enumerate(sheet.header) if str(name).strip() and at not in time
-    ]
-    labels = [label_of(sheet.header[at]) for at in columns]
-    if not columns:
-        raise ValueError(f"{sheet.header_place} has no column of rewards")
-    batches = sheet.batches(columns + time)
-    top = list(islice(batches, _ROWS_SAMPLED // BATCH_ROWS))
-    sample = [row for batch in top for row, mark, _ in _marked(batch) if mark < Mark.HEADING]
-    arms = list(range(len(columns)))
-    if sample and not named:
-        arms = _arm_columns(sheet, labels, sample[:_ROWS_SAMPLED])
-    if len({labels[arm] for arm in arms}) < len(arms):
-        sheet.find_columns([labels[arm] for arm in arms])  # It names the repeated column.
-    blanks: dict[int, tuple[Row, int]] = {}  # A column's first blank, until a reward follows it.
-    for batch in chain(top, batches):
-        log = []
-        for row, mark, position in _marked(batch):
-            if not any(str(row[arm]).strip() for arm in arms):
-                continue
-            for arm in arms:
-                cells = labels[arm], row[arm], *row[len(columns) :]
-                if options.blank is None and mark < Mark.HEADING:
-                    if is_blank(row[arm]):
-                        blanks.setdefault(arm, (cells, position))
-                        continue
-                    if arm in blanks:  # It was a gap, which the reader asks about.
-                        gap, place = blanks.pop(arm)
-                        log.append((gap, 0, place))
-                log.append((cells, mark, position))
-        if log:
-            yield SheetRows(*zip(*log, strict=True))
-    if blanks:
-        sheet.notes.append(
-            f"skipped the blank cells at the end of {listed([labels[arm] for arm in blanks], 5)}; "
-            f"{option('blank', 'zero')} reads them as 0"
-        )
-
-
-def _marked(batch: SheetRows) -> Iterator[tuple[Row, int, int]]:
-    return zip(batch.rows, batch.marks or repeat(0), batch.positions, strict=False)
-
-
-def _arm_columns(sheet: Sheet, labels: list[str], sample: list[Row]) -> list[int]:
+def arm_columns(sheet: Sheet, free: Sequence[int]) -> list[int]:
     """All but the columns of text, dates or totals, and a first column that numbers the rows."""
-    arms, others = [], []
-    for at, label in enumerate(labels):
-        numbers = [_number(row[at]) for row in sample if not is_blank(row[at])]
-        is_text = bool(numbers) and all(number is None for number in numbers)
-        if is_text or names_only_a_total(label) or (at == 0 and _count_rows(numbers)):
-            others.append(label)
-        else:
-            arms.append(at)
-    if not arms:
-        raise ValueError(f"{sheet.header_place} has no column of rewards among {listed(labels)}")
+    named = [at for at in free if str(sheet.header[at]).strip() and at not in sheet.index_columns]
+    labels = {at: label_of(sheet.header[at]) for at in named}
+    others = []
+    if named and (top := sheet.top(named)):
+        top = top if top.marks is None else top.take(top.marks < Mark.HEADING)
+        for at, column in zip(named, top.columns, strict=True):
+            cells = [cell for cell in column.compacted().listed() if not is_blank(cell)]
+            is_text = bool(cells) and all(map(_is_text, cells))
+            numbers_rows = at == named[0] and len(cells) == len(column.codes) and _count_up(cells)
+            others += [at] * (is_text or numbers_rows or names_only_a_total(labels[at]))
+    if not (arms := [at for at in named if at not in others]):
+        among = f" among {listed(list(labels.values()))}" * bool(labels)
+        raise ValueError(f"{sheet.header_place} has no column of rewards{among}")
+    if len({labels[at] for at in arms}) < len(arms):
+        sheet.find_columns([labels[at] for at in arms])  # It names the repeated column.
     if others:
         sheet.notes.append(
-            f"took no arm from {listed(others, 5)}, with text, totals or row numbers; name the "
-            f"arms with {option('columns', [COL])}"
+            f"took no arm from {listed([labels[at] for at in others], 5)}, with text, totals or "
+            f"row numbers; name the arms with {option('columns', [COL])}"
         )
     return arms
 
 
-def _number(cell: Any) -> float | None:
-    try:
-        parsed = read_number(cell, "")
-    except CellError:
-        return None
-    return parsed.comma if parsed.point is None else parsed.point
+def _is_text(cell: Cell) -> bool:
+    return cell != UNCALCULATED and read_number(cell) is None
 
 
-def _count_rows(numbers: Sequence[float | None]) -> bool:
-    return len(numbers) >= _FEWEST_ROW_NUMBERS and all(
-        before is not None and after == before + 1 for before, after in pairwise(numbers)
+def _count_up(cells: Sequence[Cell]) -> bool:
+    return len(cells) >= _FEWEST_ROW_NUMBERS and all(
+        before is not None and after is not None and after.point == before.point + 1
+        for before, after in pairwise(map(read_number, cells))
     )
+
+
+def melt(
+    sheet: Sheet, blocks: Iterator[Block], labels: list[Cell], *, blanks_end: bool
+) -> Iterator[Block]:
+    """From the arms' columns and then others, to the arm, the reward and those others.
+
+    With `blanks_end`, blank cells at the end of a column are dropped, and only a gap is passed on.
+    """
+    first_blanks: dict[int, Block] = {}  # By arm, until a reward follows.
+    for block in blocks:
+        columns, others = block.columns[: len(labels)], block.columns[len(labels) :]
+        is_kept = np.array([column.rows_that(lambda cell: cell != "") for column in columns])
+        is_kept[:] = is_kept.any(axis=0)
+        log = block._replace(columns=others)
+        for arm, column in enumerate(columns if blanks_end else ()):
+            is_data = is_kept[arm] & (True if block.marks is None else block.marks < Mark.HEADING)
+            are_blank = column.rows_that(is_blank)
+            if len(filled := np.flatnonzero(is_data & ~are_blank)) and arm in first_blanks:
+                yield first_blanks.pop(arm)
+            ends = np.flatnonzero(is_data & are_blank)
+            ends = ends[ends > filled.max(initial=-1)]
+            is_kept[arm, ends] = False
+            if len(ends) and arm not in first_blanks:
+                arms = Column.constant(labels[arm], len(column.codes))
+                first_blanks[arm] = log._replace(columns=[arms, column, *others]).take(ends[:1])
+        rows, arms_of_rows = np.nonzero(is_kept.T)
+        log, rewards = log.take(rows), _end_to_end(columns)
+        rewards = rewards.take(arms_of_rows * len(block.positions) + rows)
+        yield log._replace(columns=[Column(labels, arms_of_rows), rewards, *log.columns])
+    if short := [labels[arm] for arm in first_blanks]:
+        sheet.notes.append(
+            f"skipped the blank cells at the end of {listed(short, 5)}; "
+            f"{option('blank', 'zero')} reads them as 0"
+        )
+
+
+def _end_to_end(columns: Sequence[Column]) -> Column:
+    starts = np.cumsum([0, *(len(column.cells) for column in columns)])
+    codes = np.concatenate([each.codes + at for each, at in zip(columns, starts, strict=False)])
+    if all(isinstance(each.cells, np.ndarray) and each.cells.dtype.kind != "M" for each in columns):
+        return Column(np.concatenate([np.asarray(each.cells, float) for each in columns]), codes)
+    return Column([cell for column in columns for cell in column.listed()], codes)

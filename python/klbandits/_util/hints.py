@@ -1,7 +1,7 @@
 """Names for annotations that many modules share."""
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,10 @@ elif sys.version_info >= (3, 11):
 else:
     Unpack = list  # Only a checker reads the annotations that use it.
 
-__all__ = ["Bounds", "Floats", "Label", "Unpack"]
+__all__ = ["Bools", "Bounds", "Floats", "Integers", "Label", "Unpack"]
 
 Bounds = tuple[float, float]
+Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Integers = NDArray[np.signedinteger[Any]]
 Label = str | int

@@ -1,13 +1,15 @@
-"""A progress bar that is shown only for long work, and never in a log."""
+"""Progress that is shown only for long work, and never in a log."""
 
 from __future__ import annotations
 
 import contextlib
+import math
 import sys
 import time
 from typing import Any
 
 from klbandits._util.optional import require
+from klbandits._util.text import one_line, width_of
 
 QUIET_SECONDS = 2.0
 
@@ -44,6 +46,30 @@ class Progress:
             leave=False,
             bar_format="{l_bar}{bar}| {n:,.0f}/{total:,.0f} runs, {remaining} left",
         )
+
+
+class StatusLine:
+    """A line that is written over, and at last erased. It needs no library."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + QUIET_SECONDS / 2 if _someone_is_watching() else math.inf
+        self._width = 0
+
+    def show(self, work: str, share: float | None) -> None:
+        if (now := time.monotonic()) >= self._due:
+            self._due = now + 0.2
+            # A line that wraps could not be written over.
+            work = one_line(work if len(work) <= 32 else f"{work[:12]}...{work[-17:]}")
+            self._write(f"{work}: {share:.0%}" if share is not None else f"{work}...")
+
+    def close(self) -> None:
+        if self._width:
+            self._write("")
+
+    def _write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            print(f"\r{' ' * self._width}\r{text}", end="", file=sys.stderr, flush=True)
+        self._width = width_of(text)
 
 
 def _someone_is_watching() -> bool:

@@ -10,14 +10,13 @@ import numpy as np
 from klbandits._policies import Policy
 from klbandits._policies.options import checked_confidence
 from klbandits._tables.options import TableKeywords, TableOptions
-from klbandits._tables.reader import Table
+from klbandits._tables.table import Table
 from klbandits._util.checks import LONGEST_HORIZON, real_number, whole_number
 from klbandits._util.hints import Unpack
 from klbandits._util.spelling import option
 from klbandits._util.text import counted
 from klbandits.analysis import _allocation, _catalogue, _caveats
 from klbandits.analysis._advise_report import Advice, ArmAdvice
-from klbandits.analysis._changes import warn_of_changes
 from klbandits.analysis._report import finite, plain_count
 from klbandits.analysis._sources import load_table
 from klbandits.analysis._wording import metric_of
@@ -31,16 +30,13 @@ def advise(
     confidence: float = 0.95,
     min_share: float = 0.0,
     minimize: bool = False,
-    time: str | None = None,
-    dates: str | None = None,
     half_life: str | timedelta | float | None = None,
     seed: int = 0,
     **table: Unpack[TableKeywords],
 ) -> Advice:
     """Give each arm's mean and confidence interval, and its share of the next batch of traffic.
 
-    - `source`, `minimize`, `time`, `dates`, `**table`: as for `verdict`, and with the same warnings
-      and errors.
+    - `source`, `minimize`, `**table`: as for `verdict`, and with the same warnings and errors.
     - `next`: the size of the batch.
     - `policy`: a policy's name in lower case with hyphens. On clicks the default is the same as
       "klucb". "top-two" aims at an early verdict in place of reward. A policy that needs a horizon
@@ -63,7 +59,8 @@ def advise(
     if not (min_share := real_number("min_share", min_share)) >= 0:
         raise ValueError(f"{option('min_share')} must be 0 or more, not {min_share:g}")
     seed = whole_number("seed", seed, 0, 2**64 - 1)
-    data = load_table(source, TableOptions.of(table, time, dates, half_life), minimize)
+    options = TableOptions.of(table, half_life=half_life, is_for_analysis=True)
+    data = load_table(source, options, minimize)
     labels, metric = data.labels, metric_of(data)
     if min_share * len(labels) > 1 + 1e-12:
         raise ValueError(
@@ -79,8 +76,6 @@ def advise(
         ArmAdvice(arm, plain_count(count), finite(mean), finite(low), finite(high), n, n / size)
         for arm, count, mean, low, high, n in zip(*columns, strict=True)
     )
-    remedy = f"{option('half_life')} makes the advice follow recent rows"
-    warn_of_changes(data, metric, remedy if half_life is None else "Old rows count less here")
     _caveats.warn_if_bounds_decide(data, minimize)
     _caveats.warn_if_seed_decides(name, data)
     return Advice(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from klbandits._families.kinf import kinf_lower, kinf_upper
 from klbandits._policies import Policy
 from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
-from klbandits._tables.reader import Table
+from klbandits._tables.table import Table
 from klbandits._util.spelling import option
 
 Pulls = NDArray[np.int64]

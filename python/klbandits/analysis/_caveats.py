@@ -7,7 +7,7 @@ from collections import Counter
 
 from klbandits._bandit import Bandit
 from klbandits._families.kinf import kinf_lower, kinf_upper
-from klbandits._tables.reader import Table
+from klbandits._tables.table import Table
 from klbandits._util.notes import warn
 from klbandits._util.spelling import X, option
 from klbandits.analysis._evidence import pays_only_bounds

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from klbandits._util import text
+from klbandits._util.fonts import cover_letters
 from klbandits._util.optional import require
 
 if TYPE_CHECKING:
@@ -55,7 +56,9 @@ class Report(ABC):
             figure = require("matplotlib.pyplot", extra="plot").figure(layout="constrained")
         if not hasattr(figure, "suptitle"):
             raise TypeError(f"figure must be a Figure or a SubFigure, not {type(figure).__name__}")
-        return self._draw(figure)
+        axes = self._draw(figure)
+        cover_letters(figure)
+        return axes
 
     def _as_dict(self, without: Sequence[str]) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in without}

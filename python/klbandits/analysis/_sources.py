@@ -13,7 +13,8 @@ from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import core_law
 from klbandits._tables.options import TableKeywords, TableOptions, given_keywords
-from klbandits._tables.reader import Table, read_table
+from klbandits._tables.reader import read_table
+from klbandits._tables.table import Table
 from klbandits._util.spelling import LOW_HIGH, NAME, X, option
 
 

@@ -12,7 +12,6 @@ from klbandits._tables.options import TableKeywords, TableOptions
 from klbandits._util.hints import Unpack
 from klbandits._util.spelling import option
 from klbandits.analysis._caveats import warn_if_bounds_decide
-from klbandits.analysis._changes import warn_of_changes
 from klbandits.analysis._evidence import evidence_of
 from klbandits.analysis._report import finite, plain_count
 from klbandits.analysis._sources import load_table
@@ -34,8 +33,6 @@ def verdict(
     confidence: float = 0.95,
     tolerance: float = 0.0,
     minimize: bool = False,
-    time: str | None = None,
-    dates: str | None = None,
     **table: Unpack[TableKeywords],
 ) -> VerdictReport:
     """Say whether an arm has won, and if not, about how much longer that will take.
@@ -51,8 +48,6 @@ def verdict(
     - `tolerance`: accept a winner that may trail the best arm by this much, in the rewards' units.
       Equal arms need one to reach a verdict.
     - `minimize`: lower is better, as for costs or errors.
-    - `time`, `dates`: a column of times, in which to look for a change of mean; and "day-first" or
-      "month-first", if no date settles how to read 01/02/2026.
 
     A `Note` says how the table was read, and a `Caveat` why to doubt the answer. A bad cell or
     option raises `ValueError`.
@@ -63,7 +58,7 @@ def verdict(
     "'new' has won: it has the highest rate, with 95% confidence."
     """
     confidence, tolerance = checked_confidence(confidence), checked_tolerance(tolerance)
-    data = load_table(source, TableOptions.of(table, time, dates), minimize)
+    data = load_table(source, TableOptions.of(table, is_for_analysis=True), minimize)
     labels, metric = data.labels, metric_of(data)
     evidence = evidence_of(data.values, data.weights, data.bounds, minimize)
     base = _position_of(control, labels)
@@ -96,7 +91,6 @@ def verdict(
         race = f"{named(racing)} {'are' if len(racing) > 1 else 'is'} still in the race"
         sentence = f"No winner yet: {race}, and {_what_remains(remaining, arms, metric)}."
 
-    warn_of_changes(data, metric, "A verdict assumes that the arms stay as they are")
     if not decided:
         warn_if_bounds_decide(data, minimize)
     return VerdictReport(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from klbandits._tables.reader import Table
+from klbandits._tables.table import Table
 from klbandits._util.text import one_line
 from klbandits.analysis._evidence import pays_only_bounds
 
@@ -43,17 +43,24 @@ class Metric(NamedTuple):
 
 
 def metric_of(table: Table) -> Metric:
-    options = table.options
+    options, symbol = table.options, table.symbol
     is_flip = table.bounds == (0, 1) and pays_only_bounds(table.values, table.bounds)
-    is_rate = table.unit == "%" or (is_flip and not table.unit)
+    is_rate = symbol == "%" or (is_flip and not symbol)
     if options.trials is not None:
-        name = f"{options.successes or options.total} / {options.trials}"
+        paid = options.successes or options.total
+        name = f"{paid} / {options.trials}" if paid else str(options.rate or options.mean)
     elif options.reward is not None:
         name = f"{options.reward} rate" if is_flip else f"mean {options.reward}"
     else:
         name = "success rate" if is_flip else "mean reward"
-    unit = f" ({table.unit})" if table.unit and not is_rate else ""
-    return Metric(one_line(name + unit), one_line(options.trials or "rewards"), is_rate)
+    if options.per_unit in ("sum", "max"):
+        paid = options.reward or options.successes or options.total or "reward"
+        name = f"mean of each visitor's {options.per_unit} of {paid}"
+    elif table.unit is not None:
+        name += " by visitor"
+    name += f" ({symbol})" if symbol and not is_rate else ""
+    counted = "visitors" if table.unit is not None else options.trials or "rewards"
+    return Metric(one_line(name), one_line(counted), is_rate)
 
 
 def decimals_for(widths: Iterable[float], digits: int) -> int:

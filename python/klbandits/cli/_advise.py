@@ -29,12 +29,16 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 def add_options(parser: ArgumentParser) -> None:
     _source.add_options(parser, scenario=False)
-    _source.add_time_options(parser, half_life=True)
     add, share = parser.add_argument, _values.number_or_percentage
     add("--next", metavar="N", type=_values.whole(), help="batch size (default: 1000)")
     add("--policy", metavar="NAME", help="from the list below (default: empirical-klucb)")
     add("--confidence", metavar="P", type=share, help="of each arm's interval (default: 0.95)")
     add("--min-share", metavar="P", type=share, help="the least share for each arm, such as 0.05")
+    add(
+        "--half-life",
+        metavar="AGE",
+        help="a row of this age counts half: 12h, 7d, 2w, or a number if --time has numbers",
+    )
     formats = _output.add_options(parser, plot="the intervals and the shares")
     formats.add_argument("--csv", action="store_true", help="print CSV in place of a table")
 

@@ -6,10 +6,12 @@ import argparse
 import contextlib
 import io
 import os
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
 from contextvars import copy_context
+from typing import Any
 
 from klbandits._util.notes import Caveat, Note
 from klbandits._util.spelling import SPELLING
@@ -26,6 +28,18 @@ COMMANDS = {
 }
 FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # The last two are a shell's 128 + signal.
 LAYOUT = argparse.RawDescriptionHelpFormatter
+
+
+class _StoreOnce(argparse.Action):
+    """argparse would keep the last of two values, and drop the first in silence."""
+
+    is_given = False
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        if self.is_given:
+            parser.error(f"{flag} is given twice, and can have only one value")
+        self.is_given = True
+        setattr(namespace, self.dest, values)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -49,6 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
             formatter_class=LAYOUT,
             allow_abbrev=False,
         )
+        own.register("action", None, _StoreOnce)
         command.add_options(own)
     return parser
 
@@ -89,8 +104,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _as_flag(name: str, value: object) -> str:
     """An option as a message names it: blank="zero" is --blank zero."""
     if not isinstance(value, list | tuple):
-        value = [] if value is None or value is True else [value]
-    words = (f"{each:.15g}" if isinstance(each, float) else str(each) for each in value)
+        name = f"no_{name}" if value is False else name
+        value = [] if value is None or isinstance(value, bool) else [value]
+    words = (
+        f"{each:.15g}" if isinstance(each, float) else shlex.quote(str(each)) for each in value
+    )
     return " ".join([f"--{name.replace('_', '-')}", *words])
 
 

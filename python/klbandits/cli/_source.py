@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import textwrap
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
 from klbandits._bandit import Bandit
-from klbandits._tables.dates import ORDERS
-from klbandits._tables.options import BLANKS, MARKS, TableKeywords
+from klbandits._tables.options import CHOICES, TableKeywords
 from klbandits.analysis import _sources
 from klbandits.cli import _values
 
@@ -16,9 +15,12 @@ SHAPES_HELP = """\
 SHAPE is one of:
   --arm COL --reward COL [--weight COL]
   --arm COL --trials COL --successes COL
+  --arm COL --trials COL --rate COL
   --arm COL --trials COL --total COL
+  --arm COL --trials COL --mean COL [--variance COL | --sd COL]
   --arm COL --counts COL=VALUE,...
-  --wide [--columns COL,...]"""
+  --wide [--columns COL,...]
+Without --arm, each file or each sheet of a workbook is an arm."""
 FILE_OR_SCENARIO = "(FILE... SHAPE | --scenario NAME)"
 
 
@@ -28,14 +30,18 @@ def add_options(parser: ArgumentParser, *, scenario: bool) -> None:
         "files",
         metavar="FILE",
         nargs="*" if scenario else "+",
-        help="a table of past rewards: CSV, .gz, .xlsx or .parquet; several add up",
+        help="a table of past rewards: CSV, .jsonl, .gz, .xlsx, or a Parquet file or folder",
     )
     add("--arm", metavar="COL", help="the column of the arms' labels")
     add("--reward", metavar="COL", help="the column of rewards, when each row is one reward")
     add("--weight", metavar="COL", help="the column that says how many rewards a row stands for")
     add("--trials", metavar="COL", help="the column that counts trials, such as views")
     add("--successes", metavar="COL", help="the column that counts successes, such as clicks")
+    add("--rate", metavar="COL", help="the column with the share of the trials that succeeded")
     add("--total", metavar="COL", help="the column with the sum of the trials' rewards")
+    add("--mean", metavar="COL", help="the column with the mean of the trials' rewards")
+    add("--variance", metavar="COL", help="with --mean: the column with their variance")
+    add("--sd", metavar="COL", help="with --mean: the column with their standard deviation")
     add(
         "--counts",
         metavar="COL=VALUE,...",
@@ -45,6 +51,12 @@ def add_options(parser: ArgumentParser, *, scenario: bool) -> None:
     add("--wide", action="store_const", const=True, help="each column holds one arm's rewards")
     add("--columns", metavar="COL,...", type=_values.names, help="with --wide: only these")
     add(
+        "--where",
+        metavar="COL=VALUE",
+        action="append",
+        help="read only such rows, or with COL!=VALUE only the others; may be repeated",
+    )
+    add(
         "--bounds",
         nargs=2,
         metavar=("LOW", "HIGH"),
@@ -52,25 +64,28 @@ def add_options(parser: ArgumentParser, *, scenario: bool) -> None:
         help="the lowest and highest possible reward (default: 0 1, if the rewards fit)",
     )
     add("--cap", metavar="X", type=_values.number, help="clip rewards at X; the bounds are 0 X")
-    add("--blank", choices=BLANKS, help="whether a blank reward is 0, or is left out")
+    add("--blank", choices=CHOICES["blank"], help="whether a blank reward is 0, or is left out")
     add("--minimize", action="store_true", help="lower is better, as for costs or errors")
-    add("--decimal", choices=tuple(MARKS), help="the decimal mark, if the numbers do not show it")
+    add("--decimal", choices=CHOICES["decimal"], help="the decimal mark, if no number shows it")
     add("--encoding", metavar="NAME", help="the file's encoding, such as cp1252 (default: utf-8)")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first with the columns)")
     if scenario:
         add("--scenario", metavar="NAME", help="a scenario from the list below, in place of FILE")
+    _add_grouping_options(parser)
 
 
-def add_time_options(parser: ArgumentParser, *, half_life: bool) -> None:
-    add = parser.add_argument_group("time").add_argument
-    add("--time", metavar="COL", help="the column of dates; warns if an arm has clearly changed")
-    add("--dates", choices=ORDERS, help="how to read 01/02/2026, if no other date settles it")
-    if half_life:
-        add(
-            "--half-life",
-            metavar="AGE",
-            help="a row of this age counts half: 12h, 7d, 2w, or a number if --time has numbers",
-        )
+def _add_grouping_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("periods and visitors").add_argument
+    add("--time", metavar="COL", help="the column of dates, or none (default: a column of dates)")
+    add("--dates", choices=CHOICES["dates"], help="how to read 01/02/2026, if no date settles it")
+    add("--period", metavar="LENGTH", help="what times fall into, such as 1h or 1w (default: 1d)")
+    add(
+        "--cumulative",
+        action=BooleanOptionalAction,
+        help="whether the counts are running totals, each including the earlier rows'",
+    )
+    add("--unit", metavar="COL", help="the column of visitors' ids, or none; each counts once")
+    add("--per-unit", choices=CHOICES["per_unit"], help="of a visitor's rewards (default: mean)")
 
 
 def list_scenarios() -> str:

@@ -40,7 +40,6 @@ def add_proof_options(parser: ArgumentParser) -> None:
 
 def add_options(parser: ArgumentParser) -> None:
     _source.add_options(parser, scenario=False)
-    _source.add_time_options(parser, half_life=False)
     parser.add_argument("--control", metavar="ARM", help="compare with this (default: the first)")
     add_proof_options(parser)
     _output.add_options(parser, plot="each arm and its difference from the control", seed=False)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from klbandits._experiments.running.record import RegretRecord
+from klbandits._util.fonts import cover_letters
 from klbandits._util.optional import require
 from klbandits._util.text import one_line
 
@@ -63,9 +64,11 @@ def lay_out(ax: Axes, *, with_legend: bool = True) -> None:
             text.set(fontsize=8, text=_BEFORE_BAND.sub("\n", text.get_text()))
     if is_narrow:
         ax.tick_params(which="both", labelsize=7)
+    families = cover_letters(ax, ax.get_legend_handles_labels()[1])
     _constrain_if_clipped(ax, figure)
     if with_legend:
-        _add_legend(ax, figure, is_narrow)
+        with require("matplotlib", extra="plot").rc_context({"font.family": families}):
+            _add_legend(ax, figure, is_narrow)
         _constrain_if_clipped(ax, figure)
 
 

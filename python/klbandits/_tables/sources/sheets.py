@@ -1,53 +1,52 @@
-"""What every container gives: a header, and the rows below it in batches."""
+"""What every source gives: a header, and the rows below it in blocks."""
 
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from .errors import NAMES_SHOWN, listed, quote
-from .labels import fold
+from klbandits._tables.blocks import Block, block_rows
+from klbandits._tables.errors import NAMES_SHOWN, listed, quote
+from klbandits._tables.labels import fold
 
 HEADER_SEARCH_LINES = 100
-BATCH_ROWS = 256  # Few enough to stay in cache and not trigger garbage collection.
+TOP_ROWS = 1024
 
-
-class SheetRows(NamedTuple):
-    """The wanted cells of some rows. A cell is a number or text, and an empty one is ""."""
-
-    rows: Sequence[tuple[Any, ...]]
-    marks: Sequence[int]  # Each row's `total_words.Mark`, from all of its cells; empty for none.
-    positions: Sequence[int]
-    repeats: Sequence[int] | None = None  # Where equal rows come as one.
-
-
-def rows_of(columns: Iterable[Sequence[Any]]) -> list[tuple[Any, ...]]:
-    return list(zip(*columns, strict=True))
+#: Is told which share of a source has been read, if that is known.
+ShowProgress = Callable[[float | None], None]
 
 
 class Sheet:
-    """The base of a CSV file, a worksheet, a Parquet file and a DataFrame."""
-
     header: Sequence[object]
     header_place: str
     decimal_point_is_usual = True
+    index_columns: Collection[int] = ()  # They name the rows of a DataFrame.
+    number = 0  # Among the sheets of its table.
+    arm_title: str | None = None  # Of a worksheet that is one of several arms.
 
     def __init__(self) -> None:
         self.notes: list[str] = []
 
-    def batches(self, columns: Sequence[int]) -> Iterator[SheetRows]:
+    def place(self, position: int) -> str:
         raise NotImplementedError
 
-    def place(self, position: int) -> str:
+    def top(self, columns: Sequence[int]) -> Block | None:
+        """Some first rows, if there are any. `blocks` gives them again."""
+        return next(self._blocks(columns, TOP_ROWS), None)
+
+    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+        return self._blocks(columns, block_rows(len(columns)))
+
+    def _blocks(self, columns: Sequence[int], size: int) -> Iterator[Block]:
+        """From the first row on, in blocks of about `size` rows."""
         raise NotImplementedError
 
     def find_columns(self, wanted: Sequence[str]) -> list[int]:
         folded, where = [fold(name) for name in self.header], self.header_place
         positions: list[int] = []
         for name in wanted:
-            matches = [position for position, found in enumerate(folded) if found == fold(name)]
+            sought = fold(name)
+            matches = [position for position, found in enumerate(folded) if found == sought]
             if not matches:
                 found = listed([str(name).strip() for name in self.header])
                 raise ValueError(f"{where} has no column {quote(name)}; its columns are {found}")
@@ -61,15 +60,6 @@ class Sheet:
                 raise ValueError(f"the column {quote(name)} is given for two purposes")
             positions += matches
         return positions
-
-
-def plain_cell(value: object) -> str | float:
-    """A typed cell as a `SheetRows` holds it. A date becomes ISO text."""
-    if isinstance(value, Decimal):
-        value = float(value)
-    if value is None or (isinstance(value, float) and value != value):
-        return ""
-    return value if isinstance(value, str | int | float) else str(value)
 
 
 def filled_width(row: Sequence[object]) -> int:

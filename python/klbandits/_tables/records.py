@@ -1,0 +1,212 @@
+"""The rows with one label, which the whole table may show to be an arm or a total."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from klbandits._util.hints import Bools, Floats, Integers
+from klbandits._util.spelling import option
+from klbandits._util.text import counted
+
+from .blocks import Block, Column, first_rows
+from .errors import quote
+from .labels import label_of
+from .notation import is_blank
+from .sources.sheets import Sheet
+from .sums.groups import Groups
+from .sums.rewards import Rewards
+from .total_words import Mark, may_be_total
+
+MAX_ARMS = 250_000
+MAX_COUNT = 2**53  # Whole numbers are exact in a float up to here.
+
+
+class Remark(Enum):
+    """What may be worth a note about some rows. The value is its text."""
+
+    TOTAL = "skipped {rows} of totals, or with no arm"
+    HEADER = "skipped {rows} with the header again"
+    BLANK_COUNTS = "skipped {rows} with blank counts"
+    BLANK = "skipped {rows} with a blank cell"
+    FRACTION = "read the fractional successes of {rows} as sums of rewards; a rate needs {rate}"
+    OVERFULL = (
+        "kept {rows} with more than the row's trials can pay, as the arm's totals are possible"
+    )
+    CAPPED = "the cap lowered the reward of {rows}"
+
+
+class Place(NamedTuple):
+    """Of a row. Places sort as the rows were read."""
+
+    sheet: int
+    position: int
+    text: str
+
+    @classmethod
+    def of(cls, sheet: Sheet, position: int) -> Place:
+        return cls(sheet.number, position, sheet.place(position))
+
+
+class Remarks(dict[Remark, tuple[int, Place]]):
+    """For each remark, the number of its rows and the place of the first."""
+
+    def add(self, remark: Remark, rows: float, place: Place) -> None:
+        earlier, first = self.get(remark, (0, place))
+        self[remark] = earlier + int(rows), min(first, place)
+
+    def skip(self, remark: Remark, sheet: Sheet, block: Block, is_meant: Bools) -> Block:
+        """The block without those rows."""
+        if not is_meant.any():
+            return block
+        rows = is_meant.sum() if block.repeats is None else block.repeats[is_meant].sum()
+        self.add(remark, rows, Place.of(sheet, block.positions[is_meant.argmax()]))
+        return block.take(~is_meant)
+
+    def notes(self, noun: str) -> list[str]:
+        notes = []
+        for remark in (remark for remark in Remark if remark in self):
+            rows, place = self[remark]
+            text = remark.value.format(rows=counted(rows, noun), rate=option("rate"))
+            notes.append(f"{text} ({'first: ' * (rows > 1)}{place.text})")
+        return notes
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    """Rows that another cell heads as totals have a record apart from the label's others.
+
+    Only the whole table shows whether a suspect is an arm, so its first error is held back.
+    """
+
+    label: str
+    place: Place
+    is_headed: bool
+    is_suspect: bool
+    fault: str | None = None
+    remarks: Remarks = field(default_factory=Remarks)
+    # These are set after the last row, from the rewards before any cap.
+    rows: float = 0
+    has_data: bool = False
+    count: float = 0.0
+    total: float = 0.0
+    largest: float = -math.inf
+
+
+class Rows:
+    """A block while it is read. A row that is skipped, or at fault, is no longer live."""
+
+    def __init__(
+        self, sheet: Sheet, block: Block, labels: Integers, numbers: Integers, records: list[Record]
+    ) -> None:
+        self.sheet, self.block, self.labels, self.record_numbers = sheet, block, labels, numbers
+        self.repeats: Floats = np.ones(len(labels)) if block.repeats is None else block.repeats
+        self.is_live = np.ones(len(labels), dtype=bool)
+        self._records = records
+
+    def place(self, row: int) -> str:
+        return self.sheet.place(self.block.positions[row])
+
+    def reject(self, is_bad: Bools, column: str, problem: Callable[[int], str]) -> None:
+        """`problem` is asked about a row. In a wide table no `column` is known but the label."""
+        for record, row, _ in self._by_record(is_bad):
+            record.fault = record.fault or (
+                f"{self.place(row)}, column {quote(column or record.label)}: {problem(row)}"
+            )
+            if not record.is_suspect:
+                raise ValueError(record.fault)
+        self.is_live &= ~is_bad
+
+    def reject_cells(self, is_bad: Bools, name: str, column: Column, problem: str) -> None:
+        """The message starts with the cell."""
+
+        def with_cell(row: int) -> str:
+            cell = column.cell(row)
+            return f"{quote(cell) if str(cell).strip() else 'the empty cell'} {problem}"
+
+        self.reject(is_bad, name, with_cell)
+
+    def remark(self, is_meant: Bools, remark: Remark) -> None:
+        for record, row, rows in self._by_record(is_meant):
+            record.remarks.add(remark, rows, Place.of(self.sheet, self.block.positions[row]))
+
+    def skip(self, is_meant: Bools, remark: Remark) -> None:
+        self.remark(is_meant, remark)
+        self.is_live &= ~is_meant
+
+    def first_of_an_arm(self, is_meant: Bools) -> int | None:
+        """The first such row that is surely no total."""
+        firsts = (row for record, row, _ in self._by_record(is_meant) if not record.is_suspect)
+        return next(firsts, None)
+
+    def _by_record(self, is_meant: Bools) -> Iterator[tuple[Record, int, float]]:
+        """Each record with such live rows, in order: with the first of them, and how many."""
+        if len(rows := np.flatnonzero(is_meant & self.is_live)):
+            numbers, codes = Column.of_array(self.record_numbers[rows]).compacted()
+            firsts = rows[first_rows(codes, len(numbers))].tolist()
+            records = (self._records[int(number)] for number in numbers)
+            yield from zip(records, firsts, np.bincount(codes, self.repeats[rows]), strict=True)
+
+
+class Records:
+    def __init__(self) -> None:
+        self.remarks = Remarks()  # On rows that belong to no record.
+        self._records: list[Record] = []
+        self._label_numbers: dict[str, int] = {}
+        self._sums = Groups(rows=0.0, has_data=False, count=0.0, total=0.0, largest=-math.inf)
+
+    def rows_of(self, sheet: Sheet, block: Block, width: int) -> Rows:
+        """The labels are in the first column, and the rewards in the next `width`."""
+        block = self._without_strays(sheet, block, width)
+        arms, known = block.columns[0].compacted(), self._label_numbers
+        texts = list(map(label_of, arms.listed()))
+        labels = np.array([known.setdefault(text, len(known)) for text in texts], np.int64)
+        labels = labels[arms.codes]
+        are_headed = (
+            np.zeros(len(labels), bool) if block.marks is None else block.marks == Mark.HEADING
+        )
+        numbers, old = self._sums.of(2 * labels + are_headed), len(self._records)
+        for row in first_rows(numbers, len(self._sums))[old:].tolist():
+            label, place = texts[arms.codes[row]], Place.of(sheet, block.positions[row])
+            if len(self._records) == MAX_ARMS:
+                raise ValueError(f"{place.text}, a table holds at most {MAX_ARMS:,} arms")
+            is_headed = bool(are_headed[row])
+            self._records.append(Record(label, place, is_headed, is_headed or may_be_total(label)))
+        rows = Rows(sheet, block, labels, numbers, self._records)
+        np.add.at(self._sums["rows"], numbers, rows.repeats)
+        return rows
+
+    def add(self, rows: Rows, rewards: Rewards, column: str) -> None:
+        """Sum up the live rows. `column` is that of the counts."""
+        sums, live = self._sums, rewards.take(rows.is_live)
+        sums["has_data"][live.records] = True
+        np.add.at(sums["count"], live.records, live.moment(0))
+        np.add.at(sums["total"], live.records, live.moment(1))
+        np.maximum.at(sums["largest"], live.records, live.largest())
+        is_past = sums["count"][rewards.records] > MAX_COUNT
+        rows.reject(is_past, column, lambda _: "the counts of this arm are more than 2^53")
+
+    def finished(self) -> list[Record]:
+        for name in ("rows", "has_data", "count", "total", "largest"):
+            for record, figure in zip(self._records, self._sums[name].tolist(), strict=True):
+                setattr(record, name, figure)
+        return self._records
+
+    def _without_strays(self, sheet: Sheet, block: Block, width: int) -> Block:
+        """Leaves out the rows that are totals whatever follows, and the empty ones."""
+        if (marks := block.marks) is not None:
+            is_total = (marks == Mark.CERTAIN) | (
+                (marks > 0) & block.columns[0].rows_that(is_blank)
+            )
+            block = self.remarks.skip(Remark.TOTAL, sheet, block, is_total)
+        is_empty = np.ones(len(block.positions), dtype=bool)
+        for column in block.columns[: 1 + width]:
+            is_empty &= column.rows_that(lambda cell: not str(cell).strip())
+            if not is_empty.any():
+                return block
+        return block.take(~is_empty)

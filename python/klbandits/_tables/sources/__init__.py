@@ -1,0 +1,1 @@
+"""Files and frames, each opened as a `Sheet` that gives blocks of columns."""
