@@ -35,22 +35,22 @@ def revenue(rates: list[float], high: float) -> kb.Bandit:
     return kb.Bandit.discrete(PRICES, weights, bounds=(0, high))
 
 
-def _mean(values: ArrayLike) -> str:
+def mean_text(values: ArrayLike) -> str:
     """With its standard error."""
     array = np.asarray(values, dtype=float)
     return f"{figure(array.mean())} ± {figure(array.std(ddof=1) / math.sqrt(len(array)))}"
 
 
-def _percent(wrong: ArrayLike) -> str:
+def share_text(wrong: ArrayLike) -> str:
     return f"{np.mean(wrong):.1%} of {np.size(wrong):,}"
 
 
 def _row(work: str, rounds: ArrayLike, against: str, most: float | None = None) -> Row:
     goal = () if most is None else (f"at most {most:,}", verdict(bool(np.mean(rounds) <= most)))
-    return Row(work, _mean(rounds), against, "", *goal)
+    return Row(work, mean_text(rounds), against, "", *goal)
 
 
-def _identify(
+def identified(
     policy: kb.Policy, bandit: kb.Bandit, runs: int, **options: float
 ) -> kb.Identification:
     horizon = options.pop("horizon", NEVER)
@@ -61,12 +61,12 @@ def visitors(settings: Settings) -> Iterator[Row]:
     for (rates, every), most in SPLITS.items():
         bandit, is_long = kb.Bandit.bernoulli(rates), every > 100
         runs = settings.size(400 if is_long else 4000, least=2)
-        ours = _identify(kb.RoundRobin(2), bandit, runs, batch=every).rounds
+        ours = identified(kb.RoundRobin(2), bandit, runs, batch=every).rounds
         theirs = peers.gbstats_stops(bandit, every, NEVER, max(runs // 8, 2))
-        against = f"gbstats: {_mean(theirs)}"
+        against = f"gbstats: {mean_text(theirs)}"
         if not is_long:
             exact = peers.sequential_analysis_stops(rates, every, settings.size(200, least=2))
-            against += f"; sequential-analysis: {_mean(exact)}"
+            against += f"; sequential-analysis: {mean_text(exact)}"
         yield _row(f"Visitors at 95%, {rates}, a look every {every:,}", ours, against, most)
 
 
@@ -74,10 +74,12 @@ def top_two(settings: Settings) -> Iterator[Row]:
     for means, most in PUBLISHED.items():
         bandit, runs = kb.Bandit.bernoulli(means), settings.size(1000)
         ours, even = (
-            _identify(kind(len(means)), bandit, runs, confidence=0.9).rounds
+            identified(kind(len(means)), bandit, runs, confidence=0.9).rounds
             for kind in (kb.TopTwo, kb.RoundRobin)
         )
-        yield _row(f"Rounds of `TopTwo` at 90%, {means}", ours, f"even split: {_mean(even)}", most)
+        yield _row(
+            f"Rounds of `TopTwo` at 90%, {means}", ours, f"even split: {mean_text(even)}", most
+        )
 
 
 def revenues(settings: Settings) -> Iterator[Row]:
@@ -85,13 +87,13 @@ def revenues(settings: Settings) -> Iterator[Row]:
     theirs = peers.gbstats_stops(revenue(rates, 320), 200, NEVER, runs)
     for high in (320, 1000):
         bandit, bounds = revenue(rates, high), (0, high)
-        by_mean = _identify(kb.RoundRobin(2, bounds=bounds), bandit, runs, batch=200).rounds
-        against = f"means alone: {_mean(by_mean)}; gbstats: {_mean(theirs)}"
+        by_mean = identified(kb.RoundRobin(2, bounds=bounds), bandit, runs, batch=200).rounds
+        against = f"means alone: {mean_text(by_mean)}; gbstats: {mean_text(theirs)}"
         for name, policy in {
             "an even split": kb.EmpiricalTopTwo(2, bounds=bounds, min_share=0.5),
             "`EmpiricalTopTwo`": kb.EmpiricalTopTwo(2, bounds=bounds),
         }.items():
-            ours = _identify(policy, bandit, runs, batch=200).rounds
+            ours = identified(policy, bandit, runs, batch=200).rounds
             yield _row(f"Visitors at 95%, revenue up to {high:,}, {name}", ours, against)
 
 
@@ -108,13 +110,13 @@ def wrong_verdicts(settings: Settings) -> Iterator[Row]:
         ("heavy tails, `EmpiricalTopTwo`", kb.EmpiricalTopTwo(2, bounds=(0, 512)), tails),
         ("rare jackpots, `EmpiricalTopTwo`", kb.EmpiricalTopTwo(2, bounds=(0, 500)), jackpots),
     ]:
-        wrong = _identify(policy, bandit, settings.size(500), horizon=20_000).decided
+        wrong = identified(policy, bandit, settings.size(500), horizon=20_000).decided
         against = ""
         if len(bandit) == 2 and not isinstance(policy, kb.TopTwo):
             stops = peers.gbstats_stops(bandit, 200, 20_000, settings.size(300))
-            against = f"gbstats, an even split, a look every 200: {_percent(np.isfinite(stops))}"
+            against = f"gbstats, an even split, a look every 200: {share_text(np.isfinite(stops))}"
         work = f"Wrong verdicts at 95% in 20,000 rounds, a look every round: {name}"
-        yield Row(work, _percent(wrong), against, "", "at most 5%", verdict(wrong.mean() <= 0.05))
+        yield Row(work, share_text(wrong), against, "", "at most 5%", verdict(wrong.mean() <= 0.05))
 
 
 def dispersion(settings: Settings) -> Iterator[Row]:
@@ -127,15 +129,17 @@ def dispersion(settings: Settings) -> Iterator[Row]:
         ("normal noise", kb.Gaussian(1), draw.normal(0, 10, size)),
     ]:
         policy, bandit = kb.RoundRobin(2, family=family), kb.Bandit.from_samples([sample] * 2)
-        rare, eager = (_identify(policy, bandit, runs, horizon=10_000, batch=n) for n in (100, 1))
+        rare, eager = (identified(policy, bandit, runs, horizon=10_000, batch=n) for n in (100, 1))
         excess = sample.var() / family.variance_at(sample.mean())
         work = f"Wrong verdicts in 10,000 rounds: {name} of dispersion {excess:.0f}, `{family}`"
-        yield Row(work, _percent(rare.decided), f"a look every round: {_percent(eager.decided)}")
+        yield Row(
+            work, share_text(rare.decided), f"a look every round: {share_text(eager.decided)}"
+        )
     for family, bandit in [
         (kb.Exponential(), kb.Bandit.exponential([1, 1.1])),
         (kb.Poisson(), kb.Bandit.poisson([3, 3.2])),
     ]:
-        rounds = _identify(kb.RoundRobin(2, family=family), bandit, runs, batch=100).rounds
+        rounds = identified(kb.RoundRobin(2, family=family), bandit, runs, batch=100).rounds
         yield _row(f"Rounds to a verdict where `{family}` is right", rounds, "")
 
 
@@ -150,8 +154,8 @@ def verdict_costs(settings: Settings) -> Iterator[Row]:
     many = started(np.linspace(0.09, 0.12, 1000).tolist(), 10_000)
     look = functools.partial(peers.gbstats_look(), [10_000] * 2, [1000, 1150])
     ours, thousand, theirs = settings.best(
-        _per_call(two.verdict, settings.size(5000)),
-        _per_call(many.verdict, settings.size(20)),
+        _per_call(functools.partial(two.verdict, steady=True), settings.size(5000)),
+        _per_call(functools.partial(many.verdict, steady=True), settings.size(20)),
         _per_call(look, settings.size(1000)),
     )
     yield cost_ratio("`verdict()` on two Bernoulli arms", ours, "a look of gbstats", theirs, 0.5)
@@ -159,7 +163,7 @@ def verdict_costs(settings: Settings) -> Iterator[Row]:
 
     means = next(iter(PUBLISHED))
     run = functools.partial(
-        _identify, kb.TopTwo(4), kb.Bandit.bernoulli(means), settings.size(100), threads=1
+        identified, kb.TopTwo(4), kb.Bandit.bernoulli(means), settings.size(100), threads=1
     )
     rounds = run().rounds.sum()
     ours, theirs = settings.best(

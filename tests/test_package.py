@@ -55,7 +55,7 @@ def test_objects_pickle_by_public_paths():
     bandit = kb.Bandit.from_samples([[0, 1], [0.5, 1]])
     results = kb.compare({"a": kb.KLUCB(2, drift=kb.Window(5))}, bandit, 10, runs=2)
     things = [bandit, results, results["a"].summary(), kb.IMED(2, family=kb.Gamma(2))]
-    things += [kb.UCB(2).verdict(), kb.UCB(2).difference(0, 1), kb.kinf_solution([0.1], 0.5)]
+    things += [kb.TopTwo(2).verdict(), kb.TopTwo(2).difference(0, 1), kb.kinf_solution([0.1], 0.5)]
     things += [kb.identify(kb.TopTwo(2), bandit, 10), kb.theory.lower_bound_terms(bandit)]
     things += [kb.crosscheck(kb.KLUCB(1), [[1]], 1), kb.theory.characteristic_time(bandit)]
     things += [kb.i_projection([0, 1], 0.2), kb.Disagreement(1, 0, 0, 1)]

@@ -146,14 +146,12 @@ void merge(Self self, const PolicyObject& other) {
   merge_into(Access(self).held(), source);
 }
 
-/// Replaces the rewards by those of `base` and `mine`. Arms keep their order and pending pulls.
-void rebase(Self self, const PolicyObject& base, const PolicyObject& mine) {
+/// Replaces the rewards by those of `base`. Arms keep their order and pending pulls.
+void rebase(Self self, const PolicyObject& base) {
   const HeldPolicy theirs = copy_of(base);
-  const HeldPolicy ours = copy_of(mine);
   const Access access(self);
   HeldPolicy result{access.policy().without_rewards(), Labels(access.labels().all())};
   merge_into(result, theirs);
-  merge_into(result, ours);
   std::swap(access.held().policy, result.policy);
   std::swap(access.labels(), result.labels);
 }

@@ -44,6 +44,8 @@ ArmStatistics statistics_of(const std::vector<Floats>& values, const std::vector
   return statistics;
 }
 
+Rates rates(bool steady) { return steady ? Rates::steady : Rates::may_move; }
+
 }  // namespace
 
 void bind_evidence(py::module_& module) {
@@ -73,24 +75,25 @@ void bind_evidence(py::module_& module) {
 }
 
 void bind_verdicts(PolicyClass& policy) {
-  policy.def("_verdict", [](Self self, double confidence, double tolerance) {
+  policy.def("_verdict", [](Self self, double confidence, double tolerance, bool steady) {
     Verdict verdict;
     std::vector<py::object> contenders;
     {
       const Access access(self);
-      verdict =
-          access.long_call([&](const Policy& own) { return own.verdict(confidence, tolerance); });
+      verdict = access.long_call(
+          [&](const Policy& own) { return own.verdict(confidence, tolerance, rates(steady)); });
       for (const std::size_t arm : verdict.contenders) contenders.push_back(access.labels()[arm]);
     }
     const py::object best = verdict.best ? contenders.front() : py::none();
     return py::make_tuple(best, verdict.decided, to_tuple(contenders), verdict.reached);
   });
-  policy.def("_difference", [](Self self, py::handle arm, py::handle other, double confidence) {
+  policy.def("_difference", [](Self self, py::handle arm, py::handle other, double confidence,
+                               bool steady) {
     const py::object first = plain_label(arm), second = plain_label(other);
     const Access access(self);
     const std::size_t a = access.labels().position(first), b = access.labels().position(second);
-    const Difference difference =
-        access.long_call([&](const Policy& own) { return own.difference(a, b, confidence); });
+    const Difference difference = access.long_call(
+        [&](const Policy& own) { return own.difference(a, b, confidence, rates(steady)); });
     return std::tuple(difference.estimate, difference.lower, difference.upper);
   });
 }

@@ -17,7 +17,7 @@ def write(rows):
 
 def test_the_figures_are_the_librarys(cli):
     write("odd,10000,500|old,10000,1000|new,10000,1080")
-    policy = kb.KLUCB(["odd", "old", "new"])
+    policy = kb.RoundRobin(["odd", "old", "new"])
     for arm, clicks in zip(policy.arms, (500, 1000, 1080), strict=True):
         policy.update_many([arm, arm], [1, 0], [clicks, 10_000 - clicks])
     found = cli(f"{TEST} --control OLD --confidence 90% --json").json

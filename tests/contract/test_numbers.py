@@ -29,7 +29,7 @@ USES = {
     "top": lambda lib, n: fed(lib, lambda p: p.top(n(2))),
     "allocate": lambda lib, n: fed(lib, lambda p: p.allocate(n(2))),
     "intervals": lambda lib, n: fed(lib, lambda p: p.intervals(n(0.5))),
-    "verdict": lambda lib, n: fed(lib, lambda p: p.verdict(n(0.5), tolerance=n(2))),
+    "verdict": lambda lib, n: fed(lib, lambda p: p.verdict(n(0.5), tolerance=n(2), steady=True)),
     "bounds": lambda lib, n: lib.KLUCB(2, bounds=(0, n(2)), seed=1).to_json(),
     "horizon": lambda lib, n: lib.MOSS(2, horizon=n(2), seed=1).to_json(),
     "min_share": lambda lib, n: lib.UCB(2, min_share=n(0.5), seed=1).to_json(),

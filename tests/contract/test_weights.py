@@ -26,8 +26,9 @@ def test_a_whole_weight_is_a_count(lib, name):
     weighted, counted = make(name, 2, lib), make(name, 2, lib)
     weighted.update_many([0, 1, 0], [1.0, 0.0, 0.0], [1, 2, 3], weight=400)
     counted.update_many([0, 1, 0], [1.0, 0.0, 0.0], [400, 800, 1200])
-    assert state_of(weighted) == state_of(counted)
-    assert weighted.verdict() == counted.verdict()
+    expected = state_of(counted) | {"history.reweighted": [1]}
+    expected.pop("history.same_start", None)  # Saved only where there can be a verdict.
+    assert state_of(weighted) == expected
 
 
 @both_libraries
@@ -79,7 +80,7 @@ def test_a_negligible_weight_only_settles_pulls(lib, name):
     policy.reserve([0])
     before = state_of(policy)
     policy.update(0, 0.5, weight=5e-324)
-    assert state_of(policy) == before | {"pending": [0, 0]}
+    assert state_of(policy) == before | {"pending": [0, 0], "history.reweighted": [1]}
 
 
 @both_libraries

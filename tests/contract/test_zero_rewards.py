@@ -68,8 +68,8 @@ def test_it_has_no_interval_and_stays_a_contender(lib, family, direction):
     policy = lib.KLUCB(2, family=family, direction=direction)
     policy.update_many([0, 1], [5, 0], [1000, 1000])
     assert [end[1] for end in policy.intervals()] == [0, math.inf]
-    assert not policy.verdict(0.5).decided
-    assert set(policy.verdict(0.5).contenders) == {0, 1}
-    assert policy.difference(1, 0).upper == math.inf
+    assert not policy.verdict(0.5, steady=True).decided
+    assert set(policy.verdict(0.5, steady=True).contenders) == {0, 1}
+    assert policy.difference(1, 0, steady=True).upper == math.inf
     policy.update(1, 1.0, 1000)
-    assert policy.verdict().decided
+    assert policy.verdict(steady=True).decided

@@ -151,6 +151,17 @@ TEST_CASE("watch follows the dispersion") {
   REQUIRE(searches < looks / 4);
 }
 
+TEST_CASE("watch allows for removed arms") {
+  ArmStatistics statistics(2, RewardModel::bounded({}));
+  statistics.record(0, 0.100, 10'000);
+  statistics.record(1, 0.117, 10'000);
+  REQUIRE(VerdictWatch().winner(statistics) == 1);
+  statistics.past().count_removed(18);
+  VerdictWatch watch;
+  for (int look = 0; look < 3; ++look) REQUIRE(!watch.winner(statistics));
+  REQUIRE(watch.searches() == 1);
+}
+
 TEST_CASE("bad arguments are refused") {
   const ArmStatistics statistics(2, RewardModel::bounded({}));
   CHECK_THROWS_AS(verdict(statistics, 1), std::invalid_argument);

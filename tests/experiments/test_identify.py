@@ -22,8 +22,8 @@ OUTCOME = ("rounds", "decided", "best", "regret", "pulls")
 
 
 class SteppedToAVerdict(Stepped):
-    def verdict(self, confidence, tolerance):
-        return self.policy.verdict(confidence, tolerance=tolerance)
+    def verdict(self, confidence, tolerance, steady):
+        return self.policy.verdict(confidence, tolerance=tolerance, steady=steady)
 
 
 def assert_same(found, expected):
@@ -79,7 +79,7 @@ def test_a_policy_that_has_decided_plays_no_round():
 
 def test_an_overridden_verdict_is_obeyed():
     class Hasty(kb.RoundRobin):
-        def verdict(self, confidence, tolerance):
+        def verdict(self, confidence, tolerance, steady):
             return SimpleNamespace(decided=self.t >= 5, best=2)
 
     found = kb.identify(Hasty(3), EASY, 100, runs=1)

@@ -246,8 +246,8 @@ def of_policy_in_use(pay, options, policy):
     held["options"] = json.loads(policy.to_json())["options"]
     held["intervals"] = plain(policy.intervals())
     if "drift" not in options:
-        held["verdict"] = plain(policy.verdict())
-        held["difference"] = plain(policy.difference("north", 12))
+        held["verdict"] = plain(policy.verdict(steady=True))
+        held["difference"] = plain(policy.difference("north", 12, steady=True))
     policy.cancel_all()
     return {**held, "next": feed(policy, pay, range(140, 170)), "then": plain(policy.means)}
 

@@ -83,5 +83,53 @@ def test_a_replica_gives_the_verdict_of_its_group(join):
     left, right = join(), join()
     left.update("a", 1.0, 50), right.update("b", 0.0, 50)
     settle(left, right)
-    assert (right.verdict().decided, right.verdict().best) == (True, "a")
-    assert left.difference("a", "b") == right.to_policy().difference("a", "b")
+    assert right.verdict(steady=True).contenders == ("a",)
+    expected = right.to_policy().difference("a", "b", steady=True)
+    assert left.difference("a", "b", steady=True) == expected
+    with pytest.raises(ValueError, match="steady"):
+        left.verdict()
+
+
+def test_every_replica_knows_what_a_verdict_must(join):
+    def start():
+        return join(kb.RoundRobin(["a", "b", "c"]))
+
+    left, right, alone = start(), start(), kb.RoundRobin(["a", "b", "c"])
+    for policy in (left, alone):
+        policy.update_many(["a", "b", "c"], [0.7, 0.4, 0.1], [100] * 3)
+    left.retire("c"), alone.remove_arm("c")
+    settle(left, right)
+    assert 0 < alone.verdict().reached < 1
+    assert left.verdict() == right.verdict() == start().verdict() == alone.verdict()
+    right.add_arm("late")
+    settle(left, right)
+    for replica in (left, right, start()):
+        with pytest.raises(ValueError, match="steady"):
+            replica.verdict()
+    right.update("a", 1.0, weight=2)
+    settle(left, right)
+    with pytest.raises(ValueError, match="weighted"):
+        left.verdict(steady=True)
+
+
+def test_a_replica_remembers_that_an_arm_was_away(join):
+    replica = join(kb.RoundRobin(["a", "b"]))
+    replica.retire("b")
+    replica.update("a", 1.0, 50)
+    replica.add_arm("b")
+    replica.sync()
+    with pytest.raises(ValueError, match="steady"):
+        replica.verdict()
+
+
+def test_a_deciders_policy_has_a_verdict_unless_it_fades(decider, clock):
+    plain, fading = decider(), decider(name="fading", half_life=1000)
+    for worker in (plain, fading):
+        for _ in range(3):
+            worker.reward(worker.decide().id, 1.0)
+            worker.sync()
+            clock.now += 700
+        worker.sync()
+    assert not plain.policy().verdict(steady=True).decided
+    with pytest.raises(ValueError, match="forget"):
+        fading.policy().verdict(steady=True)

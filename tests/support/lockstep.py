@@ -1,6 +1,7 @@
 """A core policy and its twin, given the same calls and held to the same answers."""
 
 import copy
+import json
 import pickle
 
 import numpy as np
@@ -229,6 +230,9 @@ class Lockstep:
             self.log.append("reload")
             # Each side loads what the other wrote, or what it wrote itself.
             texts = self.core.to_json(), self.twin.to_json()
+            ours, theirs = (json.loads(text).get("history", {}) for text in texts)
+            for name in ("same_start", "removed_arms", "reweighted"):
+                assert ours.get(name) == theirs.get(name)
             self.core = kb.from_json(pick(self.rng, texts))
             self.twin = kb.reference.from_json(pick(self.rng, texts))
 

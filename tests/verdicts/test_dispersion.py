@@ -26,7 +26,7 @@ def two_arms(lib, family, spreads, **options):
 
 
 def evidence(policy):
-    return math.log(2 / (1 - policy.verdict().reached))
+    return math.log(2 / (1 - policy.verdict(steady=True).reached))
 
 
 @both_libraries
@@ -38,7 +38,7 @@ def test_thresholds_rise_by_the_variance_over_the_familys(lib, family, direction
     assert evidence(calm) / evidence(wild) == pytest.approx(max(dispersions), rel=1e-6)
     levels = [family.divergence(each.means, each.intervals()[1]) for each in (calm, wild)]
     assert levels[1] / levels[0] == pytest.approx(dispersions)
-    assert wild.difference(1, 0).lower < calm.difference(1, 0).lower - 0.2
+    assert wild.difference(1, 0, steady=True).lower < calm.difference(1, 0, steady=True).lower - 0.2
 
 
 @pytest.mark.parametrize("case", WILD)

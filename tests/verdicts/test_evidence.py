@@ -16,18 +16,31 @@ from klbandits._core import Evidence
 def test_it_equals_a_policy(keeps_laws, direction, low, sizes):
     rng, bounds = np.random.default_rng(0), (low, low + 3)
     values = [low + 3 * rng.random(size) for size in sizes]
-    weights = [20 * rng.random(size) * (np.arange(size) != 1) for size in sizes]
+    weights = [rng.integers(1, 20, size) * (np.arange(size) != 1) for size in sizes]
     policy = (kb.EmpiricalKLUCB if keeps_laws else kb.KLUCB)(3, bounds=bounds, direction=direction)
     for arm, (rewards, weight) in enumerate(zip(values, weights, strict=True)):
         kept = weight > 0
-        policy.update_many([arm] * kept.sum(), rewards[kept], weight=weight[kept])
+        policy.update_many([arm] * kept.sum(), rewards[kept], weight[kept])
     evidence = Evidence(values, weights, bounds, direction == "minimize", keeps_laws)
 
     np.testing.assert_equal(evidence.means, policy.means)
-    found = policy.verdict(0.9, tolerance=0.1)
+    found = policy.verdict(0.9, tolerance=0.1, steady=True)
     expected = found.best, found.decided, list(found.contenders), found.reached
     assert evidence.verdict(0.9, 0.1) == expected
-    np.testing.assert_equal(evidence.difference(2, 1, 0.9), tuple(policy.difference(2, 1, 0.9)))
+    interval = tuple(policy.difference(2, 1, 0.9, steady=True))
+    np.testing.assert_equal(evidence.difference(2, 1, 0.9), interval)
+
+
+@pytest.mark.parametrize("keeps_laws", [False, True])
+def test_lighter_weights_weaken_the_evidence(keeps_laws):
+    reached = []
+    for factor in (1, 0.9, 0.63, 0.0063, 1e-100):
+        weights = factor * np.array([[150, 851], [90, 911]])
+        evidence = Evidence([[1, 0]] * 2, weights, (0, 1), False, keeps_laws)
+        reached.append(evidence.verdict(0.95, 0)[3])
+        estimate, lower, upper = evidence.difference(0, 1, 0.95)
+        assert -1 <= lower < estimate < upper <= 1
+    assert reached[0] > reached[1] > reached[2] > reached[3] == reached[4] == 0
 
 
 def of_means(counts, means):

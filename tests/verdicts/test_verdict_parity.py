@@ -30,13 +30,12 @@ def near_a_verdict(name, options, rng, arms):
         mean = np.clip(0.4 + error * (2.5 * arm + rng.normal()), 0.2, 0.6)
         counts = [int(size * 10 ** rng.uniform(-0.2, 1))] * 2
         policy.update_many([arm, arm], [mean - 0.1, mean + 0.1], counts=counts)
-    policy.forget(pick(rng, [1, 0.77]))
     return policy, error
 
 
 def require_same_verdict(policy, confidence, tolerance):
-    found = policy.verdict(confidence, tolerance=tolerance)
-    expected = twin_of(policy).verdict(confidence, tolerance=tolerance)
+    found = policy.verdict(confidence, tolerance=tolerance, steady=True)
+    expected = twin_of(policy).verdict(confidence, tolerance=tolerance, steady=True)
     assert (found.best, found.decided) == (expected.best, expected.decided)
     assert found.contenders == expected.contenders
     assert 1 - found.reached == pytest.approx(1 - expected.reached, rel=1e-5, abs=1e-15)
@@ -54,15 +53,17 @@ def test_differences(setting):
     name, options = SETTINGS[setting]
     for _, rng in generators(f"difference {name} {options}", 1):
         policy, error = near_a_verdict(name, options, rng, 2)
-        expected = twin_of(policy).difference(0, 1, 0.9)
-        assert policy.difference(0, 1, 0.9) == pytest.approx(expected, abs=1e-5 * error)
+        expected = twin_of(policy).difference(0, 1, 0.9, steady=True)
+        assert policy.difference(0, 1, 0.9, steady=True) == pytest.approx(
+            expected, abs=1e-5 * error
+        )
 
 
 def test_more_arms_than_witnesses():
     policy = kb.KLUCB(12)
     counts = [2] * 8 + [300, 320, 2000, 300]
     policy.update_many(range(12), [1] * 8 + [0.5, 0.49, 0.3, 0.29], counts=counts)
-    assert 8 < len(policy.verdict().contenders) < 12
+    assert 8 < len(policy.verdict(steady=True).contenders) < 12
     require_same_verdict(policy, 0.95, 0)
 
 

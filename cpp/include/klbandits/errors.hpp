@@ -3,6 +3,7 @@
 
 #include <array>
 #include <charconv>
+#include <cstddef>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -26,6 +27,11 @@ inline std::string to_text(double value) {
 [[noreturn]] inline void refuse(std::string_view name, std::string_view allowed, double value) {
   throw std::invalid_argument(std::string(name) + " must be " + std::string(allowed) + ", not " +
                               to_text(value));
+}
+
+[[noreturn]] inline void refuse_arm(std::size_t arm, std::size_t arms) {
+  throw std::out_of_range("arm must be below " + std::to_string(arms) + ", not " +
+                          std::to_string(arm));
 }
 
 }  // namespace klbandits

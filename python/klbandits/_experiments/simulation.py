@@ -168,9 +168,10 @@ def identify(
     executor: Executor | None = None,
     progress: bool | None = None,
 ) -> Identification:
-    """Run copies of the policy until `policy.verdict(confidence, tolerance=tolerance)` is decided.
+    """Run copies of the policy until its verdict is decided.
 
-    A run looks at the start and after each batch, and ends at `horizon` if it is still undecided.
+    A run asks for `verdict(confidence, tolerance=tolerance, steady=True)` at the start and after
+    each batch, and ends at `horizon` if it is still undecided.
     Until then it is the run that `simulate` makes, and the other options and errors are the same.
     A piecewise bandit raises `ValueError`, and a policy with `drift` `NotImplementedError`.
 

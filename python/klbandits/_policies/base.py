@@ -19,6 +19,7 @@ from klbandits._policies.options import (
     checked_confidence,
     checked_options,
     checked_seed,
+    checked_steady,
     checked_tolerance,
 )
 from klbandits._state import reduce, saving, unpickle
@@ -121,27 +122,37 @@ class Policy(_core.Policy):
         """
         return self._intervals(real_number("confidence", confidence))
 
-    def verdict(self, confidence: float = 0.95, *, tolerance: float = 0.0) -> Verdict:
+    def verdict(
+        self, confidence: float = 0.95, *, tolerance: float = 0.0, steady: bool = False
+    ) -> Verdict:
         """Return which arm is best, and whether that is proved to within `tolerance`.
 
-        However the arms were chosen and however often you look, the chance that a verdict is ever
-        wrong is at most 1 - `confidence`. A policy with `drift` raises NotImplementedError.
+        While the arms' means stay as they are, the chance that a verdict is ever wrong is at most
+        1 - `confidence`, however the arms were chosen and however often you look. `steady=True`
+        states that they did. Without it, all but `RoundRobin` and top two on two arms raise
+        ValueError, as do those if an arm was added after the first reward.
+
+        Raises ValueError after `forget` or a weighted reward, and NotImplementedError with `drift`.
 
         >>> import klbandits as kb
         >>> policy = kb.KLUCB(["old", "new"])
         >>> policy.update_many(["old", "new"], [0.10, 0.12], counts=[10_000, 10_000])
-        >>> policy.verdict()
+        >>> policy.verdict(steady=True)
         Verdict(best='new', decided=True, contenders=('new',), reached=0.999...)
         """
-        return Verdict(*self._verdict(checked_confidence(confidence), checked_tolerance(tolerance)))
+        confidence, tolerance = checked_confidence(confidence), checked_tolerance(tolerance)
+        return Verdict(*self._verdict(confidence, tolerance, checked_steady(steady)))
 
-    def difference(self, arm: Label, other: Label, confidence: float = 0.95) -> Difference:
+    def difference(
+        self, arm: Label, other: Label, confidence: float = 0.95, *, steady: bool = False
+    ) -> Difference:
         """Return (estimate, lower, upper) for the mean of `arm` minus that of `other`.
 
         The interval holds at all times at once with probability `confidence` or more. The estimate
-        is NaN if an arm has no reward. A policy with `drift` raises NotImplementedError.
+        is NaN if an arm has no reward. `steady` and the errors are those of `verdict`.
         """
-        return Difference(*self._difference(arm, other, checked_confidence(confidence)))
+        confidence, steady = checked_confidence(confidence), checked_steady(steady)
+        return Difference(*self._difference(arm, other, confidence, steady))
 
     def top(self, k: int, among: Among = None) -> list[Label]:
         """Return `k` selects, each among the arms not yet taken; fewer if there are fewer arms."""
@@ -179,11 +190,17 @@ class Policy(_core.Policy):
         self._add_arm(label)
 
     def remove_arm(self, label: Label) -> None:
-        """Remove an arm and its pending pulls. `t` and the other arms stay as they are."""
+        """Remove an arm and its pending pulls. `t` and the other arms stay as they are.
+
+        A verdict then needs more evidence, since the arms that are left may have been lucky.
+        """
         self._remove_arm(label)
 
     def forget(self, factor: float) -> None:
-        """Multiply every count, and `t`, by a factor in (0, 1]. Pending pulls stay."""
+        """Multiply every count, and `t`, by a factor in (0, 1]. Pending pulls stay.
+
+        The policy then has no `verdict` and no `difference`.
+        """
         self._forget(real("factor", factor))
 
     def merge(self, other: Policy) -> None:

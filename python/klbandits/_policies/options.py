@@ -104,6 +104,12 @@ def checked_tolerance(tolerance: Any) -> float:
     return value
 
 
+def checked_steady(steady: Any) -> bool:
+    if not isinstance(steady, bool | np.bool_):
+        raise TypeError(f"steady must be True or False, not {steady!r}")
+    return bool(steady)
+
+
 def required_horizon(horizon: Any) -> int:
     return whole_number("horizon", horizon, 1, LONGEST_HORIZON)
 

@@ -22,10 +22,12 @@ class TopTwo(Policy):
 
     `family`, `bounds`: as for `KLUCB`. `tolerance`: the one that `verdict` will be given, which
     widens each gap here. `probabilities` are exact, and `indices` raises NotImplementedError.
+    With more than two arms the shares move, so `verdict` needs `steady=True`.
 
     >>> import klbandits as kb
     >>> policy = kb.TopTwo(3, seed=0)
-    >>> policy.update_many([0, 1, 2], [0.6, 0.4, 0.1], counts=[100] * 3)
+    >>> for arm, buyers in enumerate([60, 40, 10]):
+    ...     policy.update_many([arm, arm], [1, 0], counts=[buyers, 100 - buyers])
     >>> policy.probabilities().round(6).tolist()
     [0.5, 0.5, 0.0]
     """
@@ -52,6 +54,9 @@ class EmpiricalTopTwo(Policy):
     and R is m_a - low for the leader and high - m_b for the challenger. The leader is pulled with
     probability s_a / (s_a + s_b), so the noisier arm gets more pulls. `bins` is as for
     `EmpiricalKLUCB`, and `tolerance` as for `TopTwo`. `indices` raises NotImplementedError.
+
+    A reward with a count means so many equal rewards. Never pass a mean: it hides their spread, and
+    gives false winners.
 
     >>> import klbandits as kb
     >>> policy = kb.EmpiricalTopTwo(["risky", "steady"], bounds=(0, 10), seed=0)

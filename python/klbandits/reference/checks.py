@@ -56,6 +56,12 @@ def tolerance(value: object) -> float:
     return number
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def no_bool(name: str, value: object) -> object:
     if isinstance(unwrapped(name, value), bool | np.bool_):
         raise TypeError(f"{name} must be a number, not {value!r}")

@@ -56,12 +56,12 @@ def identify(
     rows = []
     for number in range(experiment.runs):
         run = Run(policy, experiment, number)
-        verdict = run.policy.verdict(confidence, tolerance=tolerance)
+        verdict = run.policy.verdict(confidence, tolerance=tolerance, steady=True)
         while not verdict.decided and run.rounds < experiment.horizon:
             for _ in range(min(experiment.batch, experiment.horizon - run.rounds)):
                 run.play_round()
             run.deliver()  # The horizon may have cut the batch short.
-            verdict = run.policy.verdict(confidence, tolerance=tolerance)
+            verdict = run.policy.verdict(confidence, tolerance=tolerance, steady=True)
         best = -1 if verdict.best is None else run.policy.arms.index(verdict.best)
         rows.append((run.rounds, verdict.decided, best, run.regret(), run.pulls()))
     return Identification(*map(np.array, zip(*rows, strict=True)))

@@ -242,22 +242,45 @@ class Policy(SavedRecord):
         ends = [intervals.of_arm(arm, self._mean(arm), *model) for arm in self._arms]
         return np.array([lower for lower, _ in ends]), np.array([upper for _, upper in ends])
 
-    def _comparisons(self) -> verdicts.Comparisons:
+    def _comparisons(self, steady: bool) -> verdicts.Comparisons:
+        steady = checks.flag("steady", steady)
         if self._options["drift"] is not None:
             raise NotImplementedError("a policy with drift has no verdict and no difference")
+        if self._past.is_reweighted:
+            raise ValueError(
+                "a policy has no verdict and no difference after forget or a weighted reward"
+            )
+        if not steady and (self._past.has_late_arm or not self._splits_evenly):
+            raise ValueError(
+                "this policy's arms may have had different shares at different times; pass "
+                "steady=True if the rates did not move, or else judge by period"
+            )
         return verdicts.Comparisons(self._keeps, self._options.get("family"), self._reward_range)
 
-    def verdict(self, confidence: float = 0.95, *, tolerance: float = 0.0) -> Verdict:
+    def verdict(
+        self, confidence: float = 0.95, *, tolerance: float = 0.0, steady: bool = False
+    ) -> Verdict:
         confidence, tolerance = checks.confidence(confidence), checks.tolerance(tolerance)
-        ranked = sorted(
-            self._arms,
-            key=lambda arm: (-self._unit_mean(arm) if arm.count > 0 else math.inf, -arm.count),
-        )
-        return verdicts.verdict(ranked, self._comparisons(), self._sign, confidence, tolerance)
+        comparisons = self._comparisons(steady)
 
-    def difference(self, arm: Label, other: Label, confidence: float = 0.95) -> Difference:
+        def place(arm: Arm) -> tuple[float, float]:
+            return -self._unit_mean(arm) if arm.count > 0 else math.inf, -arm.count
+
+        def beats(better: Label, worse: Label, slack: float) -> float:
+            high, low = (better, worse) if self._sign > 0 else (worse, better)
+            return comparisons.evidence(self._find(high), self._find(low), slack)
+
+        ranked = {arm.label: arm.count for arm in sorted(self._arms, key=place)}
+        # Removing arms can pick out any pair, and then each pair counts.
+        arms = len(ranked) + self._past.removed_arms
+        claims = arms * (arms - 1) if self._past.removed_arms else arms
+        return verdicts.verdict(ranked, beats, claims, confidence, tolerance)
+
+    def difference(
+        self, arm: Label, other: Label, confidence: float = 0.95, *, steady: bool = False
+    ) -> Difference:
         threshold = math.log(2 / (1 - checks.confidence(confidence)))
-        first, second, comparisons = self._find(arm), self._find(other), self._comparisons()
+        first, second, comparisons = self._find(arm), self._find(other), self._comparisons(steady)
         if first is second:
             return Difference(0.0, 0.0, 0.0)
         return Difference(

@@ -23,6 +23,7 @@ from .arm import LEAST_COUNT, Arm, EqualRewards, Part, joined
 from .generator import philox
 from .history import Blocking
 from .overdue import Reviews
+from .past import Past
 from .restart import ChangeDetector
 from .window import RewardWindow
 
@@ -71,6 +72,7 @@ class Record:
         self._process = os.getpid() if seed is None else None
         self._history = self._new_history()
         self._reviews = Reviews()
+        self._past = Past()
 
     def _rekey_if_forked(self) -> None:
         """Without a seed, another process takes a key of its own."""
@@ -89,6 +91,11 @@ class Record:
     @property
     def _kept(self) -> snapshot.Kept:
         return snapshot.Kept(self._keeps, self._reward_range, self._options.get("family"))
+
+    @property
+    def _splits_evenly(self) -> bool:
+        """Whether arms that start together keep equal shares."""
+        return False
 
     def _new_history(self) -> RewardWindow | ChangeDetector | None:
         drift = self._options["drift"]
@@ -114,6 +121,7 @@ class Record:
     def _append_arm(self, label: Label) -> None:
         self._positions[label] = len(self._arms)
         self._arms.append(Arm(label))
+        self._past.has_late_arm |= self._t > 0
 
     @property
     def arms(self) -> tuple[Label, ...]:
@@ -217,6 +225,7 @@ class Record:
                 self._undo_discount(self._discounted, 1 - factor)
         parts = []
         for row in block:
+            self._past.is_reweighted |= row.pulls > 0 and row.weight != 1
             awaited = min(row.pulls, row.arm.pending)
             row.arm.settle(awaited, min(row.pulls - awaited, row.arm.overdue))
             if row.weighted_count > 0:
@@ -282,6 +291,7 @@ class Record:
         if not 0 < factor <= 1:
             raise ValueError(f"factor must be in (0, 1], not {factor!r}")
         self._close_block()
+        self._past.is_reweighted |= factor < 1 and self._t > 0
         self._forget(factor)
         if self._history is not None:
             self._keep_only(*self._history.forget(factor, self._arms, self._t))
@@ -307,6 +317,8 @@ class Record:
             if arm.label not in self._positions:
                 self._append_arm(arm.label)
             self._find(arm.label).absorb(arm)
+        self._past.merge(other._past)
+        self._past.has_late_arm |= other._t > 0 and len(other._arms) < len(self._arms)
         self._t += other._t
         self._review()
 
@@ -343,6 +355,7 @@ class Record:
             raise ValueError(f"a policy needs an arm, so {label!r}, the last, cannot be removed")
         self._close_block()
         self._set_arms([other for other in self._arms if other is not arm])
+        self._past.count_removed(1)
         self._reviews.count(0, self._arms)
         if self._history is not None:
             self._history.remove_arm(arm)

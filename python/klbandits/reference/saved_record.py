@@ -14,6 +14,7 @@ from klbandits._state.options import COMMON_DEFAULTS
 from . import checks, snapshot
 from .history import Columns, read_parts, require, table, write_parts
 from .overdue import Reviews
+from .past import Past
 from .record import Record
 
 Self = TypeVar("Self", bound="SavedRecord")
@@ -30,6 +31,8 @@ class SavedRecord(Record):
 
     def _snapshot(self) -> dict[str, Any]:
         history = self._reviews.columns(self._arms)
+        if not self._options["drift"]:
+            history |= self._past.columns(self._arms, self._t, splits_evenly=self._splits_evenly)
         if self._open_arm:
             history |= table(open_arm=[self._arms.index(self._open_arm)])
         if self._discounted:
@@ -74,6 +77,8 @@ class SavedRecord(Record):
             fits = [(p.arm, p.count <= arm.count * (1 + 1e-6)) for p in parts] == [(arm, True)]
             require(fits, "open_arm", "be the arm of the one part, and have its rewards")
             self._discounted = parts[0]
+        if not self._options["drift"]:
+            self._past = Past.read(columns, self._arms, self._t)
         columns.require_no_more()
 
     def __setstate__(self, state: Any) -> None:
@@ -87,6 +92,8 @@ class SavedRecord(Record):
                 self._kept.fill_squares(arm)
             for part in self._history.parts(self._arms) if self._history else []:
                 self._kept.fill_squares(part)
+        if "_past" not in attributes:
+            self._past = Past.implied_by(self._arms, self._t)
         if self._process is not None:
             self._take_own_key()
 

@@ -21,6 +21,10 @@ from .randomised import _Randomised
 
 
 class _TopTwoSampling(_Randomised, DivergencePolicy):
+    @property
+    def _splits_evenly(self) -> bool:
+        return len(self._arms) + self._past.removed_arms <= 2
+
     def _costs(self, leader: Arm, rival: Arm) -> tuple[float, float]:
         """The divergence that it takes to move each of the two until the leader no longer wins."""
         raise NotImplementedError
@@ -129,6 +133,10 @@ class EmpiricalTopTwo(_TopTwoSampling):
 @twin_kind
 class RoundRobin(_OfFamily):
     """The fewest pulls, and of those the earliest arm. It has no indices."""
+
+    @property
+    def _splits_evenly(self) -> bool:
+        return True
 
     def _preference(self, arm: Arm, offer: Offer) -> tuple[float, ...]:
         return (arm.pulls,)

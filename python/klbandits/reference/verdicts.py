@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Mapping
 from fractions import Fraction
+from typing import TypeVar
 
 from klbandits._state.verdict import Verdict
 
@@ -12,6 +14,8 @@ from .evidence import Rewards, evidence
 from .families import Bernoulli, Family, Gaussian
 from .misfit import dispersion, has_only_zeros
 from .numerics import find_root
+
+Name = TypeVar("Name", bound=str | int)
 
 
 class Comparisons:
@@ -67,33 +71,35 @@ class Comparisons:
 
 
 def verdict(
-    ranked: list[Arm], comparisons: Comparisons, sign: float, confidence: float, tolerance: float
+    ranked: Mapping[Name, float],
+    beats: Callable[[Name, Name, float], float],
+    claims: float,
+    confidence: float,
+    tolerance: float,
 ) -> Verdict:
-    """The verdict on arms that are in order, best first. `sign` is -1 when minimising."""
-    labels = tuple(arm.label for arm in ranked)
-    leader, *rivals = ranked
-    if leader.count == 0:
-        return Verdict(None, False, labels, 0.0)
+    """`ranked` has each arm's count, best first, and the risk is divided among `claims`.
 
-    def beats(better: Arm, worse: Arm, slack: float) -> float:
-        high, low = (better, worse) if sign > 0 else (worse, better)
-        return comparisons.evidence(high, low, slack)
+    `beats(better, worse, slack)` is the evidence that one arm is better than another less `slack`.
+    """
+    leader, *rivals = ranked
+    if ranked[leader] == 0:
+        return Verdict(None, False, tuple(ranked), 0.0)
 
     plain = [beats(leader, rival, 0.0) for rival in rivals]
     tolerant = [beats(leader, rival, tolerance) for rival in rivals] if tolerance else plain
-    reached = -math.expm1(min(math.log(len(ranked)) - min(tolerant, default=math.inf), 0.0)) + 0.0
+    reached = -math.expm1(min(math.log(claims) - min(tolerant, default=math.inf), 0.0)) + 0.0
 
     # The strongest evidence against each arm. E is halved for any witness but the leader.
     against, witnesses = [-math.inf], [leader]
     for rival, by_leader in zip(rivals, plain, strict=True):
         by_others = (beats(witness, rival, 0.0) - math.log(2) for witness in witnesses[1:])
         against.append(max([by_leader, *by_others]))
-        if len(witnesses) < 8 or rival.count > 1.25 * max(arm.count for arm in witnesses):
-            witnesses += [rival] if rival.count > 0 else []
+        if len(witnesses) < 8 or ranked[rival] > 1.25 * max(ranked[arm] for arm in witnesses):
+            witnesses += [rival] if ranked[rival] > 0 else []
 
-    def left_in(most: int) -> tuple[str | int, ...]:
-        needed = math.log(len(ranked) * most / (1 - confidence))
-        return tuple(label for label, found in zip(labels, against, strict=True) if found < needed)
+    def left_in(most: int) -> tuple[Name, ...]:
+        needed = math.log(claims * most / (1 - confidence))
+        return tuple(arm for arm, found in zip(ranked, against, strict=True) if found < needed)
 
     most = next(most for most in range(1, len(ranked) + 1) if len(left_in(most)) <= most)
-    return Verdict(leader.label, reached >= confidence, left_in(most), reached)
+    return Verdict(leader, reached >= confidence, left_in(most), reached)

@@ -157,15 +157,17 @@ class SharedPolicy(Content):
         roster = Roster(self._template, self.total.parts.get("arms"))
         for labels in (self._template.arms, *(rewards.arms for rewards in addends)):
             roster.change_where_possible(roster.mentions(labels))
-        others = self._sum(list(roster.arms), [self._total_rewards(), *addends])
+        total = self._sum(list(roster.arms), [self._total_rewards(), *addends])
         with self._lock:
             roster.change_where_possible(roster.mentions(self._roster.arms) + self._changes)
             self._roster, serving = roster, roster.in_service()
-            own = copy.copy(self._unsent)
-            set_arms(self._unsent, roster.arms)
-            for policy in (self.policy, others, own):
+            for policy in (self._unsent, total):
+                set_arms(policy, roster.arms)
+            # Before the retired arms go, so that a verdict allows for each of them once.
+            total.merge(self._unsent)
+            for policy in (self.policy, total):
                 set_arms(policy, serving)
-            self.policy._rebase(others, own)
+            self.policy._rebase(total)
         self._is_stale = False
 
     def after_fork(self) -> None:

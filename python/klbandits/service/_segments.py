@@ -91,7 +91,7 @@ class Segments:
         for addend in rest:
             total.add(addend)
         total.fade_to(serving.tick)
-        serving.policy._rebase(total.policy, self._empty)
+        serving.policy._rebase(total.policy)
         serving.tick = total.tick
 
     def set_roster(self, roster: Roster) -> None:

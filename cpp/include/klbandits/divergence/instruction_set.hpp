@@ -5,7 +5,9 @@
 // macOS; Windows) only the baseline is compiled.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <cstddef>
 
 #include "klbandits/requirements.hpp"
 
@@ -51,6 +53,16 @@ auto run_vectorised(Loop loop) {
   if (set == InstructionSet::avx2) return run_with_avx2(loop);
 #endif
   return loop();
+}
+
+/// term(0), term(1) and so on, with vector instructions.
+template <std::size_t Size, class Term>
+std::array<double, Size> tabulate(const Term& term) {
+  return run_vectorised([term] {
+    std::array<double, Size> terms;
+    for (std::size_t i = 0; i < Size; ++i) terms[i] = term(i);
+    return terms;
+  });
 }
 
 }  // namespace klbandits::detail

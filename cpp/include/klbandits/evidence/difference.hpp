@@ -18,6 +18,11 @@ struct Difference {
 
 namespace detail {
 
+/// Rounding must not leave the estimate outside its interval.
+inline Difference holding(double estimate, double lower, double upper) {
+  return {estimate, std::fmin(lower, estimate), std::fmax(upper, estimate)};
+}
+
 /// The largest lead by which arm `better` is proved to beat arm `worse`, in standard units.
 inline double proved_lead(const StandardUnits& units, const ArmStatistics& statistics,
                           std::size_t better, std::size_t worse, double threshold) {
@@ -72,7 +77,7 @@ inline Difference difference(const ArmStatistics& statistics, std::size_t arm, s
   const double estimate = statistics.mean(arm) - statistics.mean(other);
   const double lower = units.unit * detail::proved_lead(units, statistics, a, b, threshold);
   const double upper = 0 - units.unit * detail::proved_lead(units, statistics, b, a, threshold);
-  return {estimate, std::fmin(lower, estimate), std::fmax(upper, estimate)};
+  return detail::holding(estimate, lower, upper);
 }
 
 }  // namespace klbandits

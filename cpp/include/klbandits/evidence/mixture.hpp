@@ -70,11 +70,7 @@ struct Mixture {
 /// term(i) for each tilt, with vector instructions.
 template <class Term>
 PerTilt per_tilt(const Term& term) {
-  return run_vectorised([term] {
-    PerTilt terms;
-    for (std::size_t i = 0; i < tilt_count; ++i) terms[i] = term(i);
-    return terms;
-  });
+  return tabulate<tilt_count>(term);
 }
 
 /// One arm's factors, as exp(peak) times numbers that are at most 1.

@@ -38,12 +38,25 @@ inline double checked_tolerance(double tolerance) {
   return tolerance;
 }
 
-/// The evidence needed to decide a verdict among `arms` arms.
-inline double threshold_of(std::size_t arms, double confidence) {
-  return std::log(static_cast<double>(arms)) - std::log1p(-confidence);
+/// The evidence needed where the risk is divided among so many claims.
+inline double threshold_of(double claims, double confidence) {
+  return std::log(claims) - std::log1p(-confidence);
 }
 
-/// With this much evidence beyond log(arms), the confidence reached rounds to 1.
+/// The inverse of threshold_of, or 0.
+inline double confidence_reached(double evidence, double claims) {
+  const double log_claims = std::log(claims);
+  return evidence > log_claims ? -std::expm1(log_claims - evidence) : 0;
+}
+
+/// One for each arm. But removing arms can pick out any pair, and then each pair counts.
+inline double claims_of(const ArmStatistics& statistics) {
+  const double removed = statistics.past().removed_arms;
+  const double arms = static_cast<double>(statistics.size()) + removed;
+  return removed > 0 ? arms * (arms - 1) : arms;
+}
+
+/// With this much evidence beyond log(claims), the confidence reached rounds to 1.
 inline constexpr double evidence_for_certainty = 38;
 
 /// The sort key of arms: the better mean, then more rewards. Arms with no reward come last.
@@ -60,12 +73,8 @@ struct Merit {
   }
 };
 
-inline std::vector<std::size_t> best_first(const ArmStatistics& statistics) {
-  std::vector<Merit> merits;
-  merits.reserve(statistics.size());
-  for (std::size_t arm = 0; arm < statistics.size(); ++arm)
-    merits.push_back(Merit::of(statistics, arm));
-  std::vector<std::size_t> arms(statistics.size());
+inline std::vector<std::size_t> best_first(const std::vector<Merit>& merits) {
+  std::vector<std::size_t> arms(merits.size());
   std::iota(arms.begin(), arms.end(), 0);
   std::ranges::sort(arms, [&](std::size_t a, std::size_t b) {
     return merits[a].exceeds(merits[b]) || (a < b && !merits[b].exceeds(merits[a]));
@@ -73,8 +82,32 @@ inline std::vector<std::size_t> best_first(const ArmStatistics& statistics) {
   return arms;
 }
 
-/// The arms that later ones are compared with: the eight best, then each that has a quarter more
-/// rewards than any of them. So the cost of a verdict does not grow as the square of the arms.
+inline std::vector<std::size_t> best_first(const ArmStatistics& statistics) {
+  std::vector<Merit> merits(statistics.size());
+  for (std::size_t arm = 0; arm < merits.size(); ++arm) merits[arm] = Merit::of(statistics, arm);
+  return best_first(merits);
+}
+
+/// Picks the arms that later ones are compared with: the eight best, then each that has a quarter
+/// more rewards than any of them. So the cost of a verdict does not grow as the square of the arms.
+class WitnessRule {
+ public:
+  /// E is halved for any witness but the leader.
+  static constexpr double handicap = std::numbers::ln2;
+
+  /// Call with the rewards of each arm in order, best first.
+  bool admits(double count) {
+    if (count == 0 || (admitted_ >= 8 && count <= 1.25 * most_rewards_)) return false;
+    ++admitted_;
+    most_rewards_ = std::max(most_rewards_, count);
+    return true;
+  }
+
+ private:
+  std::size_t admitted_ = 0;
+  double most_rewards_ = 0;
+};
+
 class Witnesses {
  public:
   Witnesses(const StandardUnits& units, const ArmStatistics& statistics)
@@ -82,18 +115,16 @@ class Witnesses {
 
   /// Call on each arm in order, best first.
   void consider(std::size_t arm) {
-    const double count = statistics_->count(arm);
-    if (count == 0 || (factors_.size() >= 8 && count <= 1.25 * most_rewards_)) return;
+    if (!rule_.admits(statistics_->count(arm))) return;
     factors_.emplace_back(*units_, *statistics_, arm, Role::better);
-    most_rewards_ = std::max(most_rewards_, count);
   }
 
   [[nodiscard]] const Factors& leader() const { return factors_.front(); }
 
-  /// The strongest evidence against `rival`, given the leader's. Another arm's E is halved.
+  /// The strongest evidence against `rival`, given the leader's.
   [[nodiscard]] double against(const Factors& rival, double strongest, double floor,
                                double cap) const {
-    constexpr double half = std::numbers::ln2;
+    constexpr double half = WitnessRule::handicap;
     for (std::size_t i = 1; i < factors_.size() && strongest < cap; ++i) {
       const Edge edge(*units_, factors_[i], rival, 0);
       const double least = edge.least(std::max(floor, strongest) + half, cap + 2 * half).value;
@@ -106,7 +137,7 @@ class Witnesses {
   const StandardUnits* units_;
   const ArmStatistics* statistics_;
   std::vector<Factors> factors_;
-  double most_rewards_ = 0;
+  WitnessRule rule_;
 };
 
 /// The evidence that eliminates an arm: threshold + log c, for the smallest c that leaves at most c
@@ -117,6 +148,21 @@ inline double threshold_to_leave(std::vector<double> against, double threshold) 
   const auto needed = [&] { return threshold + std::log(static_cast<double>(left)); };
   while (left < against.size() && against[left] < needed()) ++left;
   return needed();
+}
+
+/// The verdict on arms that are in order, best first. `against` has the evidence against each, and
+/// `weakest` is the leader's least against another, with the slack of the tolerance.
+inline Verdict conclude(const std::vector<std::size_t>& order, std::vector<double> against,
+                        double weakest, double claims, double confidence, double slack) {
+  Verdict result{order[0], false, {}, confidence_reached(weakest, claims)};
+  result.decided = result.reached >= confidence;
+  // Rounding must not leave a decided verdict with a second contender.
+  if (slack == 0 && result.decided) std::fill(against.begin() + 1, against.end(), infinity);
+  const double needed = threshold_to_leave(against, threshold_of(claims, confidence));
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    if (against[place] < needed) result.contenders.push_back(order[place]);
+  }
+  return result;
 }
 
 /// The smallest sufficient whole number from `least` up, to four digits; infinite beyond 2^53.
@@ -149,47 +195,40 @@ inline std::optional<std::size_t> best_arm(const ArmStatistics& statistics) {
   return highest.count > 0 ? std::optional(best) : std::nullopt;
 }
 
-/// `tolerance` is in reward units. It assumes that the arms do not drift.
+/// `tolerance` is in reward units. It assumes that the arms do not drift, and no reward has a
+/// weight.
 inline Verdict verdict(const ArmStatistics& statistics, double confidence = 0.95,
                        double tolerance = 0) {
   using detail::Edge, detail::Factors;
   const std::size_t arms = statistics.size();
-  const double threshold = detail::threshold_of(arms, detail::checked_confidence(confidence));
+  const double claims = detail::claims_of(statistics);
+  const double threshold = detail::threshold_of(claims, detail::checked_confidence(confidence));
   const detail::StandardUnits units(statistics.model());
   const double slack = detail::checked_tolerance(tolerance) / units.unit;
   const std::vector<std::size_t> order = detail::best_first(statistics);
   if (!statistics.has_reward(order[0])) return {std::nullopt, false, order, 0};
 
-  const double log_arms = std::log(static_cast<double>(arms));
-  const double surely_out = threshold + log_arms;
-  double weakest = log_arms + detail::evidence_for_certainty;
+  const double log_claims = std::log(claims);
+  const double surely_out = threshold + std::log(static_cast<double>(arms));
+  double weakest = log_claims + detail::evidence_for_certainty;
   std::vector<double> against(arms, -infinity);
   detail::Witnesses witnesses(units, statistics);
   for (std::size_t place = 1; place < arms; ++place) {
     witnesses.consider(order[place - 1]);
     const Factors rival(units, statistics, order[place], detail::Role::worse);
-    const bool can_weaken = weakest > log_arms;
+    const bool can_weaken = weakest > log_claims;
     const bool serves_both = can_weaken && slack == 0;
     const Edge edge(units, witnesses.leader(), rival, 0);
-    const double plain = serves_both ? edge.least(log_arms, std::max(weakest, surely_out)).value
+    const double plain = serves_both ? edge.least(log_claims, std::max(weakest, surely_out)).value
                                      : edge.least(threshold, surely_out).value;
     if (serves_both) {
       weakest = std::min(weakest, plain);
     } else if (can_weaken) {
-      weakest = Edge(units, witnesses.leader(), rival, slack).least(log_arms, weakest).value;
+      weakest = Edge(units, witnesses.leader(), rival, slack).least(log_claims, weakest).value;
     }
     against[place] = witnesses.against(rival, plain, threshold, surely_out);
   }
-
-  Verdict result{order[0], false, {}, weakest > log_arms ? -std::expm1(log_arms - weakest) : 0};
-  result.decided = result.reached >= confidence;
-  // Rounding must not leave a decided verdict with a second contender.
-  if (slack == 0 && result.decided) std::fill(against.begin() + 1, against.end(), infinity);
-  const double needed = detail::threshold_to_leave(against, threshold);
-  for (std::size_t place = 0; place < arms; ++place) {
-    if (against[place] < needed) result.contenders.push_back(order[place]);
-  }
-  return result;
+  return detail::conclude(order, std::move(against), weakest, claims, confidence, slack);
 }
 
 /// The further rewards that a verdict will take if the empirical laws stay as they are, split
@@ -198,7 +237,7 @@ inline double rewards_to_verdict(const ArmStatistics& statistics, double confide
                                  double tolerance = 0) {
   using detail::Factors;
   const double threshold =
-      detail::threshold_of(statistics.size(), detail::checked_confidence(confidence));
+      detail::threshold_of(detail::claims_of(statistics), detail::checked_confidence(confidence));
   const detail::StandardUnits units(statistics.model());
   const double slack = detail::checked_tolerance(tolerance) / units.unit;
   const std::optional<std::size_t> best = best_arm(statistics);

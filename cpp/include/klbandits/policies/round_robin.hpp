@@ -31,6 +31,7 @@ class RoundRobin final : public Policy {
   [[nodiscard]] bool can_certify() const override { return true; }
 
   [[nodiscard]] bool needs_retries_of_zeros() const override { return false; }
+  [[nodiscard]] bool splits_evenly() const override { return true; }
 
   [[nodiscard]] PolicySpec describe() const override {
     return spec_with_family("RoundRobin", statistics().model());

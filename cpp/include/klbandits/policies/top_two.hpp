@@ -50,6 +50,11 @@ class TopTwoSampling : public RandomisedPolicy {
     return RandomisedPolicy::describe().with("tolerance", tolerance_);
   }
 
+  /// Of two arms that are alike, each is pulled about half the time.
+  [[nodiscard]] bool splits_evenly() const final {
+    return static_cast<double>(statistics().size()) + statistics().past().removed_arms <= 2;
+  }
+
   /// Places in the list of arms.
   struct Pair {
     std::size_t leader, challenger;

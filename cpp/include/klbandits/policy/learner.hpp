@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <span>
@@ -22,6 +23,9 @@
 namespace klbandits {
 
 class Policy;
+
+/// What the caller of a verdict knows of the arms' means: whether they stayed as they were.
+enum class Rates : std::uint8_t { may_move, steady };
 
 class Learner {
  public:
@@ -50,20 +54,33 @@ class Learner {
   }
 
   /// Which arm is best, and whether it is proved to beat every other, within `tolerance`.
-  [[nodiscard]] Verdict verdict(double confidence = 0.95, double tolerance = 0) const {
-    return klbandits::verdict(steady_statistics(), confidence, tolerance);
+  [[nodiscard]] Verdict verdict(double confidence = 0.95, double tolerance = 0,
+                                Rates rates = Rates::may_move) const {
+    return klbandits::verdict(statistics_for_verdict(rates), confidence, tolerance);
   }
 
   /// The mean of `arm` minus that of `other`, with an interval that holds at all times.
-  [[nodiscard]] Difference difference(std::size_t arm, std::size_t other,
-                                      double confidence = 0.95) const {
+  [[nodiscard]] Difference difference(std::size_t arm, std::size_t other, double confidence = 0.95,
+                                      Rates rates = Rates::may_move) const {
     check_arm(statistics_, std::max(arm, other));
-    return klbandits::difference(steady_statistics(), arm, other, confidence);
+    return klbandits::difference(statistics_for_verdict(rates), arm, other, confidence);
   }
 
-  /// The statistics, for a use that assumes that the arms do not drift.
-  [[nodiscard]] const ArmStatistics& steady_statistics() const {
+  /// The statistics, if a verdict on them keeps its promise. Throws Unsupported for a policy with
+  /// drift, and std::invalid_argument for another cause.
+  [[nodiscard]] const ArmStatistics& statistics_for_verdict(Rates rates = Rates::may_move) const {
     if (drifts()) throw Unsupported("a policy with drift has no verdict and no difference");
+    if (statistics_.past().is_reweighted) {
+      throw std::invalid_argument(
+          "a policy has no verdict and no difference after forget or a weighted reward, since its "
+          "counts are no longer numbers of rewards; judge the rewards by period instead");
+    }
+    if (rates != Rates::steady && (!splits_evenly() || statistics_.past().has_late_arm)) {
+      throw std::invalid_argument(
+          "this policy's arms may have had different shares at different times, so a rate that "
+          "moved can pass for a winner; pass steady=True (Rates::steady in C++) if the rates did "
+          "not move, or else judge by period with analysis.verdict (PeriodTest in C++)");
+    }
     return statistics_;
   }
 
@@ -148,6 +165,7 @@ class Learner {
     }
     memory_.close_block();
     statistics_.resize(statistics_.size() + 1);
+    statistics_.past().has_late_arm |= statistics_.t() > 0;
     memory_.add_arm();
     on_arm_added();
   }
@@ -171,6 +189,7 @@ class Learner {
     if (!labels_.empty()) labels_.erase(labels_.begin() + static_cast<std::ptrdiff_t>(arm));
     memory_.close_block();
     statistics_.remove(arm);
+    statistics_.past().count_removed(1);
     memory_.remove_arm(arm);
     on_arm_removed(arm);
   }
@@ -180,6 +199,7 @@ class Learner {
     check_supported("forget");
     if (!(factor > 0 && factor <= 1)) refuse("factor", "in (0, 1]", factor);
     memory_.close_block();
+    statistics_.past().is_reweighted |= factor < 1 && statistics_.t() > 0;
     statistics_.forget(factor);
     on_forget(factor);
     notify_replaced(memory_.forget(factor, statistics_));
@@ -220,6 +240,10 @@ class Learner {
 
   /// Whether on_fade is enough for the policy's caches. If not, a discount calls on_forget.
   [[nodiscard]] virtual bool follows_fading() const { return false; }
+
+  /// Whether arms that start together keep equal shares, so that a base rate that moves favours
+  /// none.
+  [[nodiscard]] virtual bool splits_evenly() const { return false; }
 
   [[nodiscard]] bool keeps_blocks() const { return memory_.is_kept(); }
 
@@ -313,6 +337,7 @@ class Learner {
       if (block.size() > 64) note_work(1);
       if (rewards.count == 0) continue;
       const double count = rewards.weighted_count();
+      statistics_.past().is_reweighted |= rewards.weight != 1;
       statistics_.record_weighted(rewards.arm, rewards.value, count, rewards.count);
       count > 0 ? on_weighted_reward(rewards) : on_change(rewards.arm);
       if (statistics_.age_pulls(rewards.count)) review_pulls(rewards.count);

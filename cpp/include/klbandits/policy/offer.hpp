@@ -35,11 +35,6 @@ struct Among : Positions {
   bool is_every_arm = false;
 };
 
-[[noreturn]] inline void refuse_arm(std::size_t arm, std::size_t arms) {
-  throw std::out_of_range("arm must be below " + std::to_string(arms) + ", not " +
-                          std::to_string(arm));
-}
-
 inline void check_arm(const ArmStatistics& statistics, std::size_t arm) {
   if (arm >= statistics.size()) refuse_arm(arm, statistics.size());
 }

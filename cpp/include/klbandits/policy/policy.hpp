@@ -181,14 +181,19 @@ class Policy : public Learner {
     const Policy& source = copy ? *copy : other;
     while (statistics_.size() < arms) add_arm();
     statistics_.merge(source.statistics_, places);
+    statistics_.past().merge(source.statistics_.past());
+    statistics_.past().has_late_arm |=
+        source.statistics_.t() > 0 && places.size() < statistics_.size();
     on_merge(source, places);
   }
 
-  /// A copy that has the same arms, pending pulls and generator, and no reward.
+  /// A copy that has the same arms, pending pulls and generator, and no reward. Of its past it
+  /// keeps only whether an arm was late, which the rewards that it is given next may not show.
   [[nodiscard]] std::unique_ptr<Policy> without_rewards() const {
     check_mergeable();
     std::unique_ptr<Policy> copy = clone();
     copy->statistics_.forget(0);
+    copy->statistics_.past() = {.has_late_arm = statistics_.past().has_late_arm};
     copy->restore_schedule(std::vector<double>(schedule().size()),
                            std::vector<Tally>(statistics_.size()));
     copy->on_reset();
@@ -203,6 +208,7 @@ class Policy : public Learner {
     state.position = generator_.position();
     state.schedule = schedule();
     memory_.copy_to(state, statistics_.model());
+    if (!drifts()) statistics_.past().write(state, splits_evenly());
     return state;
   }
 
@@ -213,6 +219,7 @@ class Policy : public Learner {
     detail::ColumnReader columns(state.history);
     detail::DriftMemory memory(options_.drift, statistics_.model(), state, columns);
     ArmStatistics statistics(state, statistics_.model(), columns);
+    if (!drifts()) statistics.past() = Past::read(state, columns);
     columns.require_no_more();
     restore_schedule(state.schedule, state.tallies);  // The last step that can fail.
 

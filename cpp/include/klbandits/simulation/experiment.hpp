@@ -44,15 +44,13 @@ inline Key run_key(std::uint64_t seed, std::uint64_t run) {
 
 namespace detail {
 
-inline void check_horizon(const Policy& policy, double horizon) {
-  if (horizon > most_rounds - policy.statistics().t()) {
+inline void check_horizon(double horizon, double rewards) {
+  if (horizon > most_rounds - rewards) {
     refuse("horizon", "at most 2^53 minus the rewards that the policy already has", horizon);
   }
 }
 
-inline void check_laws(const Policy& policy, std::span<const ArmLaw> laws) {
-  check_arm_count(policy, laws.size(), "the bandit");
-  const Bounds bounds = policy.statistics().model().bounds;
+inline void check_laws(Bounds bounds, std::span<const ArmLaw> laws) {
   for (std::size_t arm = 0; arm < laws.size(); ++arm) {
     const Bounds paid{laws[arm].lowest(), laws[arm].highest()};
     if (!bounds.contains(paid.low) || !bounds.contains(paid.high)) {
@@ -62,18 +60,14 @@ inline void check_laws(const Policy& policy, std::span<const ArmLaw> laws) {
   }
 }
 
-inline void check_experiment(const Policy& policy, std::span<const Bandit> bandits,
-                             const Experiment& experiment) {
-  if (bandits.empty()) throw std::invalid_argument("there must be at least one bandit");
-  for (const Bandit& bandit : bandits) {
-    for (const Phase& phase : bandit.phases()) check_laws(policy, phase.laws);
-  }
+/// For runs that start with so many rewards.
+inline void check_experiment(const Experiment& experiment, double rewards) {
   const std::vector<std::int64_t>& rounds = experiment.checkpoints;
   if (rounds.empty() || rounds.front() < 0 ||
       std::ranges::adjacent_find(rounds, std::greater_equal()) != rounds.end()) {
     throw std::invalid_argument("checkpoints must be one or more increasing rounds");
   }
-  check_horizon(policy, static_cast<double>(experiment.horizon()));
+  check_horizon(static_cast<double>(experiment.horizon()), rewards);
   if (experiment.batch < 1) refuse("batch", "1 or more", static_cast<double>(experiment.batch));
   if (experiment.threads < 1) refuse("threads", "1 or more", 0);
   for (const double delay : experiment.delays) {
@@ -81,6 +75,18 @@ inline void check_experiment(const Policy& policy, std::span<const Bandit> bandi
       refuse("delay", "a whole number, 0 or more, or infinite", delay);
     }
   }
+}
+
+inline void check_experiment(const Policy& policy, std::span<const Bandit> bandits,
+                             const Experiment& experiment) {
+  if (bandits.empty()) throw std::invalid_argument("there must be at least one bandit");
+  for (const Bandit& bandit : bandits) {
+    check_arm_count(policy, bandit.arms(), "the bandit");
+    for (const Phase& phase : bandit.phases()) {
+      check_laws(policy.statistics().model().bounds, phase.laws);
+    }
+  }
+  check_experiment(experiment, policy.statistics().t());
 }
 
 }  // namespace detail

@@ -32,11 +32,28 @@ struct Identification {
   std::vector<std::int64_t> best;     // the arm with the best mean; -1 if no reward has come
   std::vector<double> regret;
   std::vector<std::int64_t> pulls;  // a column per arm
+
+  static Identification of_size(std::size_t runs, std::size_t arms) {
+    return {.rounds = std::vector<std::int64_t>(runs),
+            .decided = std::vector<std::uint8_t>(runs),
+            .best = std::vector<std::int64_t>(runs),
+            .regret = std::vector<double>(runs),
+            .pulls = std::vector<std::int64_t>(runs * arms)};
+  }
+
+  void fill(std::size_t row, std::int64_t played, bool is_decided,
+            std::optional<std::size_t> leader, const detail::Regret& lost) {
+    rounds[row] = played;
+    decided[row] = is_decided ? 1 : 0;
+    best[row] = leader ? static_cast<std::int64_t>(*leader) : -1;
+    regret[row] = lost.total();
+    std::ranges::copy(lost.pulls(), pulls.data() + row * lost.pulls().size());
+  }
 };
 
 /// The runs of `simulate`, each ended when its verdict is decided, or else at the last checkpoint.
-/// A run looks at the start and after each batch. Throws std::invalid_argument for a piecewise
-/// bandit, and Unsupported for a policy with drift.
+/// A run looks at the start and after each batch, and takes the rates to be steady. Throws
+/// std::invalid_argument for a piecewise bandit, and whatever the policy's verdict throws.
 inline Identification identify(const Policy& policy, std::span<const Bandit> bandits,
                                const Experiment& experiment, VerdictOptions options = {},
                                const Watch& watch = {}) {
@@ -45,20 +62,10 @@ inline Identification identify(const Policy& policy, std::span<const Bandit> ban
     throw std::invalid_argument("identify cannot take a piecewise bandit");
   }
   const VerdictWatch fresh_watch(options.confidence, options.tolerance);
-  const std::size_t runs = experiment.runs;
-  const std::size_t arms = policy.statistics().size();
-  Identification found{.rounds = std::vector<std::int64_t>(runs),
-                       .decided = std::vector<std::uint8_t>(runs),
-                       .best = std::vector<std::int64_t>(runs),
-                       .regret = std::vector<double>(runs),
-                       .pulls = std::vector<std::int64_t>(runs * arms)};
+  Identification found = Identification::of_size(experiment.runs, policy.statistics().size());
   const auto fill_row = [&](detail::Run& run, std::size_t row, const auto& /*report*/) {
-    found.decided[row] = run.play_to_verdict(fresh_watch) ? 1 : 0;
-    const std::optional<std::size_t> best = best_arm(run.policy().statistics());
-    found.best[row] = best ? static_cast<std::int64_t>(*best) : -1;
-    found.rounds[row] = run.rounds();
-    found.regret[row] = run.regret();
-    std::ranges::copy(run.pulls(), found.pulls.data() + row * arms);
+    const bool is_decided = run.play_to_verdict(fresh_watch);
+    found.fill(row, run.rounds(), is_decided, best_arm(run.policy().statistics()), run.regret());
   };
   detail::for_each_run(policy, bandits, experiment, /*seeks_verdict=*/true, watch, fill_row);
   return found;

@@ -82,8 +82,7 @@ class Run {
 
   [[nodiscard]] const Policy& policy() const { return *policy_; }
   [[nodiscard]] std::int64_t rounds() const { return round_; }
-  [[nodiscard]] std::span<const std::int64_t> pulls() const { return regret_.pulls(); }
-  [[nodiscard]] double regret() const { return regret_.total(); }
+  [[nodiscard]] const Regret& regret() const { return regret_; }
 
   /// Plays until `end` rounds have been played, at most the horizon.
   void play_to(std::int64_t end) {
@@ -93,7 +92,7 @@ class Run {
   /// Plays until the verdict is decided, or to the horizon. Returns whether it is decided. It looks
   /// at the start, and after each delivery.
   bool play_to_verdict(VerdictWatch verdicts) {
-    while (!verdicts.winner(policy_->steady_statistics())) {
+    while (!verdicts.winner(policy_->statistics_for_verdict(Rates::steady))) {
       if (round_ == environment_.horizon()) return false;
       if (environment_.is_immediate()) {
         follow_change();
@@ -203,8 +202,22 @@ class Run {
   InFlight in_flight_;
 };
 
-/// Calls play(run, row, report) for each run of the experiment, on its threads. The run with number
-/// r has bandit r, in rotation. report(part) tells `watch` what part of the run is done.
+/// Calls play(row, worker, report) for each run of the experiment, on its threads. report(part)
+/// tells `watch` what part of the run is done.
+template <class Play>
+void for_each_row(const Experiment& experiment, const Watch& watch, const Play& play) {
+  std::atomic<std::size_t> next_row = 0;
+  const auto work = [&](Worker& worker) {
+    double runs_done = 0;
+    for (std::size_t row = next_row++; row < experiment.runs; row = next_row++) {
+      play(row, worker, [&](double part) { worker.report(runs_done + part); });
+      worker.report(++runs_done);
+    }
+  };
+  run_workers(std::min(experiment.threads, experiment.runs), work, watch);
+}
+
+/// The same with play(run, row, report). The run with number r has bandit r, in rotation.
 template <class Play>
 void for_each_run(const Policy& policy, std::span<const Bandit> bandits,
                   const Experiment& experiment, bool seeks_verdict, const Watch& watch,
@@ -214,17 +227,11 @@ void for_each_run(const Policy& policy, std::span<const Bandit> bandits,
   start->restore(policy.state());
   start->cancel_all();
   if (!seeks_verdict) start->keep_only_for_decisions();
-  std::atomic<std::size_t> next_row = 0;
-  const auto work = [&](Worker& worker) {
-    double runs_done = 0;
-    for (std::size_t row = next_row++; row < experiment.runs; row = next_row++) {
-      const std::uint64_t number = experiment.first_run + row;
-      Run run(*start, bandits[number % bandits.size()], experiment, number, worker);
-      play(run, row, [&](double part) { worker.report(runs_done + part); });
-      worker.report(++runs_done);
-    }
-  };
-  run_workers(std::min(experiment.threads, experiment.runs), work, watch);
+  for_each_row(experiment, watch, [&](std::size_t row, Worker& worker, const auto& report) {
+    const std::uint64_t number = experiment.first_run + row;
+    Run run(*start, bandits[number % bandits.size()], experiment, number, worker);
+    play(run, row, report);
+  });
 }
 
 }  // namespace klbandits::detail

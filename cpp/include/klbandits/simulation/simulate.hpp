@@ -28,7 +28,7 @@ struct Outcome {
 inline void play(const Policy& policy, std::span<const std::span<const double>> tapes,
                  std::span<std::int64_t> path, const Watch& watch = {}) {
   TapeRewards rewards(policy, tapes);
-  detail::check_horizon(policy, static_cast<double>(path.size()));
+  detail::check_horizon(static_cast<double>(path.size()), policy.statistics().t());
   const auto work = [&](Worker& worker) {
     const std::unique_ptr<Policy> copy = policy.clone();
     copy->keep_only_for_decisions();
@@ -54,10 +54,10 @@ inline Outcome simulate(const Policy& policy, std::span<const Bandit> bandits,
   const auto fill_row = [&](detail::Run& run, std::size_t row, const auto& report) {
     for (std::size_t column = 0; column < checkpoints.size(); ++column) {
       run.play_to(checkpoints[column]);
-      outcome.regret[row * checkpoints.size() + column] = run.regret();
+      outcome.regret[row * checkpoints.size() + column] = run.regret().total();
       report(static_cast<double>(run.rounds() + 1) / static_cast<double>(checkpoints.back() + 1));
     }
-    std::ranges::copy(run.pulls(), outcome.pulls.data() + row * arms);
+    std::ranges::copy(run.regret().pulls(), outcome.pulls.data() + row * arms);
   };
   detail::for_each_run(policy, bandits, experiment, /*seeks_verdict=*/false, watch, fill_row);
   return outcome;

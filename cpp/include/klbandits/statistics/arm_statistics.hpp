@@ -14,6 +14,7 @@
 #include "klbandits/kinf/empirical_law.hpp"
 #include "klbandits/statistics/column_reader.hpp"
 #include "klbandits/statistics/overdue_pulls.hpp"
+#include "klbandits/statistics/past.hpp"
 #include "klbandits/statistics/reward_model.hpp"
 #include "klbandits/statistics/state.hpp"
 
@@ -85,6 +86,10 @@ class ArmStatistics {
   [[nodiscard]] double awaited() const { return awaited_; }
   /// The t of the index formulas: rewards recorded plus pulls awaited.
   [[nodiscard]] double clock() const { return t_ + awaited_; }
+
+  /// Its owner keeps it up to date, and saves it.
+  [[nodiscard]] const Past& past() const { return past_; }
+  Past& past() { return past_; }
 
   /// Stored counts are this many times the true ones. It is 1, except after `fade`.
   [[nodiscard]] double growth() const { return growth_; }
@@ -453,6 +458,7 @@ class ArmStatistics {
 
   double growth_ = 1;
   double least_stored_ = 1;  // at most every positive stored count, while growth_ is above 1
+  Past past_;
 };
 
 }  // namespace klbandits

@@ -51,7 +51,7 @@ struct State {
   std::vector<double> schedule;
   /// See `squares`. It is 0 unless the bounds are narrow and far from 0.
   double centre = 0;
-  /// The blocks of a drift and the overdue pulls, if any.
+  /// The blocks of a drift, the overdue pulls, and what else a verdict must know, if any.
   Columns history = {};  // NOLINT(readability-redundant-member-init): callers may leave it out
   /// If not, `key` and `position` are not to be saved, and `restore` draws a new key.
   bool is_seeded = true;

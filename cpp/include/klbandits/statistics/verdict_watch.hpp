@@ -111,7 +111,8 @@ class VerdictWatch {
   [[nodiscard]] std::optional<Certificate> find_certificate(const detail::StandardUnits& units,
                                                             const ArmStatistics& statistics,
                                                             std::size_t best) const {
-    const double threshold = detail::threshold_of(statistics.size(), confidence_) - margin;
+    const double threshold =
+        detail::threshold_of(detail::claims_of(statistics), confidence_) - margin;
     const detail::Factors leader(units, statistics, best, detail::Role::better);
     for (const std::size_t arm : rivals_of(statistics, best)) {
       const detail::Factors rival(units, statistics, arm, detail::Role::worse);

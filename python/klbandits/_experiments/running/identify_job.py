@@ -27,8 +27,9 @@ class IdentifyJob(Job):
         super().__init__(policy, experiment)
         if not callable(getattr(policy, "verdict", None)):
             raise TypeError(
-                "identify needs a policy with a verdict(confidence, tolerance=) method, and this "
-                f"{type(policy).__name__} has none; derive it from one of ours, such as RoundRobin"
+                "identify needs a policy with a verdict(confidence, tolerance=, steady=) method, "
+                f"and this {type(policy).__name__} has none; derive it from one of ours, such as "
+                "RoundRobin"
             )
         # With a look after every round there is no leap, and so no total to draw.
         self.aggregate = self.aggregate and experiment.batch > 1
@@ -39,10 +40,11 @@ class IdentifyJob(Job):
         return outcome | {"decided": outcome["decided"].view(bool)}
 
     def _step(self, run: SteppedRun) -> dict[str, Any]:
-        verdict = run.policy.verdict(self.confidence, tolerance=self.tolerance)
-        while not verdict.decided and run.rounds < self.experiment.horizon:
+        def look() -> Any:
+            return run.policy.verdict(self.confidence, tolerance=self.tolerance, steady=True)
+
+        while not (verdict := look()).decided and run.rounds < self.experiment.horizon:
             run.play_batch()
-            verdict = run.policy.verdict(self.confidence, tolerance=self.tolerance)
         return {
             "rounds": run.rounds,
             "decided": bool(verdict.decided),
