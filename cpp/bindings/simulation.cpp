@@ -14,6 +14,7 @@
 #include "gil.hpp"
 #include "held_policy.hpp"
 #include "klbandits/simulation/identify.hpp"
+#include "klbandits/simulation/identify_by_period.hpp"
 #include "klbandits/simulation/simulate.hpp"
 #include "topics.hpp"
 
@@ -136,22 +137,43 @@ py::dict simulate_runs(const PolicyObject& policy, const Bandits& bandits, const
       py::arg("pulls") = adopt(std::move(outcome.pulls), {runs, copy->statistics().size()}));
 }
 
+py::dict to_dict(Identification&& found, std::size_t arms) {
+  const std::size_t runs = found.rounds.size();
+  return py::dict(py::arg("rounds") = adopt(std::move(found.rounds), {runs}),
+                  py::arg("decided") = adopt(std::move(found.decided), {runs}).view("bool"),
+                  py::arg("best") = adopt(std::move(found.best), {runs}),
+                  py::arg("regret") = adopt(std::move(found.regret), {runs}),
+                  py::arg("pulls") = adopt(std::move(found.pulls), {runs, arms}));
+}
+
 py::dict identify_runs(const PolicyObject& policy, const Bandits& bandits, const py::dict& options,
                        py::handle progress) {
   const std::unique_ptr<Policy> copy = clone_of(policy);
   const Experiment experiment = experiment_from(options);
   const VerdictOptions verdict{.confidence = options["confidence"].cast<double>(),
                                .tolerance = options["tolerance"].cast<double>()};
-  Identification found = without_gil(progress, [&](const Watch& watch) {
+  const auto work = [&](const Watch& watch) {
     return identify(*copy, bandits.all, experiment, verdict, watch);
-  });
-  const std::size_t runs = experiment.runs;
-  return py::dict(
-      py::arg("rounds") = adopt(std::move(found.rounds), {runs}),
-      py::arg("decided") = adopt(std::move(found.decided), {runs}),
-      py::arg("best") = adopt(std::move(found.best), {runs}),
-      py::arg("regret") = adopt(std::move(found.regret), {runs}),
-      py::arg("pulls") = adopt(std::move(found.pulls), {runs, copy->statistics().size()}));
+  };
+  return to_dict(without_gil(progress, work), copy->statistics().size());
+}
+
+py::dict identify_runs_by_period(const std::vector<py::tuple>& given,
+                                 std::pair<double, double> bounds, bool minimize, bool race,
+                                 std::int64_t batch, std::int64_t horizon, std::size_t runs,
+                                 std::uint64_t seed, double confidence, double tolerance,
+                                 std::size_t threads) {
+  std::vector<ArmLaw> laws;
+  laws.reserve(given.size());
+  for (const py::tuple& law : given) laws.push_back(law_from(law));
+  const Experiment experiment{
+      .checkpoints = {horizon}, .runs = runs, .seed = seed, .batch = batch, .threads = threads};
+  const PeriodOptions periods{
+      {bounds.first, bounds.second}, minimize ? Direction::minimize : Direction::maximize, race};
+  const auto work = [&](const Watch& watch) {
+    return identify_by_period(laws, experiment, periods, {confidence, tolerance}, watch);
+  };
+  return to_dict(without_gil(Py_None, work), laws.size());
 }
 
 bool can_aggregate_some(const PolicyObject& policy, const Bandits& bandits, bool seeks_verdict) {
@@ -185,6 +207,9 @@ void bind_simulation(py::module_& module) {
   module.def("play", play_tapes);
   module.def("simulate", simulate_runs);
   module.def("identify", identify_runs);
+  module.def("identify_by_period", identify_runs_by_period, "laws"_a, "bounds"_a, py::kw_only(),
+             "minimize"_a, "race"_a, "batch"_a, "horizon"_a, "runs"_a, "seed"_a, "confidence"_a,
+             "tolerance"_a, "threads"_a);
   module.def("can_aggregate", can_aggregate_some);
 }
 

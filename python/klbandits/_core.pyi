@@ -173,6 +173,37 @@ class Evidence(metaclass=_Pybind11Type):
     ) -> tuple[float, float, float]: ...
     def rewards_to_verdict(self, confidence: float, tolerance: float, /) -> float: ...
 
+class PeriodEvidence(metaclass=_Pybind11Type):
+    def __init__(
+        self,
+        arm_count: int,
+        periods: ArrayLike,
+        arms: ArrayLike,
+        counts: ArrayLike,
+        means: ArrayLike,
+        variances: ArrayLike,
+        bounds: tuple[float, float],
+        minimize: bool,
+    ) -> None: ...
+    @property
+    def leader(self) -> int | None: ...
+    def verdict(
+        self, confidence: float, tolerance: float, /
+    ) -> tuple[int | None, bool, list[int], float]: ...
+    def unbeaten(self, confidence: float, tolerance: float, /) -> list[int]: ...
+    def difference(
+        self, arm: int, other: int, confidence: float, /
+    ) -> tuple[float, float, float]: ...
+    def differences_over_time(
+        self, arm: int, other: int, confidence: float, /
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
+    def estimates(
+        self, other: int, /
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
+    def periods_to_verdict(self, confidence: float, tolerance: float, /) -> float: ...
+
+def split_evidence(counts: ArrayLike, shares: ArrayLike, /) -> float: ...
+
 # Services
 
 class RequestCounts(metaclass=_Pybind11Type):
@@ -249,5 +280,19 @@ def identify(
     options: dict[str, Any],
     progress: Callable[[float], None] | None,
     /,
+) -> dict[str, NDArray[Any]]: ...
+def identify_by_period(
+    laws: Sequence[tuple[Any, ...]],
+    bounds: tuple[float, float],
+    *,
+    minimize: bool,
+    race: bool,
+    batch: int,
+    horizon: int,
+    runs: int,
+    seed: int,
+    confidence: float,
+    tolerance: float,
+    threads: int,
 ) -> dict[str, NDArray[Any]]: ...
 def can_aggregate(policy: Policy, bandits: Bandits, seeks_verdict: bool, /) -> bool: ...

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import klbandits as kb
-from klbandits._core import Evidence
+from klbandits._core import Evidence, PeriodEvidence, identify_by_period
 from support.discovery import state_of
 
 pytestmark = [
@@ -118,6 +118,20 @@ def test_evidence_can_be_stopped(method):
     means = np.linspace(0.4, 0.5, 100_000)[:, None]
     evidence = Evidence(means, np.full_like(means, 1e4), (0, 1), False, False)
     interrupt(lambda: getattr(evidence, method)(0.95, 0))
+
+
+@pytest.mark.parametrize("method", ["verdict", "unbeaten", "periods_to_verdict"])
+def test_evidence_by_period_can_be_stopped(method):
+    periods, arms = np.divmod(np.arange(2_000_000), 1000)
+    ones = np.ones(len(arms))
+    evidence = PeriodEvidence(1000, periods, arms, ones, ones, 0 * ones, (0, 1), False)
+    interrupt(lambda: getattr(evidence, method)(0.95, 0))
+
+
+def test_a_simulation_by_period_can_be_stopped():
+    options = {"minimize": False, "race": False, "batch": 10**12, "horizon": 10**12, "runs": 1}
+    options |= {"seed": 0, "confidence": 0.95, "tolerance": 0, "threads": 1}
+    interrupt(lambda: identify_by_period([("beta", 2, 2)] * 2, (0, 1), **options))
 
 
 def test_a_stopped_decision_is_made_rightly_afterwards():

@@ -36,8 +36,7 @@ class IdentifyJob(Job):
 
     def _run_in_core(self, options: dict[str, Any], report: OnProgress | None) -> RunArrays:
         options |= {"confidence": self.confidence, "tolerance": self.tolerance}
-        outcome = _core.identify(self.policy, self._core_bandits(), options, report)
-        return outcome | {"decided": outcome["decided"].view(bool)}
+        return _core.identify(self.policy, self._core_bandits(), options, report)
 
     def _step(self, run: SteppedRun) -> dict[str, Any]:
         def look() -> Any:
