@@ -1,0 +1,122 @@
+"""How often the test by period is wrong on traffic that moves, and how soon it decides."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+import klbandits as kb
+from klbandits import _core
+
+from .measure import Row, Settings, cost_ratio, seconds, verdict
+from .verdict_rows import NEVER, identified, mean_text, revenue, share_text
+
+Table = NDArray[np.int64]
+
+DAYS, DAILY = 28, 5000
+RISING = np.linspace(0.08, 0.12, DAYS)
+
+
+def _evidence(counts: Table, successes: Table) -> _core.PeriodEvidence:
+    """Each has a row for each period, and a column for each arm."""
+    means = successes / np.maximum(counts, 1)
+    columns = *np.indices(counts.shape), counts, means, np.full(counts.shape, math.nan)
+    return _core.PeriodEvidence(counts.shape[1], *map(np.ravel, columns), (0, 1), False)
+
+
+def _pooled(counts: Table, successes: Table) -> bool:
+    totals = counts.sum(axis=0)
+    policy = kb.RoundRobin(2)
+    policy.update_many([0, 1], successes.sum(axis=0) / np.maximum(totals, 1), totals)
+    return policy.verdict().decided
+
+
+def _by_period(counts: Table, successes: Table) -> bool:
+    return _evidence(counts, successes).verdict(0.95, 0)[1]
+
+
+def _ramp_up(counts: Table, successes: Table) -> float:
+    return 0.1 if len(counts) < DAYS / 2 else 0.5
+
+
+def _thompson(counts: Table, successes: Table) -> float:
+    """The chance that the second arm is better, by a normal law on the pooled totals."""
+    totals = counts.sum(axis=0) + 2
+    means = (successes.sum(axis=0) + 1) / totals
+    return float(ndtr((means[1] - means[0]) / math.sqrt((means * (1 - means) / totals).sum())))
+
+
+def _days(
+    rates: NDArray[np.float64], share: Callable[[Table, Table], float], rng: np.random.Generator
+) -> tuple[Table, Table]:
+    counts, successes = np.zeros((2, len(rates), 2), dtype=np.int64)
+    for day, rate in enumerate(rates):
+        second = round(DAILY * share(counts[:day], successes[:day]))
+        counts[day] = DAILY - second, second
+        successes[day] = rng.binomial(counts[day], rate)
+    return counts, successes
+
+
+def moving_rates(settings: Settings) -> Iterator[Row]:
+    """The arms are equal, so every verdict that is decided is wrong."""
+    rng = np.random.default_rng(1)
+    for name, rates, share in [
+        ("flat, Thompson", np.full(DAYS, 0.1), _thompson),
+        ("8% to 12%, a ramp-up", RISING, _ramp_up),
+        ("8% to 12%, Thompson", RISING, _thompson),
+        ("14% at weekends, Thompson", np.where(np.arange(DAYS) % 7 > 4, 0.14, 0.09), _thompson),
+    ]:
+        runs = [_days(rates, share, rng) for _ in range(settings.size(2000))]
+        ours, pooled = (
+            [any(test(n[:day], s[:day]) for day in range(1, DAYS + 1)) for n, s in runs]
+            for test in (_by_period, _pooled)
+        )
+        work = f"Wrong verdicts by period in {DAYS} days of {DAILY:,}: {name}"
+        goal = "at most 5%", verdict(bool(np.mean(ours) <= 0.05))
+        yield Row(work, share_text(ours), f"pooled: {share_text(pooled)}", "", *goal)
+
+
+def _uneven_stops(test: Callable[[Table, Table], bool], runs: int) -> list[int]:
+    rng, counts, stops = np.random.default_rng(1), np.tile([900, 100], (1000, 1)), []
+    for _ in range(runs):
+        successes = rng.binomial(counts, [0.10, 0.12])
+        stops.append(1000 * next(n for n in range(1, 1001) if test(counts[:n], successes[:n])))
+    return stops
+
+
+def _visitors_row(name: str, ours: list[int], pooled: list[int]) -> Row:
+    goal = "no more than pooled", verdict(bool(np.mean(ours) <= np.mean(pooled)))
+    return Row(f"Visitors by period at 95%, {name}", mean_text(ours), mean_text(pooled), "", *goal)
+
+
+def period_visitors(settings: Settings) -> Iterator[Row]:
+    runs, spending = settings.size(20_000, least=2), revenue([0.05, 0.07], 320)
+    asked = {"horizon": NEVER, "runs": runs, "seed": 1, "confidence": 0.95, "tolerance": 0}
+    for name, bandit, policy, batch in [
+        ("10% and 12%", kb.Bandit.bernoulli([0.10, 0.12]), kb.RoundRobin(2), 200),
+        ("10% and 11%", kb.Bandit.bernoulli([0.10, 0.11]), kb.RoundRobin(2), 1000),
+        ("10% and 30%", kb.Bandit.bernoulli([0.10, 0.30]), kb.RoundRobin(2), 20),
+        ("revenue", spending, kb.EmpiricalTopTwo(2, bounds=(0, 320), min_share=0.5), 1000),
+    ]:
+        ours = _core.identify_by_period(
+            bandit._laws, bandit.bounds, minimize=False, race=False, batch=batch, threads=1, **asked
+        )
+        pooled = identified(policy, bandit, runs // 5 + 2, batch=batch).rounds
+        yield _visitors_row(f"{name}, {batch:,} a period", list(ours["rounds"]), list(pooled))
+    stops = (_uneven_stops(test, runs // 10 + 2) for test in (_by_period, _pooled))
+    yield _visitors_row("10% and 12% split 90 to 10, 1,000 a period", *stops)
+
+
+def period_costs(settings: Settings) -> Iterator[Row]:
+    def trial(arms: int) -> Callable[[], float]:
+        # Equal arms are the slowest: each is compared with every witness.
+        counts = np.full((100, arms), 1000)
+        successes = np.random.default_rng(1).binomial(counts, 0.1)
+        return lambda: seconds(lambda: _by_period(counts, successes))
+
+    many, few = settings.best(trial(1000), trial(100))
+    yield cost_ratio("A verdict on 1,000 arms over 100 periods", many, "100 arms", few, 12)
