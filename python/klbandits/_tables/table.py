@@ -43,6 +43,12 @@ class Table:
     def counts(self) -> Floats:
         return np.array([weights.sum() for weights in self.weights])
 
+    @cached_property
+    def means(self) -> Floats:
+        """NaN for an arm with no trials."""
+        laws = zip(self.values, self.weights, self.counts, strict=True)
+        return np.array([values @ weights / n if n else np.nan for values, weights, n in laws])
+
     def warn_of_notes(self) -> None:
         for note in self.notes:
             warn(note, Note)

@@ -22,14 +22,18 @@ def cover_letters(artist: Any, labels: Iterable[str] = ()) -> list[str]:
 
 
 def _families_with(letters: set[str]) -> list[str]:
-    """Those that are needed beside the default one. Sans-serif ones are tried first."""
+    """Those that are needed beside the default one. Plain sans-serif fonts are tried first."""
     fonts, families = require("matplotlib.font_manager", extra="plot"), []
-    names = {each.name for each in fonts.fontManager.ttflist if "Last Resort" not in each.name}
-    for name in (None, *sorted(names, key=lambda name: ("Sans" not in name, name))):
+    installed = sorted(
+        (each for each in fonts.fontManager.ttflist if "Last Resort" not in each.name),
+        key=lambda each: (each.weight != 400, each.style != "normal", "Sans" not in each.name),
+    )
+    usual = None, fonts.findfont(fonts.FontProperties())
+    for name, path in (usual, *((each.name, each.fname) for each in installed)):
         if not letters:
             break
         try:
-            font = fonts.get_font(fonts.findfont(fonts.FontProperties(family=name and [name])))
+            font = fonts.get_font(path)
         except (OSError, RuntimeError):  # FreeType opens no font of coloured bitmaps.
             continue
         found = {letter for letter in letters if font.get_char_index(ord(letter))}

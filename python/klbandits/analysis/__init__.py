@@ -7,11 +7,12 @@ from klbandits._util.notes import Caveat, Note
 from klbandits._util.public import publish as _publish
 from klbandits.analysis._advise import advise
 from klbandits.analysis._advise_report import Advice, ArmAdvice
+from klbandits.analysis._arm_verdict import ArmVerdict
 from klbandits.analysis._plan import plan
 from klbandits.analysis._plan_report import Forecast, Plan
 from klbandits.analysis._report import Report
 from klbandits.analysis._verdict import verdict
-from klbandits.analysis._verdict_report import ArmVerdict, VerdictReport
+from klbandits.analysis._verdict_report import VerdictReport
 from klbandits.analysis._wording import Metric
 
 __all__ = [

@@ -8,6 +8,8 @@ a clearly worse arm, and all of one to the first of two equal arms.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,11 +87,24 @@ def with_floor(batch: Pulls, share: float) -> Pulls:
     floor = min(math.ceil(round(share * size, 6)), size // arms)
     if batch.min() >= floor:
         return batch
-    excess = np.maximum(batch - floor, 0).tolist()  # Python's integers do not overflow.
-    spare, whole = size - floor * arms, sum(excess)
-    kept, remainders = np.array([divmod(each * spare, whole) for each in excess]).T
-    kept[np.argsort(-remainders, kind="stable")[: spare - kept.sum()]] += 1
-    return np.asarray(floor + kept)
+    return np.asarray(floor + in_proportion(size - floor * arms, np.maximum(batch - floor, 0)))
+
+
+def in_proportion(size: int, weights: NDArray[Any]) -> Pulls:
+    """Whole numbers that add up to `size`. The largest remainders are rounded up."""
+    parts = (weights if weights.dtype.kind == "i" else weights * 2**52 / weights.sum()).tolist()
+    whole = sum(parts := list(map(round, parts)))  # Python's integers do not overflow.
+    kept, remainders = np.array([divmod(each * size, whole) for each in parts]).T
+    kept[np.argsort(-remainders, kind="stable")[: size - kept.sum()]] += 1
+    return np.asarray(kept)
+
+
+def evenly(size: int, table: Table, among: Sequence[int]) -> Pulls:
+    """Arms with the fewest rewards get what is left over."""
+    arms = sorted(among, key=table.counts.__getitem__)
+    batch = np.zeros(len(table.labels), dtype=np.int64)
+    batch[arms] = in_proportion(size, np.ones(len(arms), dtype=np.int64))
+    return batch
 
 
 def _evened(batch: Pulls, table: Table, perfect: float | None) -> Pulls:

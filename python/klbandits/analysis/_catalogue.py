@@ -49,18 +49,18 @@ def recipes() -> dict[str, Recipe]:
     return dict(sorted(found.items()))
 
 
-def policy_name(text: str, keyword: str = "policy") -> str:
+def policy_name(text: str, keyword: str = "policy", others: Sequence[str] = ()) -> str:
     """Letter case, hyphens and underscores do not matter, and + stands for plus."""
     if not isinstance(text, str):
         raise TypeError(f"policy must be a name, such as 'klucb', not {text!r}")
     if ":" in text:
         raise ValueError(f"{text!r} needs rewards in order; for a table, use {option('half_life')}")
     wanted = re.sub(r"[-_\s]", "", text.lower().replace("+", "plus"))
-    for name in recipes():
+    for name in (names := [*others, *recipes()]):
         if name.replace("-", "") == wanted:
             return name
     raise ValueError(
-        f"{option(keyword)}: there is no policy {text!r}; choose from {', '.join(recipes())}"
+        f"{option(keyword)}: there is no policy {text!r}; choose from {', '.join(names)}"
     )
 
 

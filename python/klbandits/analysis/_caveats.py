@@ -8,7 +8,7 @@ from collections import Counter
 from klbandits._bandit import Bandit
 from klbandits._families.kinf import kinf_lower, kinf_upper
 from klbandits._tables.table import Table
-from klbandits._util.notes import warn
+from klbandits._util.notes import Note, warn
 from klbandits._util.spelling import X, option
 from klbandits.analysis._evidence import pays_only_bounds
 from klbandits.analysis._wording import rounded
@@ -20,6 +20,8 @@ _ARMS_TRIED = 10
 
 def warn_if_bounds_decide(table: Table, minimize: bool) -> None:
     """Warn if the race is open, and the bounds at least double the doubt about half its leaders."""
+    if table.options.given("variance", "sd"):
+        return  # Its laws are the widest, but the verdict knows better.
     sign = -1 if minimize else 1
     low, high = sorted(sign * end for end in table.bounds)
     laws = [(sign * v, w) for v, w in zip(table.values, table.weights, strict=True) if w.sum() > 1]
@@ -43,7 +45,7 @@ def warn_if_bounds_decide(table: Table, minimize: bool) -> None:
     if not any(upper >= ends[0][0] for _, upper in ends[1:]):
         return
     stated = f"{table.bounds[0]:g} to {table.bounds[1]:g}"
-    if table.options.total is not None:
+    if table.options.given("total", "mean"):
         warn(
             f"the bounds, {stated}, decide this answer more than the data: sums do not show how "
             "single rewards vary, so the widest spread is assumed. A row per reward would say more",
@@ -62,6 +64,20 @@ def warn_if_seed_decides(name: str, table: Table) -> None:
             "thompson turns each reward into a coin flip between the bounds, so on these rewards "
             f"its advice is largely the noise of {option('seed')}; use npts, the Thompson sampling "
             "of whole distributions, or the default policy",
+        )
+
+
+def note_terms_of_periods(name: str, table: Table) -> None:
+    if table.options.shape().holds_counts:
+        warn(
+            "each reward must be dated by its visit, not by its conversion, or following this "
+            "advice can make a false winner",
+            Note,
+        )
+    if name.endswith("top-two") and len(table.labels) > 2:
+        warn(
+            f"{name} shows few arms in a period, which delays a verdict by period; "
+            f"{option('policy', 'race')} brings it sooner"
         )
 
 

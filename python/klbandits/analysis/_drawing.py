@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+from klbandits._util.text import one_line, width_of
 from klbandits.analysis._wording import short
 
 ARMS_DRAWN = 40
@@ -18,11 +19,48 @@ def resize(figure: Any, width: float, height: float) -> None:
         figure.set_size_inches(width, height)
 
 
-def two_panels(figure: Any, title: str, rows: Sequence[Any], ratios: Sequence[int]) -> Any:
-    """Side by side, with each arm's label and sample size on the left."""
-    lines = textwrap.wrap(title, 88)
-    resize(figure, 9, 1.3 + 0.25 * len(lines) + 0.38 * len(rows))
+class Page(NamedTuple):
+    above: Any
+    below: Any
+
+
+def page(
+    figure: Any,
+    title: str,
+    rows: Sequence[Any],
+    notes: Sequence[str],
+    *,
+    row_height: float = 0.38,
+    below: float = 0,
+) -> Page:
+    """Size the figure, and write its title and notes. `below` is in inches, for more panels."""
+    names = max(width_of(short(row.arm)) for row in rows)
+    width = 9 + 0.08 * max(names - 12, 0)  # The panels keep their room beside long labels.
+    lines = textwrap.wrap(title, int(9.8 * width))
+    above, footer = 1.1 + row_height * len(rows), write_notes(figure, notes, width)
+    resize(figure, width, 0.2 + 0.25 * len(lines) + above + below + footer)
     figure.suptitle("\n".join(lines), **PLAIN_TEXT)
+    if not below:
+        return Page(figure, None)
+    return Page(*figure.subfigures(2, 1, height_ratios=(above, below)))
+
+
+def write_notes(figure: Any, notes: Sequence[str], width: float) -> float:
+    """At the foot of a figure that is so many inches wide. Returns the inches that they take."""
+    lines = [line for note in notes for line in textwrap.wrap(one_line(note), int(14 * width))]
+    if lines:
+        style = {"x": 0.01, "ha": "left", "size": 8, "color": "0.3", **PLAIN_TEXT}
+        figure.supxlabel("\n".join(lines), **style)
+    return 0.14 * len(lines)
+
+
+def scaled(scale: float, unit: str = "") -> Callable[[float, object], str]:
+    """A formatter of ticks."""
+    return lambda value, _: f"{round(scale * value, 9) + 0:,.10g}{unit}"
+
+
+def two_panels(figure: Any, rows: Sequence[Any], ratios: Sequence[int]) -> Any:
+    """Side by side, with each arm's label and sample size on the left."""
     panels = figure.subplots(1, 2, sharey=True, width_ratios=ratios)
     names = [f"{short(row.arm)}  (n = {row.count:,.0f})" for row in rows]
     panels[0].set_yticks(range(len(names)), names, **PLAIN_TEXT)
@@ -39,10 +77,10 @@ def finish_axis(panel: Any, label: str, limits: Sequence[float], *, as_percent: 
     """Name the x axis, and keep it within `limits`."""
     left, right = panel.get_xlim()
     panel.set_xlim(max(left, limits[0]), min(right, limits[1]))
-    panel.set_xlabel(textwrap.fill(label, 48), **PLAIN_TEXT)
+    panel.set_xlabel(textwrap.fill(label, 36), **PLAIN_TEXT)
     panel.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     if as_percent:
-        panel.xaxis.set_major_formatter(lambda value, _: f"{round(100 * value, 9):g}%")
+        panel.xaxis.set_major_formatter(scaled(100, "%"))
 
 
 def draw_interval(

@@ -28,6 +28,14 @@ def require_finite(bounds: tuple[float, float]) -> None:
         )
 
 
+def check_tolerance(tolerance: float, bounds: tuple[float, float]) -> None:
+    if tolerance >= bounds[1] - bounds[0]:
+        raise ValueError(
+            f"{option('tolerance')} must be less than the width of the bounds, {bounds[0]:g} to "
+            f"{bounds[1]:g}, or any arm would do; for one percentage point of a rate, give 0.01"
+        )
+
+
 def pays_only_bounds(values: Iterable[Floats], bounds: tuple[float, float]) -> bool:
     """Whether the rewards are coin flips between the bounds."""
     return all(set(row[:3].tolist()) <= set(bounds) for row in values)

@@ -4,23 +4,35 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from klbandits._bandit import Bandit
-from klbandits._experiments import Identification, identify
+from klbandits._experiments import Identification
+from klbandits._experiments.results.planned_runs import PlannedRuns
+from klbandits._experiments.running import period_job
+from klbandits._experiments.running.experiment import Experiment
+from klbandits._experiments.running.period_job import PeriodJob
+from klbandits._experiments.running.scheduling import Resources
 from klbandits._policies import Policy
-from klbandits._policies.optimistic import EmpiricalKLUCB
 from klbandits._policies.options import checked_confidence, checked_tolerance
-from klbandits._policies.verdicts import EmpiricalTopTwo, RoundRobin, TopTwo
-from klbandits._tables.options import TableKeywords
+from klbandits._policies.verdicts import EmpiricalTopTwo, TopTwo
+from klbandits._tables.options import TableKeywords, TableOptions
+from klbandits._tables.table import Table
+from klbandits._util import notes
 from klbandits._util.checks import LONGEST_HORIZON, real_array, whole_number
 from klbandits._util.hints import Unpack
 from klbandits._util.spelling import option
 from klbandits.analysis import _sources
-from klbandits.analysis._evidence import evidence_of, pays_only_bounds, require_finite
-from klbandits.analysis._plan_report import EVEN, QUANTILES, TOP_TWO, Forecast, Plan
+from klbandits.analysis._evidence import (
+    check_tolerance,
+    evidence_of,
+    pays_only_bounds,
+    require_finite,
+)
+from klbandits.analysis._plan_report import EVEN, QUANTILES, RACE, TOP_TWO, Forecast, Plan
 from klbandits.analysis._report import finite
 from klbandits.analysis._wording import about, percent, rounded
 
@@ -29,6 +41,7 @@ ROUNDS_IN_ALL = 2e7  # The default runs shrink to keep a plan near this, and so 
 LONGEST_TEST = 2e7  # Beyond this estimate, only a horizon starts a simulation.
 BINS = 256  # For a distribution with more values, whose every look would be slow.
 HORIZON_PER_ESTIMATE, LOOKS_PER_ESTIMATE = 10, 100
+SPLITS = {EVEN: period_job.EVEN, TOP_TWO: period_job.POLICY, RACE: period_job.RACE}
 
 
 def plan(
@@ -46,13 +59,13 @@ def plan(
     seed: int = 0,
     **table: Unpack[TableKeywords],
 ) -> Plan:
-    """Simulate how many rounds a verdict will take, with an even split and with top two.
+    """Simulate how many rounds a verdict by period takes: with an even split, top two and a race.
 
     - `source`, `means`, `scenario`: give one: the table of a pilot, as for `verdict`; the rates
       that you expect; or one of `Bandit.scenarios()`.
     - `confidence`, `tolerance`, `minimize`: as for `verdict`.
-    - `batch`: rounds between looks, by default for about 100 looks a test. Top two learns only at a
-      look.
+    - `batch`: the rounds of a period, such as a day's visitors, with a look after each. By default
+      a test has about 100. Top two and the race change their shares only at a look.
     - `horizon`: a test with no verdict by this round is given up. The default is ten times the
       estimate. If that estimate is above 2e7 rounds, nothing is simulated without a horizon.
     - `runs`: tests simulated with each split: by default 200, and down to 20 for long tests.
@@ -68,22 +81,33 @@ def plan(
         for name, value in (("batch", batch), ("horizon", horizon), ("runs", runs))
     )
     direction = _sources.direction(minimize)
-    bandit = _bandit(source, means, scenario, table, minimize)
+    with notes.collected() as remarks:
+        bandit = _bandit(source, means, scenario, table, minimize)
+    check_tolerance(tolerance, bandit.bounds)
     estimate = _estimate(bandit, confidence, tolerance, minimize)
     shown = math.ceil(estimate) if math.isfinite(estimate) else None
     asked: dict[str, Any] = {"confidence": confidence, "tolerance": tolerance, "seed": seed}
+    asked["notes"] = tuple(remarks)
     if horizon is None and estimate > LONGEST_TEST:
         return Plan(sentence=_too_long(shown), estimate=shown, **asked)
 
     limit = horizon or max(round(rounded(HORIZON_PER_ESTIMATE * estimate)), 1000)
     usual = min(estimate, limit)
-    batch = batch or 10 ** max(round(math.log10(usual / LOOKS_PER_ESTIMATE)), 0)
+    batch = batch or max(10 ** round(math.log10(usual / LOOKS_PER_ESTIMATE)), 2 * len(bandit))
+    if batch < len(bandit):
+        raise ValueError(
+            f"{option('batch')} must be at least {len(bandit):,}, a round for each arm"
+        )
     horizon = horizon or max(limit, HORIZON_PER_ESTIMATE * batch)
     runs = runs or int(np.clip(ROUNDS_IN_ALL // usual // 10 * 10, FEWEST_RUNS, MOST_RUNS))
     asked |= {"runs": runs, "batch": batch}
-    results = {
-        name: identify(policy, bandit, horizon, threads=threads, **asked)
-        for name, policy in _policies(bandit, tolerance, direction).items()
+    experiment = Experiment.checked(bandit, horizon, runs, seed, "aggregate", batch, 0)
+    policy, resources = _top_two(bandit, tolerance, direction), Resources(threads, None, None)
+    results: dict[str, Identification] = {
+        name: PlannedRuns.of(
+            name, PeriodJob(policy, way, experiment, confidence, tolerance), resources
+        )
+        for name, way in SPLITS.items()
     }
     forecasts = {name: _forecast(result) for name, result in results.items()}
     return Plan(
@@ -112,7 +136,11 @@ def _bandit(
                 f"not {rates.tolist()}"
             )
         return Bandit.bernoulli(means)
-    bandit = _sources.load_bandit(source, scenario, table, minimize)
+    if scenario is None:
+        pilot = _sources.load_table(source, TableOptions.of(table, is_for_analysis=True), minimize)
+        bandit = Bandit._from_table(_with_variances(pilot))
+    else:
+        bandit = _sources.load_bandit(None, scenario, table, minimize)
     if len(bandit.starts) > 1:
         raise ValueError(f"the arms of {scenario} change, and a verdict assumes they do not")
     if len(bandit) == 1:
@@ -121,25 +149,36 @@ def _bandit(
     return bandit
 
 
-def _policies(bandit: Bandit, tolerance: float, direction: str) -> dict[str, Policy]:
-    """They keep what `verdict` would use: means of coin flips, or else whole distributions."""
-    arms = bandit.labels
-    common: dict[str, Any] = {"bounds": bandit.bounds, "direction": direction}
+def _with_variances(table: Table) -> Table:
+    """A summary's laws lie on the bounds. Weight moves to the mean until they vary as it says."""
+    if not table.options.given("variance", "sd") or (periods := table.periods) is None:
+        return table
+    (low, high), laws = table.bounds, []
+    squares = np.bincount(periods.arms, periods.squares, len(table.labels))
+    for mean, count, own in zip(table.means, table.counts, squares, strict=True):
+        most = (mean - low) * (high - mean)
+        kept = np.clip((own / count - (mean - low) ** 2) / most, 0, 1) if most > 0 else 0
+        at_high = kept * (mean - low) / (high - low)
+        weights = count * np.array([kept - at_high, 1 - kept, at_high])
+        laws.append((np.array([low, mean, high])[weights > 0], weights[weights > 0]))
+    return replace(table, values=tuple(v for v, _ in laws), weights=tuple(w for _, w in laws))
+
+
+def _top_two(bandit: Bandit, tolerance: float, direction: str) -> Policy:
+    """It keeps the means of coin flips, or else whole distributions."""
+    common: dict[str, Any] = {
+        "bounds": bandit.bounds,
+        "direction": direction,
+        "tolerance": tolerance,
+    }
     if all(
         kind == "bernoulli" or (kind == "discrete" and pays_only_bounds(law[:1], bandit.bounds))
         for kind, *law in bandit._laws
     ):
-        return {
-            EVEN: RoundRobin(arms, **common),
-            TOP_TWO: TopTwo(arms, tolerance=tolerance, **common),
-        }
+        return TopTwo(bandit.labels, **common)
     if any(kind != "discrete" or len(law[0]) > BINS for kind, *law in bandit._laws):
         common["bins"] = BINS
-    return {
-        # RoundRobin keeps only means. A floor of 1/K splits the traffic evenly, at random.
-        EVEN: EmpiricalKLUCB(arms, min_share=1 / len(arms), **common),
-        TOP_TWO: EmpiricalTopTwo(arms, tolerance=tolerance, **common),
-    }
+    return EmpiricalTopTwo(bandit.labels, **common)
 
 
 def _estimate(bandit: Bandit, confidence: float, tolerance: float, minimize: bool) -> float:
@@ -179,15 +218,19 @@ def _too_long(estimate: int | None) -> str:
 
 
 def _sentence(forecasts: dict[str, Forecast], horizon: int, confidence: float) -> str:
-    even, top_two = forecasts[EVEN], forecasts[TOP_TWO]
-    first, second = (
-        f"more than {horizon:,}" if median is None else f"about {about(median)}"
-        for median in (even.quantiles[0.5], top_two.quantiles[0.5])
-    )
-    noise = 2 * math.hypot(even.stderr or 0, top_two.stderr or 0)
-    if abs(even.rounds - top_two.rounds) <= noise:
-        second = "about the same"
+    def typical(forecast: Forecast) -> str:
+        median = forecast.quantiles[0.5]
+        return f"more than {horizon:,}" if median is None else f"about {about(median)}"
+
+    def beside_even(name: str) -> str:
+        even, other = forecasts[EVEN], forecasts[name]
+        is_noise = abs(even.rounds - other.rounds) <= 2 * math.hypot(
+            even.stderr or 0, other.stderr or 0
+        )
+        return "about the same" if is_noise else typical(other)
+
     return (
-        f"A verdict at {percent(confidence)} confidence typically takes {first} rounds with an "
-        f"even split, and {second} with top two."
+        f"A verdict at {percent(confidence)} confidence typically takes {typical(forecasts[EVEN])} "
+        f"rounds with an even split, {beside_even(RACE)} with a race, and {beside_even(TOP_TWO)} "
+        "with top two."
     )

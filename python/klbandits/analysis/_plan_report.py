@@ -14,7 +14,7 @@ from klbandits.analysis._report import Page, Report
 from klbandits.analysis._wording import about, percent
 
 QUANTILES = (0.1, 0.5, 0.9)
-EVEN, TOP_TWO = "even split", "top two"
+EVEN, TOP_TWO, RACE = "even split", "top two", "race"
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ class Plan(Report):
     - `sentence`: the answer in words.
     - `estimate`: the rounds of an even split whose samples match their distributions exactly, or
       None if that never ends.
-    - `policies`, `results`: a `Forecast` and an `Identification` for "even split" and for "top
-      two". Both are empty if nothing was simulated.
+    - `policies`, `results`: a `Forecast` and an `Identification` for each of "even split", "top
+      two" and "race". Both are empty if nothing was simulated.
+    - `notes`: the text of each `Note` on the table.
     - `horizon`, `runs`, `batch`, `confidence`, `tolerance`, `seed`: as they were used.
     """
 
@@ -55,6 +56,7 @@ class Plan(Report):
     confidence: float
     tolerance: float
     seed: int
+    notes: tuple[str, ...] = ()
     results: dict[str, Identification] = field(default_factory=dict, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -62,7 +64,11 @@ class Plan(Report):
             name: {**vars(each), "quantiles": {str(q): at for q, at in each.quantiles.items()}}
             for name, each in self.policies.items()
         }
-        return self._as_dict(without=("results",)) | {"policies": policies, "version": __version__}
+        return self._as_dict(without=("results",)) | {
+            "policies": policies,
+            "notes": list(self.notes),
+            "version": __version__,
+        }
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
@@ -89,20 +95,25 @@ class Plan(Report):
             )
         footer = [
             "mean: rounds over all arms. 10%, 50%, 90%: when that share of tests has ended.",
+            "race: an even split among the leader and the arms that it has not beaten.",
             "lost: the reward lost on the way, against always pulling the best arm.",
             f"From {counted(self.runs, 'simulated test')} of at most {self.horizon:,} rounds, "
-            f"with a look every {self.batch:,}.",
+            f"in periods of {self.batch:,}.",
         ]
         return self.sentence, cells, footer
 
     def _draw(self, figure: Any) -> Any:
         if not self.results:
             raise ValueError("nothing was simulated, so there is no plot")
-        _drawing.resize(figure, 8, 4.5)
+        _drawing.resize(figure, 8, 4.5 + _drawing.write_notes(figure, self.notes, 8))
         figure.suptitle(textwrap.fill(self.sentence, 78))
         axes = figure.subplots()
         end = 1.03 * max(float(np.quantile(each.rounds, 0.99)) for each in self.results.values())
-        styles = {EVEN: (_drawing.OPEN, "--"), TOP_TWO: (_drawing.GOOD, "-")}
+        styles = {
+            EVEN: (_drawing.OPEN, "--"),
+            TOP_TWO: ("#b0622a", ":"),
+            RACE: (_drawing.GOOD, "-"),
+        }
         for name, result in self.results.items():
             rounds = np.sort(result.rounds[result.decided])
             shares = np.minimum(np.arange(len(rounds) + 2), len(rounds)) / self.runs

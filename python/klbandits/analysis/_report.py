@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
     from pandas import DataFrame
 
+ROWS_PRINTED = 40
+
 #: An opening sentence, the cells of a table with its header, and the lines below. Any may be empty.
 Page = tuple[str, Sequence[Sequence[str]], Sequence[str]]
 

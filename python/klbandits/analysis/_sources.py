@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._bandit.laws import core_law
+from klbandits._tables.errors import listed
+from klbandits._tables.labels import fold, label_of
 from klbandits._tables.options import TableKeywords, TableOptions, given_keywords
 from klbandits._tables.reader import read_table
 from klbandits._tables.table import Table
@@ -43,6 +45,17 @@ def load_table(source: Any, options: TableOptions, minimize: bool) -> Table:
             f"{option('cap', X)}"
         )
     return table
+
+
+def position_of(label: object, labels: tuple[str, ...], keyword: str) -> int:
+    """Letter case matters only between arms that differ in nothing else."""
+    if label_of(label) in labels:
+        return labels.index(label_of(label))
+    if len(alike := [at for at, each in enumerate(labels) if fold(each) == fold(label)]) == 1:
+        return alike[0]
+    raise ValueError(
+        f"{option(keyword)} {label!r} is not an arm of the table, which has {listed(labels)}"
+    )
 
 
 def refuse_table_keywords(table: TableKeywords, other: str) -> None:

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from klbandits._policies.options import checked_confidence, checked_tolerance
-from klbandits._tables.errors import listed
-from klbandits._tables.labels import fold, label_of
+from klbandits._tables.labels import fold
 from klbandits._tables.options import TableKeywords, TableOptions
+from klbandits._util import notes
 from klbandits._util.hints import Unpack
-from klbandits._util.spelling import option
+from klbandits.analysis import _sentences
+from klbandits.analysis._basis import basis_of
 from klbandits.analysis._caveats import warn_if_bounds_decide
-from klbandits.analysis._evidence import evidence_of
-from klbandits.analysis._report import finite, plain_count
-from klbandits.analysis._sources import load_table
-from klbandits.analysis._verdict_report import (
-    IN_THE_RACE,
-    NO_BETTER,
-    OUT,
-    WINNER,
-    ArmVerdict,
-    VerdictReport,
-)
-from klbandits.analysis._wording import Metric, about, metric_of, named, percent
+from klbandits.analysis._evidence import check_tolerance, require_finite
+from klbandits.analysis._judgement import Judgement
+from klbandits.analysis._sources import load_table, position_of
+from klbandits.analysis._verdict_plot import Timeline
+from klbandits.analysis._verdict_report import VerdictReport
+from klbandits.analysis._wording import metric_of
+
+CONTROL_NAMES = ("control", "baseline", "original", "holdout")
 
 
 def verdict(
@@ -33,21 +30,27 @@ def verdict(
     confidence: float = 0.95,
     tolerance: float = 0.0,
     minimize: bool = False,
+    split: Sequence[float] | Mapping[str, float] | None = None,
+    steady: bool = False,
     **table: Unpack[TableKeywords],
 ) -> VerdictReport:
     """Say whether an arm has won, and if not, about how much longer that will take.
 
-    However often you ask, the chance that a verdict is ever wrong is at most 1 - `confidence`,
-    provided that the arms' means do not change. Both bounds of the rewards must be finite.
+    However often you ask, the chance that a verdict is ever wrong is at most 1 - `confidence`. That
+    needs a basis: periods, within which the arms are compared; or counts that agree with the
+    `split`; or `steady`. With none, the verdict is withheld. Both bounds must be finite.
 
-    - `source`, `**table`: a DataFrame, a path, an open file or a list of them, and the keywords of
-      `Bandit.read_csv`.
-    - `control`: the arm that the differences are from, by default the first. The verdict does not
-      use it.
+    - `source`, `**table`: as for `Bandit.read_csv`. A column of dates gives periods, and one of
+      visitors' ids makes each count once, unless `time` or `unit` is "none".
+    - `control`: the arm that the differences are from. By default it is the one called control,
+      baseline, original or holdout, or else the first. The verdict does not use it.
     - `confidence`: of the verdict, and of each interval.
     - `tolerance`: accept a winner that may trail the best arm by this much, in the rewards' units.
       Equal arms need one to reach a verdict.
     - `minimize`: lower is better, as for costs or errors.
+    - `split`: the fixed shares that were planned, in the arms' order or by label. The default is
+      even.
+    - `steady`: you state that the rates did not move, so the split is not checked.
 
     A `Note` says how the table was read, and a `Caveat` why to doubt the answer. A bad cell or
     option raises `ValueError`.
@@ -58,76 +61,55 @@ def verdict(
     "'new' has won: it has the highest rate, with 95% confidence."
     """
     confidence, tolerance = checked_confidence(confidence), checked_tolerance(tolerance)
-    data = load_table(source, TableOptions.of(table, is_for_analysis=True), minimize)
+    if steady not in (False, True):
+        raise TypeError(f"steady must be True or False, not {steady!r}")
+    with notes.collected() as remarks:
+        data = load_table(source, TableOptions.of(table, is_for_analysis=True), minimize)
+        require_finite(data.bounds)
+        check_tolerance(tolerance, data.bounds)
+        base, basis = _control(control, data.labels), basis_of(data, split, steady)
+        test = Judgement(data, minimize, confidence, tolerance, is_allowed=basis.name is not None)
+        if basis.name is not None and not test.decided:
+            warn_if_bounds_decide(data, minimize)
     labels, metric = data.labels, metric_of(data)
-    evidence = evidence_of(data.values, data.weights, data.bounds, minimize)
-    base = _position_of(control, labels)
-    best, decided, contenders, reached = evidence.verdict(confidence, tolerance)
-    more = evidence.rewards_to_verdict(confidence, tolerance)
-    remaining = math.ceil(more) if math.isfinite(more) else None
-
-    statuses = dict.fromkeys(contenders, NO_BETTER if decided else IN_THE_RACE)
-    if decided:
-        statuses[contenders[0]] = WINNER
-    means, arms = evidence.means.tolist(), []
-    for arm, (label, count) in enumerate(zip(labels, data.counts, strict=True)):
-        gap = (0, 0, 0) if arm == base else evidence.difference(arm, base, confidence)
-        relative = gap[0] / abs(means[base]) if means[base] else math.nan
-        mean, difference, lower, upper, ratio = map(finite, (means[arm], *gap, relative))
-        status = statuses.get(arm, OUT)
-        arms.append(
-            ArmVerdict(label, plain_count(count), mean, difference, lower, upper, ratio, status)
-        )
-
-    racing = [labels[arm] for arm in contenders]
-    if len(labels) == 1:
-        sentence = f"{named(labels)} is the only arm, so there is nothing to decide."
-    elif decided:
-        claim = f"it has the {'lowest' if minimize else 'highest'} {metric.noun}"
-        if tolerance:
-            claim = f"no other arm is better by {metric.gap(tolerance)} or more"
-        sentence = f"{named(racing[:1])} has won: {claim}, with {percent(confidence)} confidence."
+    arms = tuple(test.row(arm, base) for arm in range(len(labels)))
+    racing = [labels[arm] for arm in test.contenders]
+    if basis.withheld is not None:
+        sentence = f"No verdict: {basis.withheld}."
+    elif len(labels) == 1:
+        sentence = _sentences.only_arm(labels)
+    elif not test.decided:
+        sentence = _sentences.still_open(racing, test.outlook(), metric, data)
+    elif test.needs_tolerance():
+        sentence = _sentences.no_worse(racing[0], labels, tolerance, confidence, metric)
     else:
-        race = f"{named(racing)} {'are' if len(racing) > 1 else 'is'} still in the race"
-        sentence = f"No winner yet: {race}, and {_what_remains(remaining, arms, metric)}."
-
-    if not decided:
-        warn_if_bounds_decide(data, minimize)
+        sentence = _sentences.has_won(racing[0], minimize, confidence, metric)
     return VerdictReport(
-        sentence=sentence,
-        decided=decided,
-        best=None if best is None else labels[best],
+        sentence=sentence + _sentences.VISIT_DATES * basis.needs_visit_dates,
+        decided=test.decided,
+        best=None if test.best is None else labels[test.best],
         contenders=tuple(racing),
-        reached=reached,
-        remaining=remaining,
+        reached=test.reached,
+        basis=basis.name,
+        withheld=basis.withheld,
+        remaining=test.remaining,
+        remaining_periods=test.remaining_periods,
         control=labels[base],
-        arms=tuple(arms),
+        arms=arms,
         confidence=confidence,
         tolerance=tolerance,
+        notes=tuple(remarks),
         metric=metric,
         bounds=data.bounds,
         minimize=bool(minimize),
+        timeline=Timeline(test.periods, data.time, data.has_dates)
+        if test.periods and data.time
+        else None,
     )
 
 
-def _position_of(control: object, labels: tuple[str, ...]) -> int:
-    if control is None:
-        return 0
-    if label_of(control) in labels:
-        return labels.index(label_of(control))
-    if len(alike := [at for at, label in enumerate(labels) if fold(label) == fold(control)]) == 1:
-        return alike[0]
-    raise ValueError(
-        f"{option('control')} {control!r} is not an arm of the table, which has {listed(labels)}"
-    )
-
-
-def _what_remains(remaining: int | None, arms: list[ArmVerdict], metric: Metric) -> str:
-    if untried := [row.arm for row in arms if row.mean is None]:
-        return f"{named(untried)} must be tried first"
-    if remaining is None:
-        return f"they are so close that no end is in sight without a larger {option('tolerance')}"
-    return (
-        f"a verdict will take about {about(remaining)} more {metric.trials} if the "
-        f"{metric.noun}s stay as they are"
-    )
+def _control(control: object, labels: tuple[str, ...]) -> int:
+    if control is not None:
+        return position_of(control, labels, "control")
+    folded = list(map(fold, labels))
+    return next((folded.index(name) for name in CONTROL_NAMES if name in folded), 0)

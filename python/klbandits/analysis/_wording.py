@@ -1,6 +1,7 @@
 """Labels, rewards and counts as a reader sees them."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -39,7 +40,12 @@ class Metric(NamedTuple):
 
     def gap(self, difference: float) -> str:
         """Return a difference as text. Between rates it is in percentage points."""
-        return self.brief(difference).replace("%", " points")
+        text = self.brief(difference)
+        return text.replace("%", " point" if text.lstrip("-") == "1%" else " points")
+
+    def signed(self, difference: float) -> str:
+        """Return a difference with its sign and no unit."""
+        return "+" * (difference > 0) + self.brief(difference).removesuffix("%")
 
 
 def metric_of(table: Table) -> Metric:
@@ -59,7 +65,11 @@ def metric_of(table: Table) -> Metric:
     elif table.unit is not None:
         name += " by visitor"
     name += f" ({symbol})" if symbol and not is_rate else ""
-    counted = "visitors" if table.unit is not None else options.trials or "rewards"
+    name += f", capped at {float(options.cap):,.15g}" if options.cap is not None else ""
+    counted = "rewards" if options.trials is None else str(options.trials)
+    # "2,300 more views" reads well, and "2,300 more n" does not.
+    counted = counted if re.fullmatch(r"[^\W\d_][^\d_]{2,}[sS]", counted) else "trials"
+    counted = "visitors" if table.unit is not None else counted
     return Metric(one_line(name), one_line(counted), is_rate)
 
 
@@ -82,9 +92,9 @@ def about(count: float) -> str:
     return f"{rounded(count):,.15g}"
 
 
-def short(label: str) -> str:
-    if len(label) > LABEL_WIDTH:  # Long labels, such as addresses, often differ only at the end.
-        label = f"{label[: LABEL_WIDTH // 2 - 3]}...{label[-LABEL_WIDTH // 2 :]}"
+def short(label: str, width: int = LABEL_WIDTH) -> str:
+    if len(label) > width:  # Long labels, such as addresses, often differ only at the end.
+        label = f"{label[: width // 2 - 3]}...{label[-width // 2 :]}"
     return one_line(label)
 
 

@@ -23,17 +23,24 @@ EXAMPLES = (
     "  klbandits advise days.csv --arm ad --trials views --successes clicks \\\n"
     "      --time day --half-life 7d --min-share 0.05",
 )
-list_choices = _policies.list_policies
+OWN_POLICIES = """\
+  by-period  Thompson sampling within periods; the default if the table has them
+  race       an even split among the arms not yet beaten, for an early verdict"""
 FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def list_choices() -> str:
+    return f"{_policies.list_policies()}\n\n{OWN_POLICIES}"
 
 
 def add_options(parser: ArgumentParser) -> None:
     _source.add_options(parser, scenario=False)
     add, share = parser.add_argument, _values.number_or_percentage
     add("--next", metavar="N", type=_values.whole(), help="batch size (default: 1000)")
-    add("--policy", metavar="NAME", help="from the list below (default: empirical-klucb)")
+    add("--policy", metavar="NAME", help="see below (default: by-period, or empirical-klucb)")
     add("--confidence", metavar="P", type=share, help="of each arm's interval (default: 0.95)")
     add("--min-share", metavar="P", type=share, help="the least share for each arm, such as 0.05")
+    add("--min-count", metavar="N", type=_values.whole(0), help="split evenly until each arm has N")
     add(
         "--half-life",
         metavar="AGE",

@@ -1,5 +1,5 @@
-"""Before a test, simulate how many rounds a verdict will take, with the traffic
-split evenly and with top two, and how much reward is lost on the way."""
+"""Before a test, simulate how many rounds a verdict will take, with an even
+split, top two and a race, and how much reward is lost on the way."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def add_options(parser: ArgumentParser) -> None:
     add, whole = parser.add_argument, _values.whole()
     add("--means", metavar="P,P,...", type=_values.numbers, help="the rates that you expect")
     _verdict.add_proof_options(parser)
-    add("--batch", metavar="B", type=whole, help="rounds between looks (default: about 100 looks)")
+    add("--batch", metavar="B", type=whole, help="rounds in a period (default: about 100 periods)")
     add("--horizon", metavar="T", type=whole, help="give up a test after T rounds")
     add("--runs", metavar="N", type=whole, help="tests to simulate (default: 200; fewer if long)")
     add("--threads", metavar="N", type=whole, help="(default: every core)")

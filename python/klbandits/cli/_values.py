@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import math
+import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
@@ -70,3 +71,16 @@ def rewards_by_column(text: str) -> dict[str, float]:
             f"must be COL=VALUE,... as in bad=0,fair=0.5,good=1, but has {item[:-1]!r}"
         )
     return rewards
+
+
+def shares(text: str) -> list[float] | dict[str, float]:
+    """As 90,10 or 90/10, or as old=90,new=10. Each may end in a percent sign."""
+    text = re.sub(r"%(?=\s*([,/:]|$))", "", text)
+    if "=" not in text:
+        return numbers(re.sub("[/:]", ",", text))
+    try:
+        return rewards_by_column(text)
+    except ArgumentTypeError:
+        raise ArgumentTypeError(
+            f"must name each arm once, as in old=90,new=10, not {text!r}"
+        ) from None

@@ -13,6 +13,7 @@ SUMMARY = "say which arm has won, or how much longer the test must run"
 USAGE = "FILE... SHAPE"
 EXAMPLES = (
     "  klbandits verdict test.csv --arm page --trials views --successes clicks",
+    "  klbandits verdict log.csv --arm page --reward bought --time date --unit user",
     "  klbandits verdict shop.csv --arm page --reward spent --blank zero --cap 500 \\\n"
     "      --control old --plot verdict.png",
     "  klbandits verdict errors.csv --wide --minimize --tolerance 0.001",
@@ -40,7 +41,16 @@ def add_proof_options(parser: ArgumentParser) -> None:
 
 def add_options(parser: ArgumentParser) -> None:
     _source.add_options(parser, scenario=False)
-    parser.add_argument("--control", metavar="ARM", help="compare with this (default: the first)")
+    parser.add_argument(
+        "--control", metavar="ARM", help="compare with this (default: control, or the first)"
+    )
+    parser.add_argument(
+        "--split",
+        metavar="SHARES",
+        type=_values.shares,
+        help="the fixed shares that were planned, as 90,10 or old=90,new=10 (default: even)",
+    )
+    parser.add_argument("--steady", action="store_true", help="state that the rates did not move")
     add_proof_options(parser)
     _output.add_options(parser, plot="each arm and its difference from the control", seed=False)
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <utility>
@@ -19,16 +20,19 @@ struct PeriodOptions {
   Direction direction = Direction::maximize;
   /// Split each period only among the arms of PeriodTest::unbeaten, and not among all.
   bool race = false;
+  /// If set, a copy of it allocates each period instead, and is then given the rewards.
+  const Policy* policy = nullptr;
 };
 
 namespace detail {
 
 inline ArmTotals draw_totals(std::size_t arm, const ArmLaw& law, std::int64_t count,
-                             Generator& generator) {
+                             Generator& generator, Policy* learner) {
   // Sums around the true mean, so that the variance does not cancel.
   double sum = 0, squares = 0;
   const auto take = [&](double value, std::uint64_t times) {
     note_work(1);
+    if (learner != nullptr && times > 0) learner->update(arm, value, static_cast<double>(times));
     const double excess = value - law.mean();
     sum += static_cast<double>(times) * excess;
     squares += static_cast<double>(times) * excess * excess;
@@ -46,19 +50,29 @@ inline ArmTotals draw_totals(std::size_t arm, const ArmLaw& law, std::int64_t co
           std::max(squares / size - shift * shift, 0.0)};
 }
 
-/// Splits the rounds evenly among the arms. Those with the fewest pulls get what is left over.
-inline std::vector<ArmTotals> play_period(std::vector<std::size_t> arms, std::int64_t rounds,
-                                          std::span<const ArmLaw> laws, Regret& regret,
-                                          Generator& generator) {
-  std::ranges::sort(arms, {}, [&](std::size_t arm) { return std::pair(regret.pulls()[arm], arm); });
-  std::vector<ArmTotals> period;
+/// Those of the arms with the fewest pulls get what is left over.
+inline std::vector<double> split_evenly(std::vector<std::size_t> arms, std::int64_t rounds,
+                                        std::span<const std::int64_t> pulls_so_far) {
+  std::ranges::sort(arms, {}, [&](std::size_t arm) { return std::pair(pulls_so_far[arm], arm); });
+  std::vector<double> shares(pulls_so_far.size());
   for (auto waiting = std::ssize(arms); const std::size_t arm : arms) {
-    if (rounds == 0) break;
     const std::int64_t pulls = (rounds + waiting - 1) / waiting;
-    period.push_back(draw_totals(arm, laws[arm], pulls, generator));
-    regret.count(arm, pulls);
+    shares[arm] = static_cast<double>(pulls);
     rounds -= pulls;
     --waiting;
+  }
+  return shares;
+}
+
+inline std::vector<ArmTotals> play_period(std::span<const double> shares,
+                                          std::span<const ArmLaw> laws, Regret& regret,
+                                          Generator& generator, Policy* learner) {
+  std::vector<ArmTotals> period;
+  for (std::size_t arm = 0; arm < laws.size(); ++arm) {
+    const auto pulls = static_cast<std::int64_t>(shares[arm]);
+    if (pulls == 0) continue;
+    period.push_back(draw_totals(arm, laws[arm], pulls, generator, learner));
+    regret.count(arm, pulls);
   }
   return period;
 }
@@ -78,11 +92,16 @@ inline Identification identify_by_period(std::span<const ArmLaw> laws, const Exp
   if (experiment.batch < std::ssize(laws)) {
     refuse("batch", "at least the number of arms", static_cast<double>(experiment.batch));
   }
+  if (periods.policy != nullptr && periods.policy->statistics().size() != laws.size()) {
+    throw std::invalid_argument("the policy must have an arm for each law");
+  }
   if (!experiment.delays.empty()) throw std::invalid_argument("periods take no delays");
 
   Identification found = Identification::of_size(experiment.runs, laws.size());
   const auto fill_row = [&](std::size_t row, Worker& /*worker*/, const auto& /*report*/) {
     Generator generator = leap_generator(experiment.seed, experiment.first_run + row);
+    const std::unique_ptr<Policy> policy = periods.policy ? periods.policy->clone() : nullptr;
+    if (policy) policy->rekey(run_key(experiment.seed, experiment.first_run + row));
     PeriodTable table = empty;
     PeriodTest test(table);
     detail::Regret regret(laws.size(), periods.direction == Direction::maximize ? 1 : -1);
@@ -92,8 +111,11 @@ inline Identification identify_by_period(std::span<const ArmLaw> laws, const Exp
     bool is_decided = false;
     while (!is_decided && round < experiment.horizon()) {
       const std::int64_t rounds = std::min(experiment.batch, experiment.horizon() - round);
-      table.add_period(detail::play_period(periods.race ? unbeaten : every_arm, rounds, laws,
-                                           regret, generator));
+      const std::vector<double> shares =
+          policy
+              ? policy->reserve_many(static_cast<double>(rounds))
+              : detail::split_evenly(periods.race ? unbeaten : every_arm, rounds, regret.pulls());
+      table.add_period(detail::play_period(shares, laws, regret, generator, policy.get()));
       round += rounds;
       unbeaten = test.unbeaten(options.confidence, options.tolerance);
       is_decided = unbeaten.size() == 1;

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from klbandits._util.hints import Floats, Integers
+from klbandits._util.hints import Bools, Floats, Integers
 from klbandits._util.spelling import option
 
 from .groups import FloatCodes, Groups, sorted_sums
@@ -49,6 +49,12 @@ class Periods:
     def has_rivals(self) -> bool:
         """Whether some period holds two arms."""
         return bool((np.diff(self.numbers[self.counts > 0]) == 0).any())
+
+    def joined(self, is_kept: Bools) -> Periods:
+        """Each period that is not kept becomes a part of the one before it."""
+        into, figures = np.cumsum(is_kept) - 1, (self.counts, self.sums, self.squares)
+        numbers, arms, counts, sums, squares = sorted_sums(into[self.numbers], self.arms, *figures)
+        return Periods(self.starts[is_kept], numbers, arms, counts, sums, squares, self.origin)
 
     def _per_reward(self, totals: Floats) -> Floats:
         return totals / np.where(self.counts > 0, self.counts, np.nan)

@@ -1,0 +1,92 @@
+"""The test that a table gets, and what it finds."""
+
+from __future__ import annotations
+
+import math
+
+from klbandits import _core
+from klbandits._tables.sums.periods import Periods
+from klbandits._tables.table import Table
+from klbandits._util import notes
+from klbandits._util.spelling import option
+from klbandits.analysis import _periods, _sentences
+from klbandits.analysis._arm_verdict import (
+    IN_THE_RACE,
+    NO_BETTER,
+    NOT_JUDGED,
+    OUT,
+    WINNER,
+    ArmVerdict,
+)
+from klbandits.analysis._evidence import evidence_of
+from klbandits.analysis._report import finite, plain_count
+
+
+class Judgement:
+    """By period if the table has periods or variances, and otherwise on each arm's rewards."""
+
+    def __init__(
+        self, table: Table, minimize: bool, confidence: float, tolerance: float, *, is_allowed: bool
+    ) -> None:
+        self._table, self._confidence, self._is_allowed = table, confidence, is_allowed
+        self.periods = _usable_periods(table) if is_allowed else table.periods
+        self._evidence: _core.Evidence | _core.PeriodEvidence
+        if self.periods is None:
+            self._evidence = evidence_of(table.values, table.weights, table.bounds, minimize)
+        else:
+            arms = len(table.labels)
+            self._evidence = _periods.period_evidence(self.periods, arms, table.bounds, minimize)
+        self.best, self.decided, self.contenders, self.reached = (
+            self._evidence.verdict(confidence, tolerance)
+            if is_allowed
+            else (None, False, list(range(len(table.labels))), 0.0)
+        )
+        self._statuses = dict.fromkeys(self.contenders, NO_BETTER if self.decided else IN_THE_RACE)
+        self._statuses |= {self.contenders[0]: WINNER} if self.decided else {}
+        more, periods = self._still_needed(tolerance) if is_allowed else (math.inf, math.inf)
+        self.remaining = math.ceil(more) if math.isfinite(more) else None
+        self.remaining_periods = math.ceil(periods) if math.isfinite(periods) else None
+
+    def needs_tolerance(self) -> bool:
+        return not self._evidence.verdict(self._confidence, 0.0)[1]
+
+    def row(self, arm: int, base: int) -> ArmVerdict:
+        gap = (0.0,) * 3 if arm == base else self._evidence.difference(arm, base, self._confidence)
+        ends = gap[1:] if self._is_allowed else (math.nan, math.nan)
+        means, status = self._table.means, self._statuses.get(arm, OUT)
+        relative = gap[0] / abs(means[base]) if means[base] else math.nan
+        mean, difference, lower, upper, ratio = map(finite, (means[arm], gap[0], *ends, relative))
+        label, count = self._table.labels[arm], plain_count(self._table.counts[arm])
+        status = status if self._is_allowed else NOT_JUDGED
+        return ArmVerdict(label, count, mean, difference, lower, upper, ratio, status)
+
+    def outlook(self) -> _sentences.Outlook:
+        labels, counts = self._table.labels, self._table.counts
+        untried = [label for label, count in zip(labels, counts, strict=True) if not count]
+        apart = []
+        if self.periods is not None and self.best is not None and self.remaining is None:
+            together = _periods.recently_beside(self.periods, self.best)
+            apart = [labels[arm] for arm in self.contenders[1:] if arm not in together]
+        return _sentences.Outlook(untried, apart, self.remaining, self.remaining_periods)
+
+    def _still_needed(self, tolerance: float) -> tuple[float, float]:
+        """In rewards, and in periods."""
+        if isinstance(self._evidence, _core.Evidence):
+            return self._evidence.rewards_to_verdict(self._confidence, tolerance), math.inf
+        assert self.periods is not None
+        periods = self._evidence.periods_to_verdict(self._confidence, tolerance)
+        recent = float(_periods.traffic(self.periods)[-_periods.RECENT_PERIODS :].mean())
+        return periods * recent, periods if self._table.time else math.inf
+
+
+def _usable_periods(table: Table) -> Periods | None:
+    if table.periods is None:
+        return None
+    periods = _periods.without_overfull(table.periods, table.bounds)
+    if joined := len(table.periods.starts) - len(periods.starts):
+        notes.warn(
+            f"joined {joined:,} of the periods to a neighbour, as an arm paid more in them than "
+            f"its trials can; a longer {option('period')} avoids that",
+            notes.Note,
+        )
+    return periods
