@@ -30,7 +30,7 @@ def dated(header, *rows, **options):
 def test_a_default_column(header, rows, time):
     table = dated(header, *rows)
     assert (table.time, len(table.periods.starts)) == (time, 2)
-    assert table.notes == (f"read 2 periods from the column {time!r}; time='none' reads none",)
+    assert table.notes == (f"read 2 periods from the column {time!r}; time='none' turns that off",)
     assert dated(header, *rows, time="none").periods is None
 
 

@@ -118,7 +118,7 @@ def _notes_on_periods(sums: TableSums, periods: Periods | None, arms: Arms) -> l
         return [note] * (options.half_life is None)
     return [
         f"read {counted(len(periods.starts), 'period')} from the column {quote(times.name)}; "
-        f"{option('time', NONE)} reads none"
+        f"{option('time', NONE)} turns that off"
     ] * (not sums.clock.is_named)
 
 

@@ -20,7 +20,7 @@ from klbandits.analysis._arm_verdict import (
     standing_of,
 )
 from klbandits.analysis._periods import period_evidence
-from klbandits.analysis._wording import named, percent, short
+from klbandits.analysis._wording import decimals_for, named, percent, short
 
 if TYPE_CHECKING:
     from klbandits.analysis._verdict_report import VerdictReport
@@ -85,9 +85,12 @@ def _draw_difference(report: VerdictReport, panel: Any, y: int, row: ArmVerdict)
     elif row.difference is None:
         _drawing.write_in_row(panel, y, "never beside the control")
     else:
-        text = metric.signed(row.difference)
-        if row.lower is not None and row.upper is not None:
-            text += f" ({metric.signed(row.lower)} to {metric.signed(row.upper)})"
+        ends = [end for end in (row.lower, row.upper) if end is not None]
+        spread = ends[1] - ends[0] if ends else abs(row.difference)
+        decimals = decimals_for([metric.scale * spread], 3)
+        text, *both = (f"{metric.scale * each:+,.{decimals}f}" for each in (row.difference, *ends))
+        if both:
+            text += f" ({' to '.join(both)})"
             _drawing.draw_interval(panel, y, row.difference, (row.lower, row.upper), colour)
         else:
             panel.plot(row.difference, y, "o", color=colour)
@@ -102,7 +105,9 @@ def _draw_over_time(
     evidence = period_evidence(timeline.periods, len(labels), report.bounds, report.minimize)
     starts = timeline.periods.starts
     times = starts.astype("M8[s]") if timeline.has_dates else starts
-    grid = area.subplots(-(-len(rows) // columns), columns, sharey=True, squeeze=False)
+    grid = area.subplots(
+        -(-len(rows) // columns), columns, sharex=len(rows) <= columns, sharey=True, squeeze=False
+    )
     for unused in grid.ravel()[len(rows) :]:
         unused.remove()
     for row, panel in zip(rows, grid.ravel(), strict=False):

@@ -43,10 +43,6 @@ class Metric(NamedTuple):
         text = self.brief(difference)
         return text.replace("%", " point" if text.lstrip("-") == "1%" else " points")
 
-    def signed(self, difference: float) -> str:
-        """Return a difference with its sign and no unit."""
-        return "+" * (difference > 0) + self.brief(difference).removesuffix("%")
-
 
 def metric_of(table: Table) -> Metric:
     options, symbol = table.options, table.symbol
