@@ -25,6 +25,7 @@ from . import (
     service_rows,
     simulation_rows,
     table_rows,
+    traffic_rows,
     verdict_rows,
 )
 from .measure import Settings, Unavailable, print_cells, print_header
@@ -60,9 +61,10 @@ GROUPS = {
         verdict_rows.wrong_verdicts,
         verdict_rows.dispersion,
         verdict_rows.verdict_costs,
-        period_rows.moving_rates,
+        traffic_rows.false_winners,
+        traffic_rows.following_advice,
         period_rows.period_visitors,
-        period_rows.period_costs,
+        traffic_rows.many_periods,
         research_rows.formula,
         research_rows.compiled_formula,
         research_rows.instances,

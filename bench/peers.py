@@ -22,9 +22,9 @@ from .measure import Trial, Unavailable, seconds
 from .workloads import head_start, loop_cost, uniform_draws
 
 
-def _import(module: str) -> Any:
+def module(name: str) -> Any:
     try:
-        return importlib.import_module(module)
+        return importlib.import_module(name)
     except ImportError as error:
         raise Unavailable(f"{error}; run: make bench, which installs the peers") from error
 
@@ -37,7 +37,7 @@ def _silenced() -> Iterator[None]:
 
 
 def pymab(means: Sequence[float], rounds: int, *, pulls: int = 0, thompson: bool = False) -> Trial:
-    policies = _import("pymab.policies")
+    policies = module("pymab.policies")
 
     def trial() -> float:
         if thompson:
@@ -54,7 +54,7 @@ def pymab(means: Sequence[float], rounds: int, *, pulls: int = 0, thompson: bool
 
 def pymab_for_drift(means: Sequence[float], rounds: int) -> Trial:
     """The fastest of its policies for arms that drift, each with its defaults."""
-    policies = _import("pymab.policies")
+    policies = module("pymab.policies")
     kinds = (
         policies.DiscountedUCBPolicy,
         policies.SlidingWindowUCBPolicy,
@@ -82,13 +82,13 @@ def _pymab_round(policy: Any, means: Sequence[float], rounds: int) -> float:
 @functools.cache
 def _smpybandits() -> Any:
     """Its policies, with the two names restored that SciPy and numba have since dropped."""
-    special = _import("scipy.special")
+    special = module("scipy.special")
     special.btdtri = special.betaincinv
     decorators = sys.modules["numba.decorators"] = types.ModuleType("numba.decorators")
-    decorators.jit = _import("numba").jit
+    decorators.jit = module("numba").jit
     with _silenced(), np.errstate():  # It prints, and changes NumPy's error state, on import.
-        policies = _import("SMPyBandits.Policies")
-    if not _import("SMPyBandits.Policies.usenumba").USE_NUMBA:
+        policies = module("SMPyBandits.Policies")
+    if not module("SMPyBandits.Policies.usenumba").USE_NUMBA:
         raise Unavailable("SMPyBandits did not take up numba, and is no fair peer without it")
     return policies
 
@@ -107,7 +107,7 @@ def smpybandits(means: Sequence[float], rounds: int) -> Trial:
 def max_ev(tapes: Sequence[Sequence[float]], rounds: int) -> Trial:
     """Empirical KL-UCB on rewards in [0, 1]. The solver's printing is on its clock."""
     _smpybandits()
-    solve: Callable = _import("SMPyBandits.Policies.kullback").maxEV
+    solve: Callable = module("SMPyBandits.Policies.kullback").maxEV
 
     def loop() -> None:
         tallies = [{1.0: 0} for _ in tapes]  # The upper bound may take mass, though never seen.
@@ -134,7 +134,7 @@ def max_ev(tapes: Sequence[Sequence[float]], rounds: int) -> Trial:
 
 def gbstats_look() -> Callable[..., bool]:
     """Whether GrowthBook's test names a winner at 95%, from each arm's count, sum and squares."""
-    tests, statistics = _import("gbstats.frequentist.tests"), _import("gbstats.models.statistics")
+    tests, statistics = module("gbstats.frequentist.tests"), module("gbstats.models.statistics")
     config = tests.SequentialConfig(
         alpha=0.05, difference_type="absolute", sequential_tuning_parameter=5000
     )
@@ -174,7 +174,7 @@ def gbstats_stops(bandit: kb.Bandit, every: int, horizon: int, runs: int) -> lis
 
 def sequential_analysis_stops(rates: Sequence[float], every: int, runs: int) -> list[int]:
     """The same for its exact test of two rates, through the two methods that its `step` calls."""
-    test = _import("sequential_analysis.procedures.ab").TwoProportionTest(alpha=0.05)
+    test = module("sequential_analysis.procedures.ab").TwoProportionTest(alpha=0.05)
     generator = np.random.default_rng(4)
 
     def stop() -> int:

@@ -1,4 +1,4 @@
-"""How often the test by period is wrong on traffic that moves, and how soon it decides."""
+"""How soon the test by period decides when nothing moves, beside the test on totals."""
 
 from __future__ import annotations
 
@@ -7,18 +7,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 import klbandits as kb
 from klbandits import _core
 
-from .measure import Row, Settings, cost_ratio, seconds, verdict
-from .verdict_rows import NEVER, identified, mean_text, revenue, share_text
+from .measure import Row, Settings, verdict
+from .verdict_rows import NEVER, identified, mean_text, revenue
 
 Table = NDArray[np.int64]
-
-DAYS, DAILY = 28, 5000
-RISING = np.linspace(0.08, 0.12, DAYS)
 
 
 def _evidence(counts: Table, successes: Table) -> _core.PeriodEvidence:
@@ -37,47 +33,6 @@ def _pooled(counts: Table, successes: Table) -> bool:
 
 def _by_period(counts: Table, successes: Table) -> bool:
     return _evidence(counts, successes).verdict(0.95, 0)[1]
-
-
-def _ramp_up(counts: Table, successes: Table) -> float:
-    return 0.1 if len(counts) < DAYS / 2 else 0.5
-
-
-def _thompson(counts: Table, successes: Table) -> float:
-    """The chance that the second arm is better, by a normal law on the pooled totals."""
-    totals = counts.sum(axis=0) + 2
-    means = (successes.sum(axis=0) + 1) / totals
-    return float(ndtr((means[1] - means[0]) / math.sqrt((means * (1 - means) / totals).sum())))
-
-
-def _days(
-    rates: NDArray[np.float64], share: Callable[[Table, Table], float], rng: np.random.Generator
-) -> tuple[Table, Table]:
-    counts, successes = np.zeros((2, len(rates), 2), dtype=np.int64)
-    for day, rate in enumerate(rates):
-        second = round(DAILY * share(counts[:day], successes[:day]))
-        counts[day] = DAILY - second, second
-        successes[day] = rng.binomial(counts[day], rate)
-    return counts, successes
-
-
-def moving_rates(settings: Settings) -> Iterator[Row]:
-    """The arms are equal, so every verdict that is decided is wrong."""
-    rng = np.random.default_rng(1)
-    for name, rates, share in [
-        ("flat, Thompson", np.full(DAYS, 0.1), _thompson),
-        ("8% to 12%, a ramp-up", RISING, _ramp_up),
-        ("8% to 12%, Thompson", RISING, _thompson),
-        ("14% at weekends, Thompson", np.where(np.arange(DAYS) % 7 > 4, 0.14, 0.09), _thompson),
-    ]:
-        runs = [_days(rates, share, rng) for _ in range(settings.size(2000))]
-        ours, pooled = (
-            [any(test(n[:day], s[:day]) for day in range(1, DAYS + 1)) for n, s in runs]
-            for test in (_by_period, _pooled)
-        )
-        work = f"Wrong verdicts by period in {DAYS} days of {DAILY:,}: {name}"
-        goal = "at most 5%", verdict(bool(np.mean(ours) <= 0.05))
-        yield Row(work, share_text(ours), f"pooled: {share_text(pooled)}", "", *goal)
 
 
 def _uneven_stops(test: Callable[[Table, Table], bool], runs: int) -> list[int]:
@@ -109,14 +64,3 @@ def period_visitors(settings: Settings) -> Iterator[Row]:
         yield _visitors_row(f"{name}, {batch:,} a period", list(ours["rounds"]), list(pooled))
     stops = (_uneven_stops(test, runs // 10 + 2) for test in (_by_period, _pooled))
     yield _visitors_row("10% and 12% split 90 to 10, 1,000 a period", *stops)
-
-
-def period_costs(settings: Settings) -> Iterator[Row]:
-    def trial(arms: int) -> Callable[[], float]:
-        # Equal arms are the slowest: each is compared with every witness.
-        counts = np.full((100, arms), 1000)
-        successes = np.random.default_rng(1).binomial(counts, 0.1)
-        return lambda: seconds(lambda: _by_period(counts, successes))
-
-    many, few = settings.best(trial(1000), trial(100))
-    yield cost_ratio("A verdict on 1,000 arms over 100 periods", many, "100 arms", few, 12)

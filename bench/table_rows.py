@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import gzip
-import importlib
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -17,19 +16,13 @@ import numpy as np
 
 import klbandits as kb
 
-from .measure import Row, Settings, Unavailable, cost_ratio, duration, seconds, verdict
+from .measure import Row, Settings, cost_ratio, duration, seconds, verdict
 from .memory_rows import alone, flat
+from .peers import module
 
 MEBIBYTE = 2**20
 IN_PROPORTION = 12  # The most that ten times the rows may cost.
 read_log = partial(kb.Bandit.read_csv, arm="item", reward="click")
-
-
-def _peer(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        raise Unavailable(f"{name} is not installed") from None
 
 
 def _bare_pass(path: Path) -> None:
@@ -40,11 +33,11 @@ def _bare_pass(path: Path) -> None:
 
 def _write(frames: Iterator[Any], stem: Path, *suffixes: str) -> None:
     """A million rows at a time, so that a long file needs little memory."""
-    arrow, writers = _peer("pyarrow"), {}
-    options = _peer("pyarrow.csv").WriteOptions(quoting_style="none")
+    arrow, writers = module("pyarrow"), {}
+    options = module("pyarrow.csv").WriteOptions(quoting_style="none")
     kinds = {
-        ".csv": partial(_peer("pyarrow.csv").CSVWriter, write_options=options),
-        ".parquet": _peer("pyarrow.parquet").ParquetWriter,
+        ".csv": partial(module("pyarrow.csv").CSVWriter, write_options=options),
+        ".parquet": module("pyarrow.parquet").ParquetWriter,
     }
     with ExitStack() as stack:
         for table in map(arrow.table, frames):
@@ -83,7 +76,7 @@ def _visits(rows: int) -> Iterator[dict[str, Any]]:
 def click_log(settings: Settings) -> Iterator[Row]:
     peers = {
         "CSV": ("a bare pass of `csv.reader`", _bare_pass),
-        "Parquet": ("`pandas.read_parquet`", _peer("pandas").read_parquet),
+        "Parquet": ("`pandas.read_parquet`", module("pandas").read_parquet),
     }
     with tempfile.TemporaryDirectory() as folder:
         for stem, rows in (("short", 10**7), ("long", 10**8)):
@@ -125,7 +118,7 @@ def _judge_visits(path: Path) -> None:
 
 
 def frame_verdict(settings: Settings) -> Iterator[Row]:
-    pandas, generator = _peer("pandas"), np.random.default_rng(7)
+    pandas, generator = module("pandas"), np.random.default_rng(7)
     rows = settings.size(10**6)
     pages = generator.choice(np.array(["old", "new"], dtype=object), rows)
     log = pandas.DataFrame({"page": pages, "click": generator.binomial(1, 0.1, rows)})
@@ -147,7 +140,7 @@ def _refuse(path: Path) -> None:
 
 
 def bombs(settings: Settings) -> Iterator[Row]:
-    _peer("openpyxl")
+    module("openpyxl")
     piece, pieces = b"a,1\n" * (MEBIBYTE // 4), 300 if settings.quick else 2048
     with tempfile.TemporaryDirectory() as folder:
         packed, workbook = Path(folder, "log.csv.gz"), Path(folder, "log.xlsx")

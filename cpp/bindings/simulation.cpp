@@ -164,16 +164,12 @@ py::dict identify_runs_by_period(const std::vector<py::tuple>& given,
                                  std::int64_t batch, std::int64_t horizon, std::size_t runs,
                                  std::uint64_t seed, double confidence, double tolerance,
                                  std::size_t threads, const std::optional<PolicyObject>& policy,
-                                 std::uint64_t first_run, py::handle progress) {
+                                 py::handle progress) {
   std::vector<ArmLaw> laws;
   laws.reserve(given.size());
   for (const py::tuple& law : given) laws.push_back(law_from(law));
-  const Experiment experiment{.checkpoints = {horizon},
-                              .runs = runs,
-                              .first_run = first_run,
-                              .seed = seed,
-                              .batch = batch,
-                              .threads = threads};
+  const Experiment experiment{
+      .checkpoints = {horizon}, .runs = runs, .seed = seed, .batch = batch, .threads = threads};
   const std::unique_ptr<Policy> copy = policy ? clone_of(*policy) : nullptr;
   const PeriodOptions periods{{bounds.first, bounds.second},
                               minimize ? Direction::minimize : Direction::maximize,
@@ -218,8 +214,7 @@ void bind_simulation(py::module_& module) {
   module.def("identify", identify_runs);
   module.def("identify_by_period", identify_runs_by_period, "laws"_a, "bounds"_a, py::kw_only(),
              "minimize"_a, "race"_a, "batch"_a, "horizon"_a, "runs"_a, "seed"_a, "confidence"_a,
-             "tolerance"_a, "threads"_a, "policy"_a = py::none(), "first_run"_a = 0,
-             "progress"_a = py::none());
+             "tolerance"_a, "threads"_a, "policy"_a = py::none(), "progress"_a = py::none());
   module.def("can_aggregate", can_aggregate_some);
 }
 

@@ -295,7 +295,6 @@ def identify_by_period(
     tolerance: float,
     threads: int,
     policy: Policy | None = None,
-    first_run: int = 0,
     progress: Callable[[float], None] | None = None,
 ) -> dict[str, NDArray[Any]]: ...
 def can_aggregate(policy: Policy, bandits: Bandits, seeks_verdict: bool, /) -> bool: ...

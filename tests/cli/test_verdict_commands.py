@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import klbandits as kb
+from klbandits import _core
 from klbandits.analysis import _drawing
 
 TEST = "verdict t.csv --arm page --trials views --successes clicks"
@@ -42,7 +43,7 @@ def test_the_remaining_rewards_bring_the_verdict(cli, factor, decided):
     [
         ("a,20,18|b,20,0", "", "'a' has won: it has the highest rate, with 95% confidence."),
         ("a,20,18|b,20,0", "--minimize", "'b' has won: it has the lowest rate"),
-        ("a,1e6,1e5|b,1e6,1e5", "--tolerance 0.5%", "no other arm is better by 0.5 points"),
+        ("a,1e6,1e5|b,1e6,1e5", "--tolerance 0.5%", "is no worse than 'b', to within 0.5 points"),
         ("a,1e12,1e11|b,1e12,1e11", "", "no end is in sight"),
         ("a,100,10|b,100,14", "", "'b' and 'a' are still in the race, and a verdict will take"),
         ("a,0,0|b,100,14|c,100,0", "", "'a' must be tried first"),
@@ -76,18 +77,32 @@ def test_the_verdicts_plot(cli, monkeypatch):
         assert words in picture
 
 
-def test_a_plan_is_what_identify_finds(cli):
-    line = "plan --means 10%,30%,0.2 --runs 20 --batch 10 --horizon 1e5 --seed 3 --minimize"
+@pytest.mark.parametrize("split", ["90,10", "90%/10%", "b=1,a=9", "a=90%, b=10%"])
+def test_a_split(cli, split):
+    write("a,9000,900|b,1000,200")
+    assert "--split SHARES, or add --steady" in cli(f"{TEST} --json").json["withheld"]
+    assert cli(f"{TEST} --split '{split}' --json").json["basis"] == "split"
+
+
+def test_a_plan_simulates_the_test_by_period(cli):
+    options = {"runs": 40, "batch": 30, "horizon": 10**5, "seed": 3}
+    plan = kb.analysis.plan(means=[0.1, 0.4, 0.16], minimize=True, **options)
+    line = "plan --means 10%,40%,0.16 --runs 40 --batch 30 --horizon 1e5 --seed 3 --minimize"
     found = cli(f"{line} --json --plot plan.svg").json["policies"]
-    bandit = kb.Bandit.bernoulli([0.1, 0.3, 0.2])
-    for name, kind in (("even split", kb.RoundRobin), ("top two", kb.TopTwo)):
-        result = kb.identify(
-            kind(3, direction="minimize"), bandit, 10**5, runs=20, batch=10, seed=3
-        )
-        assert (found[name]["rounds"], found[name]["decided"]) == (result.rounds.mean(), 1)
-        assert found[name]["lost"] == result.regret.mean()
-        assert found[name]["quantiles"]["0.5"] == np.sort(result.rounds)[9]
+    laws = [("bernoulli", mean) for mean in (0.1, 0.4, 0.16)]
+    options |= {"confidence": 0.95, "tolerance": 0, "threads": 1, "minimize": True}
+    for name in ("even split", "race"):
+        runs = _core.identify_by_period(laws, (0, 1), race=name == "race", **options)
+        assert (found[name]["rounds"], found[name]["decided"]) == (runs["rounds"].mean(), 1)
+        assert found[name]["lost"] == runs["regret"].mean()
+        assert found[name]["quantiles"]["0.5"] == np.sort(runs["rounds"])[19]
+    for name, result in plan.results.items():
         assert name in Path("plan.svg").read_text(encoding="utf-8")
+        result.save("runs.npz")
+        with pytest.raises(ValueError, match="is a plan's"):
+            kb.Identification.load("runs.npz").rerun()
+    pulls = plan.results["top two"].pulls.mean(axis=0)
+    assert pulls[1] < pulls[2] / 2
 
 
 def test_a_plan_judges_both_splits_by_the_whole_law(cli):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import klbandits as kb
 from klbandits import _core
 
 
@@ -97,3 +98,10 @@ def test_only_the_seed_changes_the_runs():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         simulate(coins(0.1, 0.2), **options)
+
+
+def test_a_policy_may_allocate_the_periods():
+    runs = simulate(coins(0.1, 0.3), policy=kb.KLUCB(2), horizon=2000, confidence=1 - 1e-15)
+    assert runs["pulls"][:, 0].mean() < 300  # An even split would give 1,000.
+    with pytest.raises(ValueError, match="an arm for each law"):
+        simulate(coins(0.1, 0.3), policy=kb.KLUCB(3))

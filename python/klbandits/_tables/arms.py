@@ -55,11 +55,7 @@ def arms_of(found: Records, options: TableOptions, earlier_notes: list[str]) -> 
     if empty := [label for label in kept if label not in arms]:
         notes.append(f"left out {listed(empty, 5)}, with blank rows only")
     if not arms:
-        reason = (
-            "no row meets every condition"
-            if options.where
-            else "there are no rows below its header"
-        )
+        reason = "no row meets every condition" if options.where else "no row follows its header"
         raise ValueError(f"the table has no arms: {'; '.join(notes) or reason}")
     numbers = {each: number for number, own in enumerate(arms.values()) for each in own}
     of_records = np.array([numbers.get(record, -1) for record in records], dtype=np.int64)
@@ -67,25 +63,20 @@ def arms_of(found: Records, options: TableOptions, earlier_notes: list[str]) -> 
 
 
 def _totals(records: list[Record], options: TableOptions) -> set[Record]:
-    """A label that `where` keeps is an arm, and so is a column or a file that may be none."""
     are_rounded = bool(options.given("rate", "mean"))
     totals, doubtful = find_totals(records, options.shape().holds_counts, are_rounded)
-    conditions = conditions_of(options.where) if options.arm is not None else ()
-    named = {
-        each.value for each in conditions if each.keeps and fold(each.column) == fold(options.arm)
-    }
-    for record in (
-        each for each in doubtful if each.label not in named and options.arm is not None
-    ):
-        leave, keep = (Condition(str(options.arm), record.label, way) for way in (False, True))
+    if (column := options.arm) is None:  # No condition could settle a doubt about a column or file.
+        return totals
+    # A label that `where` keeps is an arm. It may still have subtotals beside its other rows.
+    kept = (each for each in conditions_of(options.where) if each.keeps)
+    named = {each.value for each in kept if fold(each.column) == fold(column)}
+    plain = {each.label for each in records if not each.is_headed}
+    if record := next((each for each in doubtful if each.label not in named), None):
+        leave, keep = (Condition(column, record.label, way) for way in (False, True))
         raise ValueError(
-            f"{record.place.text}, column {quote(options.arm)}: {quote(record.label)} may be a "
-            f"total, but does not add up. If it is one, leave it out with {leave}; if it is an "
-            f"arm, name each arm, as in {keep}"
+            f"{record.place.text}, column {quote(column)}: {quote(record.label)} may be a total, "
+            f"but does not add up. If it is one, leave it out with {leave}; if it is an arm, name "
+            f"each arm, as in {keep}"
         )
-    unheaded = (
-        {each.label: each for each in sorted(records, key=lambda each: not each.is_headed)}
-        if named
-        else {}
-    )
-    return totals - {unheaded[label] for label in named if label in unheaded}
+    subtotals = {each for each in totals if each.is_headed and each.label in plain}
+    return subtotals | {each for each in totals if each.label not in named}

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from klbandits import _core
 from klbandits._bandit import Bandit
 from klbandits._experiments import Identification
-from klbandits._experiments.results.planned_runs import PlannedRuns
+from klbandits._experiments.results.identification import identification_of
 from klbandits._experiments.running import period_job
 from klbandits._experiments.running.experiment import Experiment
 from klbandits._experiments.running.period_job import PeriodJob
@@ -28,7 +29,6 @@ from klbandits._util.spelling import option
 from klbandits.analysis import _sources
 from klbandits.analysis._evidence import (
     check_tolerance,
-    evidence_of,
     pays_only_bounds,
     require_finite,
 )
@@ -103,8 +103,8 @@ def plan(
     asked |= {"runs": runs, "batch": batch}
     experiment = Experiment.checked(bandit, horizon, runs, seed, "aggregate", batch, 0)
     policy, resources = _top_two(bandit, tolerance, direction), Resources(threads, None, None)
-    results: dict[str, Identification] = {
-        name: PlannedRuns.of(
+    results = {
+        name: identification_of(
             name, PeriodJob(policy, way, experiment, confidence, tolerance), resources
         )
         for name, way in SPLITS.items()
@@ -183,15 +183,14 @@ def _top_two(bandit: Bandit, tolerance: float, direction: str) -> Policy:
 
 def _estimate(bandit: Bandit, confidence: float, tolerance: float, minimize: bool) -> float:
     """The rounds that an even split would take if every sample matched its distribution exactly."""
-    low, high = bandit.bounds
-    values, weights = [], []
+    arms, variances = len(bandit), []
     for (kind, *law), mean in zip(bandit._laws, bandit.means, strict=True):
-        # All weight on the two bounds is exact for coin flips, and the slowest case otherwise.
-        atoms, masses = law if kind == "discrete" else ([low, high], [high - mean, mean - low])
-        values.append(np.array(atoms))
-        weights.append(np.array(masses) / np.sum(masses))
-    evidence = evidence_of(values, weights, bandit.bounds, minimize)
-    return len(bandit) + evidence.rewards_to_verdict(confidence, tolerance)
+        # NaN stands for the largest, which is exact for coin flips and otherwise the slowest.
+        is_known = kind == "discrete"
+        variances.append(np.average((law[0] - mean) ** 2, weights=law[1]) if is_known else math.nan)
+    rows = np.zeros(arms, np.int64), np.arange(arms), np.ones(arms), bandit.means, variances
+    first_period = _core.PeriodEvidence(arms, *rows, bandit.bounds, bool(minimize))
+    return arms * (1 + first_period.periods_to_verdict(confidence, tolerance))
 
 
 def _forecast(result: Identification) -> Forecast:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from klbandits._policies.options import checked_confidence, checked_tolerance
 from klbandits._tables.labels import fold
 from klbandits._tables.options import TableKeywords, TableOptions
+from klbandits._tables.sums.periods import Periods
+from klbandits._tables.table import Table
 from klbandits._util import notes
 from klbandits._util.hints import Unpack
 from klbandits.analysis import _sentences
@@ -102,10 +105,14 @@ def verdict(
         metric=metric,
         bounds=data.bounds,
         minimize=bool(minimize),
-        timeline=Timeline(test.periods, data.time, data.has_dates)
-        if test.periods and data.time
-        else None,
+        timeline=_timeline(data, test.periods),
     )
+
+
+def _timeline(table: Table, periods: Periods | None) -> Timeline | None:
+    if periods is None or table.time is None:
+        return None
+    return Timeline(periods=asdict(periods), column=table.time, has_dates=table.has_dates)
 
 
 def _control(control: object, labels: tuple[str, ...]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
@@ -35,8 +35,10 @@ ARMS_OVER_TIME = 6
 _PANELS_IN_A_ROW = 3
 
 
-class Timeline(NamedTuple):
-    periods: Periods
+class Timeline(TypedDict):
+    """Plain data, so that a report's pickle names no private class."""
+
+    periods: dict[str, Any]  # The fields of `Periods`.
     column: str
     has_dates: bool
 
@@ -102,9 +104,10 @@ def _draw_over_time(
     report: VerdictReport, timeline: Timeline, area: Any, rows: Sequence[ArmVerdict]
 ) -> None:
     labels, columns = [row.arm for row in report.arms], min(len(rows), _PANELS_IN_A_ROW)
-    evidence = period_evidence(timeline.periods, len(labels), report.bounds, report.minimize)
-    starts = timeline.periods.starts
-    times = starts.astype("M8[s]") if timeline.has_dates else starts
+    periods = Periods(**timeline["periods"])
+    evidence = period_evidence(periods, len(labels), report.bounds, report.minimize)
+    starts = periods.starts
+    times = starts.astype("M8[s]") if timeline["has_dates"] else starts
     grid = area.subplots(
         -(-len(rows) // columns), columns, sharex=len(rows) <= columns, sharey=True, squeeze=False
     )
@@ -135,7 +138,7 @@ def _finish_time_axes(panel: Any, timeline: Timeline, scale: int) -> None:
     panel.spines[["top", "right"]].set_visible(False)
     panel.margins(x=0.02)
     panel.yaxis.set_major_formatter(_drawing.scaled(scale))
-    if timeline.has_dates:
+    if timeline["has_dates"]:
         dates = require("matplotlib.dates", extra="plot")
         locator = dates.AutoDateLocator(minticks=2, maxticks=6)
         panel.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))

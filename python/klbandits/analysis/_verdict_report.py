@@ -61,7 +61,8 @@ class VerdictReport(Report):
     def _grounds(self) -> str:
         """The basis in words."""
         if self.basis == "periods" and self.timeline is not None:
-            periods, column = len(self.timeline.periods.starts), named([self.timeline.column])
+            periods = len(self.timeline["periods"]["starts"])
+            column = named([self.timeline["column"]])
             return f"basis: the arms are compared within {counted(periods, 'period')} of {column}."
         if self.basis == "steady":
             return "basis: you stated that the rates did not move."

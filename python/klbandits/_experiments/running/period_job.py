@@ -22,7 +22,7 @@ class PeriodJob(IdentifyJob):
         self._split, self.aggregate = split, True
 
     def fields(self, name: Any) -> dict[str, Any]:
-        # With the policy, a saved result would run again as one of `identify`.
+        # With the policy, a result would run again as one of `identify`, by another test.
         return super().fields(name) | {"policy": None}
 
     def _run_in_core(self, options: dict[str, Any], report: OnProgress | None) -> RunArrays:
@@ -37,5 +37,5 @@ class PeriodJob(IdentifyJob):
             confidence=self.confidence,
             tolerance=self.tolerance,
             progress=report,
-            **{name: options[name] for name in ("batch", "runs", "first_run", "seed", "threads")},
+            **{name: options[name] for name in ("batch", "runs", "seed", "threads")},
         )

@@ -42,8 +42,8 @@ class Record:
     def _known_policy(self) -> Any:
         if self.policy is None:
             raise ValueError(
-                f"the policy {self.name!r} holds Python code, which a saved result cannot; run it "
-                "with this result's bandit, horizon, runs, seed and other options"
+                f"the policy {self.name!r} is a plan's, or holds Python code, which a saved result "
+                "cannot; run it with this result's bandit, horizon, runs, seed and other options"
             )
         return self.policy
 

@@ -67,28 +67,37 @@ class RowSheet(Sheet):
                 self._last_rows = rest.rows
                 yield rest
                 continue
-            kept = Piece([], positions := [], piece.may_mention_total)
-            for position, row in zip(piece.positions, piece.rows, strict=True):
-                if self._is_in_gap and self._is_next_header(row):
-                    names, place = listed(row[: filled_width(row)], 3), self.place(position)
-                    self.notes.append(f"stopped at the next table, headed {names} ({place})")
-                    yield from [kept] * bool(kept.rows)
-                    return
-                for at, data in self._as_data(position, row):
-                    kept.rows.append(self._fitted(at, data))
-                    positions.append(at)
-                    self._last_rows = kept.rows
-            yield from [kept] * bool(kept.rows)
-        for position, (text, *_) in self._texts[:1]:
+            rest, has_ended = self._looked_at_closely(piece)
+            if rest.rows:
+                yield rest
+            if has_ended:
+                return
+        if self._texts:
+            position, (text, *_) = self._texts[0]
             place = self.place(position)
             self.notes.append(f"skipped the text below the table: {quote(text)} ({place})")
+
+    def _looked_at_closely(self, piece: Piece) -> tuple[Piece, bool]:
+        """The rows of the table, and whether the next one has begun."""
+        kept = Piece([], positions := [], piece.may_mention_total)
+        for position, row in zip(piece.positions, piece.rows, strict=True):
+            if self._is_in_gap and self._is_next_header(row):
+                names, place = listed(row[: filled_width(row)], 3), self.place(position)
+                self.notes.append(f"stopped at the next table, headed {names} ({place})")
+                return kept, True
+            for at, data in self._as_data(position, row):
+                kept.rows.append(self._fitted(at, data))
+                positions.append(at)
+                self._last_rows = kept.rows
+        return kept, False
 
     def _as_data(self, position: int, row: Row) -> list[tuple[int, Row]]:
         """A line of text is held back. If a row follows, it was a row too."""
         filled = filled_width(row)
         is_text = filled == 1 and self._is_text(row)
         if is_text or not filled:
-            self._texts += [(position, row)] * is_text
+            if is_text:
+                self._texts.append((position, row))
             self._is_in_gap = bool(self._last_rows)
             return []
         self._has_gaps |= self._is_in_gap
@@ -105,11 +114,8 @@ class RowSheet(Sheet):
         """After a title or the first empty row, it has names where the table has other cells."""
         names = row[: filled_width(row)]
         is_ours = list(map(fold, names)) == list(map(fold, self.header))
-        if (
-            len(names) < 2
-            or is_heading(row[0])
-            or (not self._texts and (self._has_gaps or is_ours))
-        ):
+        is_announced = bool(self._texts) or not (self._has_gaps or is_ours)
+        if not is_announced or len(names) < 2 or is_heading(row[0]):
             return False
         return all(self._is_new_name(at, name) for at, name in enumerate(names) if at or name)
 

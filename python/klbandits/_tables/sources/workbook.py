@@ -74,9 +74,9 @@ class Worksheet(RowSheet):
         """A row of totals may have them, since it is skipped."""
         is_formula = column.rows_that(lambda cell: cell == UNCALCULATED)
         is_data = True if block.marks is None else block.marks < Mark.HEADING
-        for row in block.take(is_formula & is_data).positions[:1]:
+        if len(rows := block.take(is_formula & is_data).positions):
             raise ValueError(
-                f"{self.place(row)}, column {quote(self.header[at])}: the formula was never "
+                f"{self.place(rows[0])}, column {quote(self.header[at])}: the formula was never "
                 "calculated. Open the workbook in a spreadsheet program, recalculate it and save it"
             )
 
@@ -156,8 +156,8 @@ class Workbook:
         if not chosen[0].header:
             raise ValueError(f"{self._name} has no header in its first {HEADER_SEARCH_LINES} rows")
         titles = [sheet.title for sheet in chosen]
-        for sheet in chosen if len(chosen) > 1 else ():
-            sheet.arm_title = sheet.title
+        for sheet in chosen:
+            sheet.arm_title = sheet.title if len(chosen) > 1 else None
         rivals = offered if len(chosen) > 1 else fitting
         if others := [each.title for each in rivals if each.title not in titles]:
             advice = f"; {option('sheet', NAME)} chooses another" * (len(chosen) == 1)
