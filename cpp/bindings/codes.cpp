@@ -53,10 +53,10 @@ py::tuple distinct_rows(const std::vector<Codes>& columns,
   std::size_t most = 1;
   for (std::size_t at = 0; at < columns.size(); ++at) {
     if (columns[at].size() != columns[0].size()) throw py::value_error("columns differ in length");
-    std::transform(kinds.begin(), kinds.end(), columns[at].data(), kinds.begin(),
-                   [size = sizes.at(at)](std::uint32_t kind, std::int32_t code) {
-                     return kind * size + static_cast<std::uint32_t>(code);
-                   });
+    std::ranges::transform(kinds, std::span(columns[at].data(), rows), kinds.begin(),
+                           [size = sizes.at(at)](std::uint32_t kind, std::int32_t code) {
+                             return kind * size + static_cast<std::uint32_t>(code);
+                           });
     most *= sizes[at];
   }
   std::vector<std::int64_t> counts(most), firsts, repeats;
@@ -159,13 +159,13 @@ class KeyCodes {
 
   void grow() {
     slots_.assign(std::max<std::size_t>(2 * slots_.size(), 4096), vacant);
-    shift_ = 64 - std::countr_zero(slots_.size());
+    shift_ = static_cast<unsigned>(64 - std::countr_zero(slots_.size()));
     for (std::int32_t code = 0; const std::int64_t key : keys_) slot_of(key) = code++;
   }
 
   std::vector<std::int64_t> keys_;
   std::vector<std::int32_t> slots_;
-  int shift_ = 0;
+  unsigned shift_ = 0;
 };
 
 }  // namespace

@@ -79,6 +79,27 @@ def test_shares_far_from_even_are_unchecked():
     assert "dated by its visit" not in report.sentence
 
 
+def test_stray_visits_do_not_stop_the_check():
+    assert "losing visitors" in ask("verdict", days([(60, 0), *[(50_000, 46_500)] * 2])).withheld
+    assert "planned as 55% ('a') and 45%" in ask("verdict", days([(5500, 4500)] * 3)).notes[-1]
+
+
+def test_arms_that_took_turns():
+    turns = days([(1000, 0), (0, 1000)] * 2, [(140, 0), (0, 90)] * 2).query("views > 0")
+    assert "never ran on the same day" in ask("verdict", turns).withheld
+    assert ask("verdict", turns, steady=True).decided
+    assert ask("verdict", turns[:2]).basis == "split"
+    assert "not checked" in ask("verdict", turns, steady=True, split=[1, 9]).notes[-1]
+
+
+def test_totals_that_mislead():
+    paradox = days([(60_000, 1000), (20_000, 20_000)], [(4200, 80), (800, 1040)])
+    assert "'b' has won: it has the highest rate within periods" in ask("verdict", paradox).sentence
+    for name in ("verdict", "advise"):
+        assert "'a' has the best total, but 'b' leads" in " ".join(ask(name, paradox).notes)
+    assert ask("plan", RAMP, horizon=2, runs=1).estimate > 10**6
+
+
 def test_sound_splits_pass():
     """Both checks err once in 1,000, so two errors in 300 tables would be a surprise."""
     draw = np.random.default_rng(1)
@@ -108,6 +129,8 @@ def test_arms_that_no_longer_meet():
     assert "'a' must run in the same periods as 'c'" in report.sentence
     assert (report.arms[2].difference, report.remaining_periods) == (None, None)
     assert "never beside the control" in texts_of(report)
+    chain = days([(900, 900, 0), (0, 900, 900)], [(90, 190, 0), (0, 190, 390)])
+    assert "'a' must run in the same periods as 'c'" in ask("verdict", chain).sentence
 
 
 @pytest.mark.parametrize(("share", "decided"), [(0.85, False), (1.15, True)])
@@ -174,6 +197,7 @@ def test_the_plot():
     for words in ("+0.11 (-1.40 to +1.66)", "in points", "b, after each period", report.notes[0]):
         assert words in texts
     assert len(report.plot(Figure().subfigures(1, 2)[0]).figure.figure.axes) == 3
+    assert report.plot(figure := Figure()).figure is figure  # So it has `savefig`.
     log = totals((1, 1), (900, 0))
     capped = ask("verdict", log, trials=None, successes=None, reward="clicks", cap=500)
     assert "capped at 500" in texts_of(capped)

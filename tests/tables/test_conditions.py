@@ -31,6 +31,13 @@ def test_typed_cells_match_their_spellings():
         assert read_table(frame, **LOG, where=where).labels == ("a",)
 
 
+def test_truth_values_in_any_letter_case():
+    assert list(read("on,arm,reward|true,a,1|TRUE,b,1|false,c,1", LOG, where={"on": True})) == [
+        "a",
+        "b",
+    ]
+
+
 def test_a_wide_table_takes_no_arm_from_the_column():
     assert read("test,a,b|1,1,0|2,0,0", {"wide": True}, where="test=1") == {
         "a": {1: 1},

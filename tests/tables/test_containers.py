@@ -164,7 +164,7 @@ COLUMNS = pd.DataFrame({"b": pd.Series(ROWS[1]), "a": pd.Series(ROWS[0], dtype="
         (["a", "b"], COLUMNS.assign(day="Monday")),
         (["a", "b"], COLUMNS.T),
         (["a", "b"], pl.from_pandas(COLUMNS)),
-        (["a", "b"], pa.table(COLUMNS)),
+        (["a", "b"], pa.table(COLUMNS.rename(columns=str.upper))),
         (2, pl.from_pandas(COLUMNS.set_axis(["1", "0"], axis=1))),
         (2, COLUMNS[["a", "b"]]),
         (2, pd.DataFrame([pd.Series(row) for row in ROWS])),
@@ -197,7 +197,7 @@ def test_typed_columns(name, tiny_blocks):
     options = {"bounds": (0, 0.1), "blank": "zero", "where": "kept=true", "time": "at"}
     table = read_table(saved(frame, name), **LOG, **options)
     assert laws(table) == {"7": {0.1: 2}, "-8": {0: 1}, str(2**60 + 1): {0.05: 1}}
-    assert table.periods.starts.tolist() == [pd.Timestamp("2026-03-01").timestamp()]
+    assert table.periods.starts.tolist() == [pd.Timestamp("2026-03-02").timestamp()]
 
 
 def test_cells_with_no_hash_do_no_harm():
@@ -245,3 +245,25 @@ def test_a_long_read_shows_its_progress_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     read_table("t.csv", **LOG)
     assert re.fullmatch(r"(?s)\r\rreading t\.csv: \d\d%.*\r +\r", capsys.readouterr().err)
+
+
+def test_an_empty_table_decides_nothing():
+    frame = pd.DataFrame({"day": [1, 1], "arm": ["a", "b"], "reward": 1})
+    assert read_table([frame[:0], frame], **LOG, is_for_analysis=True).time == "day"
+    table = read_table({"x": frame, "y": frame[:0]}, reward="reward")
+    assert (table.labels, table.notes) == (("x",), ("left out 'y', with no rows",))
+    later = [frame.drop(columns="day"), frame.assign(user_id=1)]
+    periods, visitors = read_table(later, **LOG, is_for_analysis=True).notes
+    assert ("no column 'day'" in periods, "no column 'user_id'" in visitors) == (True, True)
+
+
+def test_rarer_types():
+    nested = pl.DataFrame({"arm": [[1], [2]], "s": [{"t": {"r": 1}}, {"t": {"r": 0}}]})
+    for frame in (nested, nested.to_arrow()):
+        assert laws(read_table(frame, arm="arm", reward="s.t.r")) == {"[1]": {1: 1}, "[2]": {0: 1}}
+    spans = pa.array([(1, 1, 1)], pa.month_day_nano_interval())
+    assert read_table(
+        pa.table({"arm": ["a"], "reward": [1], "span": spans}), **LOG, is_for_analysis=True
+    ).labels == ("a",)
+    long = pd.DataFrame({"arm": ["a"], "reward": np.ones(1, np.longdouble)})
+    assert laws(read_table(long, **LOG)) == {"a": {1: 1}}

@@ -70,6 +70,19 @@ def test_faults_are_named(line, message, between):
         read(LINES + between + line)
 
 
+def test_a_field_that_comes_late():
+    early = '{"model": "a", "score": {"right": 1}}\n' * 2000
+    with pytest.raises(ValueError, match=r"line 2001 spells the field 'score\.right' unlike"):
+        read(early + '{"model": "a", "score.right": 1}', blank="zero")
+    read(early + '{"model": "a", "score": {"right": 1}, "user": 1}')
+    assert read_table("t.jsonl", **SCORES).notes[0].startswith("did not look at 'user'")
+
+
+def test_no_field_heads_a_total():
+    line = '{"answer": "Total: 42", "model": "a", "score": {"right": 1}}\n'
+    assert read(line + line.replace("Total", "No")) == {"a": {1: 2}}
+
+
 def test_an_empty_file():
     with pytest.raises(ValueError, match="holds no JSON object"):
         read("\n")

@@ -1,6 +1,7 @@
 """Which column gives the periods, and running totals over them."""
 
 import io
+import re
 
 import pytest
 
@@ -18,6 +19,7 @@ def dated(header, *rows, **options):
     ("header", "rows", "time"),
     [
         ("Seen", ["2026-03-01 09:00", "2026-03-01 23:59", "2 Mar 2026"], "Seen"),
+        ("pickup_date", ["2026-03-01", "2026-03-02"], "pickup_date"),
         ("Week", ["9", "10"], "Week"),
         ("event_date", ["20260301", "20260302"], "event_date"),
         ("createdAt", ["1772323200", "1772409600"], "createdAt"),
@@ -37,7 +39,6 @@ def test_a_default_column(header, rows, time):
 @pytest.mark.parametrize(
     ("header", "rows"),
     [
-        *((name, ["2026-03-01", "2026-03-02"]) for name in ("DOB", "lastSeen", "Sign up date")),
         ("day", ["Monday", "Tuesday"]),
         ("month", ["March", "April"]),
         ("time", ["09:00", "10:00"]),
@@ -51,10 +52,27 @@ def test_a_column_that_is_never_taken(header, rows):
     assert (table.periods, table.notes) == (None, ())
 
 
-def test_a_row_with_no_date_ends_the_periods(any_blocks):
-    table = dated("date", "2026-03-01", "2026-03-02", "soon")
-    assert (table.periods, table.counts.tolist()) == (None, [3, 3])
-    assert table.notes[0].startswith("read no periods: the table, line 6, column 'date': 'soon'")
+@pytest.mark.parametrize("name", ["DOB", "lastSeen", "Sign up date", "updated_at"])
+def test_a_visitors_date_gives_no_periods_but_may_show_running_totals(name):
+    table = dated(name, "2026-03-01", "2026-03-02")
+    assert table.periods is None
+    assert table.notes[0].startswith(f"read no periods: {name!r} may date a visitor")
+    running = re.sub(r"\|(\d),", r"|2026-03-0\1,", RUNNING).replace("day", name)
+    with pytest.raises(ValueError, match=f"add cumulative=True and time={name!r}"):
+        read(running, TOTALS)
+    assert table_of(running, TOTALS, cumulative=False, is_for_analysis=True).periods is None
+
+
+def test_a_few_rows_with_no_date_are_a_question(any_blocks):
+    with pytest.raises(ValueError, match=r"line 8, column 'date': 'soon' .* or give time='none'"):
+        dated("date", *["2026-03-01"] * 3, "soon")
+    assert dated("date,shipped", *["2026-03-01,2026-03-05"] * 3, "2026-03-02,").time == "date"
+
+
+def test_a_column_with_few_dates_gives_no_periods():
+    table = dated("bought_on", "", "2026-03-02")
+    assert (table.periods, table.counts.tolist()) == (None, [2, 2])
+    assert table.notes[0].startswith("read no periods: the table, line 2, column 'bought_on': ''")
     with pytest.raises(ValueError, match=r"period needs time=COL \(the table, line 4"):
         dated("date", "2026-03-01", "", period="1w")
 
@@ -125,10 +143,59 @@ def test_running_totals_are_a_question(any_blocks):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("b,21,9", "b,20,9"), ("a,30,4", "a,30,0"), ("a,10,1", "a,25,1")]
+    "text",
+    [
+        RUNNING.replace("b,21,9", "b,20,9").replace("a,30,4", "a,20,4"),
+        RUNNING.replace("a,30,4", "a,30,0"),
+        RUNNING.replace("a,10,1", "a,25,1"),
+    ],
 )
-def test_growth_that_is_no_running_total(old, new):
-    assert len(read(RUNNING.replace(old, new), TOTALS)) == 2
+def test_growth_that_is_no_running_total(text):
+    assert len(read(text, TOTALS)) == 2
+
+
+def snapshots(hours, change=lambda step, arm, views: views):
+    rows = (
+        f"2026-03-{1 + step * hours // 24:02} {step * hours % 24:02}:00,{arm},"
+        f"{(views := change(step, arm, 100 * step + 100))},{views // 10}"
+        for step in range(14)
+        for arm in "abc"
+    )
+    return "at,variant,views,clicks|" + "|".join(rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        snapshots(1),
+        snapshots(24, lambda step, arm, views: min(views, 200) if arm == "c" else views),
+        snapshots(24, lambda step, arm, views: views * (1 + (step == 6))),
+    ],
+    ids=["hours", "a paused arm", "a repeated day"],
+)
+def test_a_blemish_hides_no_running_total(text):
+    with pytest.raises(ValueError, match="as running totals do"):
+        read(text, TOTALS)
+
+
+def test_a_ramp_up_is_no_running_total():
+    ramp = snapshots(24, lambda step, arm, _: 3000 if step > 6 else 8000 if arm == "a" else 500)
+    assert len(read(ramp, TOTALS)) == 3
+
+
+@pytest.mark.parametrize(
+    ("rows", "counts", "lumped"),
+    [
+        ("1,a,10,1|1,b,10,1|2,a,20,5|3,a,30,6|3,b,30,6", [10, 10, 10, 10], 20),
+        ("1,a,9000,0|1,b,1000,0|2,a,9500,0|2,b,1500,0", [500, 500], "10,000"),
+        ("1,a,5000,0|1,b,5000,0|2,a,5500,0|2,b,5500,0", [5000, 5000, 500, 500], None),
+    ],
+)
+def test_a_step_over_several_periods_is_in_none(rows, counts, lumped):
+    table = table_of(f"day,variant,views,clicks|{rows}", TOTALS, cumulative=True)
+    assert table.periods.counts.tolist() == counts
+    assert table.counts[1] == int(rows.split(",")[-2])
+    assert f"compared {lumped} trials within no" in table.notes[0] if lumped else not table.notes
 
 
 def test_running_summaries_and_counts():

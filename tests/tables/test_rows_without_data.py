@@ -38,6 +38,11 @@ def with_header(rows, columns):
         (",9,3|a,4,1|b,5,2", 2),
         ("a,4,1|b,5,2| --,70,3", 4),
         ("a,4,1|b,5,2|-,9,3", 4),
+        *(
+            (f"a,4,1|b,5,2|{word},9,3", 4)
+            for word in ("Eindtotaal", "총합계", "總計", "Total geral")
+        ),
+        (",9,3,Suma total|a,4,1|b,5,2", 2),
         (",19,3,Grand total|a,4,1|b,5,2", 2),
         (",(number),(number)|a,4,1|b,5,2", 2),
     ],
@@ -61,12 +66,33 @@ def test_totals_among_counts(rows, line):
         "1,a,4,1|1,b,5,2|Total,a,4,1|Total,b,6,2",
         "on,a,4,1|on,b,5,2|Total,n/a,19,3",
         "on,a,4,1|on,b,5,2|,,Total,3",
+        "x,a,3,1|y,a,1,0|All devices,a,4,1|All,b,5,2",
+        "x,a,3,1|y,a,1,0|Campaign X total,a,4,1|x,b,2,1|All,b,3,1",
+        "x,a,3,1|y,a,1,0|Average,a,2,0.5|x,b,5,2",
     ],
 )
 def test_totals_announced_in_another_column(rows):
     table = table_of(f"state,variant,views,clicks|{rows}", TOTALS)
     assert laws(table) == A_AND_B
     assert "of totals" in table.notes[0]
+
+
+def test_a_log_may_hold_the_words_as_data():
+    text = "task,arm,reward|sum,a,1|Sum: 2+2,b,0|sort,a,1|sort,b,1|all,a,1|x,b,1"
+    table = table_of(text, LOG)
+    assert (laws(table), table.notes) == ({"a": {1: 3}, "b": {0: 1, 1: 2}}, ())
+
+
+def test_subtotals_that_nothing_names():
+    text = "variant,device,views,clicks|a,x,3,1|a,y,1,0|a,,4,1|b,x,2,1|b,y,3,1|b,,5,2|,,9,3"
+    with pytest.raises(ValueError, match=r"line 8: .* twice this total"):
+        read(text, TOTALS, blank="skip")
+    assert read(text, TOTALS, where="device!=") == A_AND_B
+
+
+def test_a_total_of_rows_that_were_left_out():
+    with pytest.raises(ValueError, match="'All' may be a total"):
+        read("variant,views,clicks|a,4,1|b,5,2|c,1,0|All,10,3", TOTALS, where="variant!=c")
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ RED_BLUE = {"red": {0: 1, 0.5: 1, 1: 2}, "blue": {0: 3, 1: 1}}
         (",red,blue|0,1,0|1,0.5,0|2,0,1|3,1,0", None),
         ("day,red,blue|1,1,0|2,0.5,0|3,0,1|4,1,0", "no arm from 'day'"),
         ("red,who,blue|1,x,0|0.5,y,0|0,z,1|1,x,0|2.5,Total,1", "of totals"),
+        ("red,who,blue|1,x,0|0.5,y,0|0,z,1|1,x,0|0.625,Average,0.25", "of totals"),
         ("red,blue,Total|1,0,1|0.5,0,0.5|0,1,1|1,0,1", "no arm from 'Total'"),
     ],
 )
@@ -62,6 +63,8 @@ def test_weights():
         "arm,x,n|a,0.1,4000|b,0.103,4000|c,0,70",
         "day,arm,x,n|1,a,0.1,40|1,b,0.2,40|2,a,0.3,40|2,b,0.2,40",
         "land,arm,Conv. rate,n|x,a,0.1,40|y,a,0.2,40",
+        "land,arm,x,n|x,a,0.1,40|y,a,0.11,40|x,b,0.103,40|y,b,0.113,40",
+        "at,arm,x,n|2026-03-01 09:00,a,0,40|2026-03-01 10:00,a,0.2,40",
     ],
 )
 def test_a_rate_is_no_weighted_reward(text):
@@ -70,7 +73,25 @@ def test_a_rate_is_no_weighted_reward(text):
         read(text, {"arm": "arm", "reward": column, "weight": "n"})
 
 
-@pytest.mark.parametrize("rows", ["a,0.5,9|a,1,9|b,0.5,9", "a,1,9|b,0,9", "a,0.5,1|b,0.2,1"])
+def test_a_mean_is_no_weighted_reward():
+    with pytest.raises(ValueError, match="trials='n' and mean='reward'"):
+        read("arm,reward,n|a,2.5,4000", LOG, weight="n", bounds=(0, 500))
+
+
+def test_coarse_rates_get_a_note():
+    assert "rounded to steps of 0.01" in table_of("arm,n,p|a,200000,2%|b,200000,3%", RATES).notes[0]
+    assert not table_of("arm,n,p|a,200000,2.49%|b,200000,2.5%", RATES).notes
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,0.5,90|a,0.25,90|b,0.5,90|b,0.25,90",
+        "a,0.5,9|a,1,9|b,0.5,9",
+        "a,1,9|b,0,9",
+        "a,0.5,1|b,0.2,1",
+    ],
+)
 def test_weighted_rewards_that_are_no_rates(rows):
     assert list(read(f"arm,reward,n|{rows}", LOG, weight="n")) == ["a", "b"]
 
@@ -136,6 +157,7 @@ def test_a_cap_clips_and_bounds():
         ("arm,n,sum|a,1,1", SUMS, "bounds="),
         ("arm,n,p|a,9,10.3", RATES, r"line 2, .*rate 10.3 is outside .* bounds=\(0, 100\)"),
         ("arm,n,p|a,9,0", RATES | {"bounds": (1, 5)}, "line 2, .*rate 0 is outside"),
+        ("arm,n,p|a,9,10%", RATES | {"bounds": (0, 100)}, "not of 100; leave out bounds"),
         ("arm,n,p|a,9,", RATES, "blank='zero'"),
         ("arm,n,CTR (%)|a,9,0.5", RATES | {"rate": "ctr (%)"}, "'0.5' may be in percent"),
         ("variant,views,clicks|a,900,0.03|b,900,0", TOTALS, "only numbers below 1.*rate='clicks'"),

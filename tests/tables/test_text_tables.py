@@ -281,6 +281,17 @@ def test_the_next_table_is_noted():
     assert table.notes == ("stopped at the next table, headed 'arm', 'reward' (the table, line 5)",)
 
 
+@pytest.mark.parametrize("row", ["u3,b,", "u3,b,n/a"])
+def test_a_row_with_blanks_is_no_next_table(row):
+    text = f"user,arm,reward|u1,a,1||{row}|u4,b,1"
+    assert read(text, LOG, blank="zero") == {"a": {1: 1}, "b": {0: 1, 1: 1}}
+
+
+def test_a_next_table_after_other_gaps():
+    text = "variant,views,clicks|a,1,1||b,1,1||Total,2,2||device,views,clicks|x,1,1"
+    assert list(read(text, TOTALS)) == ["a", "b"]
+
+
 def test_a_late_fault_has_its_true_line():
     text = 'arm,reward|"two|lines",1|' + "a,1||" * 3000 + "a,1|" * 140_000 + "b,x"
     with pytest.raises(ValueError, match="line 146004, column 'reward': 'x'"):

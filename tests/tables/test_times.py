@@ -41,7 +41,17 @@ def days_after_march_14(cells, **options):
     ],
 )
 def test_spellings(cell):
-    assert days_after_march_14([cell], period="0.01h") == [0]
+    assert days_after_march_14(["2026-03-14", cell], period="0.01h") == [0]
+
+
+def test_days_end_at_midnight_in_the_zone_of_the_first_row(any_blocks):
+    cells = ["2026-03-14T00:30:00-08:00", "2026-03-14T23:30:00-08:00", "2026-03-15T07:30:00Z"]
+    assert days_after_march_14(cells) == [0]
+
+
+def test_digits_of_a_day_and_an_hour():
+    assert days_after_march_14(["2026031400", "2026031512"], period="1h") == [0, 1.5]
+    assert days_after_march_14(["2026031400", "2026031499"]) == [2923]  # Seconds, in 2034.
 
 
 def test_weeks_and_quarters():

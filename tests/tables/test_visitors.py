@@ -110,6 +110,30 @@ def test_the_next_candidate_is_tried():
     assert table_of(text, LOG, is_for_analysis=True).unit == "device"
 
 
+def test_the_id_that_most_rows_have_is_used():
+    rows = (f"{n if n < 150 else ''},{n},a,1" for n in range(400))
+    assert (
+        table_of("|".join(["user_id,visitor_id,arm,reward", *rows]), LOG, is_for_analysis=True).unit
+        == "visitor_id"
+    )
+
+
+def test_an_id_is_the_same_as_a_float():
+    frame = pd.DataFrame({"id": [1, 2], "arm": "a", "reward": 1})
+    assert read_table([frame, frame.astype({"id": float})], **LOG, unit="id").counts == 2
+
+
+def test_sorting_by_arm_does_not_make_an_arm_the_first():
+    ids = [*range(400), *range(20)]
+    frame = pd.DataFrame(
+        {"day": 1, "id": ids, "arm": ["a", "b"] * 200 + ["b", "a"] * 10, "reward": 1}
+    )
+    assert read_table(frame, **LOG, unit="id", time="day").counts.tolist() == [200, 200]
+    table = read_table(frame.sort_values("arm"), **LOG, unit="id", time="day")
+    assert table.counts.tolist() == [190, 190]
+    assert table.notes[1].startswith("left out 20 of those")
+
+
 def test_every_file_needs_the_column():
     texts = visits("user", 100).replace("|", "\n"), "arm,reward\na,1"
     with pytest.raises(ValueError, match=r"no column 'user', which tells .* unit='none'"):

@@ -55,11 +55,8 @@ def test_each_sheet_is_an_arm():
     assert laws(table) == {"Red": {1: 1}, "Blue": {0: 1}}
     assert "and not 'Notes', 'Old'" in table.notes[0]
     Path("b.csv").write_text("reward\n1\n")
-    assert read_table(["t.xlsx", "b.csv"], reward="reward", sheet=None).labels == (
-        "Red",
-        "Blue",
-        "b",
-    )
+    with pytest.raises(ValueError, match="could be the files or the sheets"):
+        read_table(["t.xlsx", "b.csv"], reward="reward")
     assert read_table([workbook(S=[["reward"], [1]]), "b.csv"], reward="reward").labels == (
         "t",
         "b",
@@ -82,6 +79,11 @@ def test_merged_cells_stand_in_each_row(any_blocks):
     }
 
 
+def test_a_merged_number_gets_a_note():
+    name = workbook(lambda book: book["S"].merge_cells("B2:B3"), S=[HEADER, ["a", 1], ["a"]])
+    assert "each merged cell of 'reward' once for each" in read_table(name, **LOG).notes[0]
+
+
 def test_a_header_of_two_rows_and_a_merge_that_ends():
     def merge(book):
         for cells in ("A1:A2", "B1:C1", "A3:A4"):
@@ -95,6 +97,8 @@ def test_a_header_of_two_rows_and_a_merge_that_ends():
     ("rows", "options", "place"),
     [
         ([HEADER, ["a", 1], ["a", "=1-1"]], LOG, "row 3, column 'reward'"),
+        ([HEADER, ["a", 1], [], ["b", "=B2"], ["c", 1]], LOG, "row 4, column 'reward'"),
+        ([["a", "=A1"], [1, 1]], {"wide": True}, "row 1, column 2"),
         ([HEADER, ['="a"', 1]], LOG, "row 2, column 'arm'"),
         ([["a", "b"], [1, "=A2"]], {"wide": True}, "row 2, column 'b'"),
     ],
@@ -105,19 +109,23 @@ def test_a_formula_with_no_result(rows, options, place):
 
 
 def test_formulas_that_are_not_read_may_lack_results():
-    rows = [[*HEADER, "twice"], ["a", 1, "=2*B2"], ["Total", "=SUM(B2:B2)"]]
-    assert laws(read_table(workbook(S=rows), **LOG)) == {"a": {1: 1}}
+    rows = [[*HEADER, "twice"], ["a", 1, "=2*B2"], ["b", "=B2"], [None, "=SUM(B2:B3)"]]
+    assert laws(read_table(workbook(S=rows), **LOG, where="arm!=b")) == {"a": {1: 1}}
 
 
-def test_a_stored_zero_counts_only_once_it_is_calculated():
+@pytest.mark.parametrize(
+    ("mode", "setting"), [("auto", b'fullCalcOnLoad="1"'), ("manual", b'calcOnSave="0"')]
+)
+def test_a_stored_zero_counts_only_once_it_is_calculated(mode, setting):
     with xlsxwriter.Workbook("t.xlsx") as book:
+        book.set_calc_mode(mode)
         sheet = book.add_worksheet()
         sheet.write_column(0, 0, ["arm", "a", "a"])
         sheet.write_column(0, 1, ["reward", "=1-1"])
         sheet.write_formula(2, 1, "=2-1", None, 1)
     with pytest.raises(ValueError, match=r"row 2, .*never calculated"):
         read_table("t.xlsx", **LOG)
-    assert laws(read_table(rewritten(b'fullCalcOnLoad="1"', b""), **LOG)) == {"a": {0: 1, 1: 1}}
+    assert laws(read_table(rewritten(setting, b""), **LOG)) == {"a": {0: 1, 1: 1}}
 
 
 def test_a_formula_may_give_an_empty_text():

@@ -14,6 +14,7 @@ from .errors import listed, quote
 from .labels import fold
 from .options import TableOptions
 from .records import Record, Records, Remark, Remarks
+from .total_words import says_all_or_total, says_total
 from .totals import find_totals
 
 
@@ -41,8 +42,9 @@ def arms_of(found: Records, options: TableOptions, earlier_notes: list[str]) -> 
             remarks.add(Remark.TOTAL, record.rows, record.place)
         elif not record.label:
             raise ValueError(
-                f"{record.place.text}, column {quote(options.arm)}: the arm is missing; "
-                f"{option('blank', 'skip')} leaves out such rows"
+                f"{record.place.text}, column {quote(options.arm)}: the arm is missing. If it is "
+                "the one above, as in a pivot table, repeat the labels in each row; if such rows "
+                f"do not belong, leave them out with {option('blank', 'skip')}"
             )
         elif record.fault is not None:
             raise ValueError(record.fault)
@@ -64,13 +66,21 @@ def arms_of(found: Records, options: TableOptions, earlier_notes: list[str]) -> 
 
 def _totals(records: list[Record], options: TableOptions) -> set[Record]:
     are_rounded = bool(options.given("rate", "mean"))
-    totals, doubtful = find_totals(records, options.shape().holds_counts, are_rounded)
+    totals, large, half = find_totals(records, options.shape().holds_counts, are_rounded)
+    if half is not None:
+        raise ValueError(
+            f"{half.place.text}: the other rows add up to twice this total, so some are subtotals; "
+            f"leave those out with {option('where', 'COL!=VALUE')}"
+        )
     if (column := options.arm) is None:  # No condition could settle a doubt about a column or file.
         return totals
+    # Once `where` has left rows out, the row called All no longer adds up.
+    worded = says_all_or_total if options.where else says_total
+    doubtful = [each for each in large if each.is_headed or worded(each.label)]
     # A label that `where` keeps is an arm. It may still have subtotals beside its other rows.
     kept = (each for each in conditions_of(options.where) if each.keeps)
     named = {each.value for each in kept if fold(each.column) == fold(column)}
-    plain = {each.label for each in records if not each.is_headed}
+    plain = {each.label for each in records if not (each.is_headed or each.is_hinted)}
     if record := next((each for each in doubtful if each.label not in named), None):
         leave, keep = (Condition(column, record.label, way) for way in (False, True))
         raise ValueError(
@@ -78,5 +88,7 @@ def _totals(records: list[Record], options: TableOptions) -> set[Record]:
             f"but does not add up. If it is one, leave it out with {leave}; if it is an arm, name "
             f"each arm, as in {keep}"
         )
-    subtotals = {each for each in totals if each.is_headed and each.label in plain}
+    subtotals = {
+        each for each in totals if each.is_hinted or (each.is_headed and each.label in plain)
+    }
     return subtotals | {each for each in totals if each.label not in named}

@@ -76,6 +76,7 @@ class Column(NamedTuple):
             are_counts and (most := int(values.max(initial=0))) < _SMALL
         ):  # They are their own codes.
             return cls(np.arange(most + 1), values.astype(np.int32))
+        values = values.astype(np.float64) if values.itemsize > 8 else values
         known, bits = _core.KeyCodes(), f"i{values.itemsize}"
         codes = known.add(np.ascontiguousarray(values.view(bits), dtype=np.int64))
         cells = known.keys().astype(bits).view(values.dtype)

@@ -23,9 +23,10 @@ from .time_column import ORDERS, TimeColumn
 
 PERIOD_NAMES = ("day", "week", "month", "period")
 # These date a visitor and not a visit, and as periods they give false winners.
-_NEVER = re.compile("birth|dob|signup|regist|join|first|last|update|version")
+_NEVER = re.compile(r"birth|\bdob|dob\b|sign ?up|regist|join|first|last|update|version")
 _TIME_WORDS = {"date", "datetime", "time", "timestamp", "ts", "dt", "ds", "at", *PERIOD_NAMES}
 _CELLS_TRIED = 4
+_MOST_UNDATED = 0.25  # A column with more, such as the dates of purchases, is not about visits.
 
 
 class Clock:
@@ -39,6 +40,12 @@ class Clock:
         self._candidates: dict[TimeColumn, Groups] | None = None  # With their span in each period.
         self._in_sheet: list[TimeColumn] = []
         self._why_not = ""
+        #: Whether the candidates may only show running totals, and give no periods.
+        self._are_barred = False
+
+    @property
+    def of_periods(self) -> TimeColumn | None:
+        return None if self._are_barred else self.chosen
 
     def columns_in(self, sheet: Sheet, free: Sequence[int]) -> list[int]:
         """The columns that `read` needs. The first sheet sets the candidates."""
@@ -52,6 +59,8 @@ class Clock:
                 TimeColumn(str(name), self._options.dates, self._durations) for name in names
             )
             self._candidates = {each: Groups(least=math.inf, most=-math.inf) for each in readers}
+        elif not self._candidates and not self._why_not and (names := self._dated(sheet, free)):
+            self._why_not = f"the rows before {sheet.header_place} have no column {quote(names[0])}"
         places = {fold(sheet.header[at]): at for at in reversed(free)}
         for each in [each for each in self._candidates if fold(each.name) not in places]:
             self._give_up(each, f"{sheet.header_place} has no column {quote(each.name)}")
@@ -59,11 +68,15 @@ class Clock:
         return [places[fold(each.name)] for each in self._in_sheet]
 
     def read(self, rows: Rows, columns: Sequence[Column]) -> Floats | None:
-        found = {
-            reader: (column, times)
-            for reader, column in zip(self._in_sheet, columns, strict=True)
-            if (times := self._times(rows, reader, column)) is not None
-        }
+        found: dict[TimeColumn, tuple[Column, Floats]] = {}
+        faults = []
+        for reader, column in zip(self._in_sheet, columns, strict=True):
+            if reader in (self._candidates or ()):
+                times, fault = self._times(rows, reader, column)
+                found |= {} if times is None else {reader: (column, times)}
+                faults += [fault] if fault else []
+        if faults and self._is_needed and not self._are_barred and not (found and self._candidates):
+            raise ValueError(f"{faults[0]}; mend that, or give {option('time', NONE)}")
         if not rows.is_live.any():
             return np.zeros(len(rows.is_live)) if self.chosen else None
         if self.chosen is None and found:
@@ -72,6 +85,8 @@ class Clock:
             return None
         (column, times), reader = found.pop(self.chosen), self.chosen
         advice = f"; {option('time', NONE)} reads no times" * (not self.is_named)
+        if self._are_barred:
+            return np.nan_to_num(times)
         rows.reject(
             np.isnan(times), reader.name, lambda row: reader.problem_with(column.cell(row)) + advice
         )
@@ -81,7 +96,7 @@ class Clock:
 
     def finish(self) -> list[str]:
         """After the last row. Returns the notes."""
-        if (reader := self.chosen) is None:
+        if (reader := self.of_periods) is None:
             for name in self._options.needs_of_time():
                 cause = f" ({self._why_not})" * bool(self._why_not)
                 raise ValueError(f"{option(name)} needs {option('time', COL)}{cause}")
@@ -97,28 +112,41 @@ class Clock:
 
     def _dated(self, sheet: Sheet, free: Sequence[int]) -> list[str]:
         """The columns that are named as periods are, or whose first cells hold a date."""
-        names = {at: str(sheet.header[at]).strip() for at in free}
-        names = {
-            at: name for at, name in names.items() if not _NEVER.search("".join(words_of(name)))
-        }
-        top = sheet.top(list(names)) if names else None
-        each_column = zip(names.values(), top.columns if top else [], strict=False)
-        return [name for name, column in each_column if _may_hold_periods(name, column)]
+        free = [at for at in free if at not in sheet.nested_columns]
+        top = sheet.top(free) if free else None
+        names = (str(sheet.header[at]).strip() for at in free)
+        each_column = zip(names, top.columns if top else [], strict=False)
+        dated = [name for name, column in each_column if _may_hold_periods(name, column)]
+        if (
+            allowed := [name for name in dated if not _NEVER.search(" ".join(words_of(name)))]
+        ) or not dated:
+            return allowed
+        self._are_barred = True
+        self._why_not = (
+            f"{quote(dated[0])} may date a visitor and not a visit; if it is right, name it with "
+            f"{option('time', dated[0])}"
+        )
+        return dated[:1] if self._options.shape().holds_counts else []
 
-    def _times(self, rows: Rows, reader: TimeColumn, column: Column) -> Floats | None:
-        """None once a column that was not named has failed."""
-        if reader not in (self._candidates or ()):
-            return None
+    def _times(
+        self, rows: Rows, reader: TimeColumn, column: Column
+    ) -> tuple[Floats | None, str | None]:
+        """None if a column that was not named fails; and then its fault, if it is nearly sound."""
         live, times = np.flatnonzero(rows.is_live), np.full(len(rows.is_live), np.nan)
         times[live] = reader.read(column.take(live), lambda row: rows.place(live[row]))
         if self.is_named or (row := rows.first_of_an_arm(np.isnan(times))) is None:
-            return times
+            return times, None
         problem = reader.problem_with(column.cell(row))
-        self._give_up(reader, f"{rows.place(row)}, column {quote(reader.name)}: {problem}")
-        return None
+        fault = f"{rows.place(row)}, column {quote(reader.name)}: {problem}"
+        # Without its periods, a ramp-up whose totals happen to end even would get a verdict.
+        share = np.average(np.isnan(times[live]), weights=rows.repeats[live])
+        is_nearly_sound = reader is self.chosen or share <= _MOST_UNDATED
+        self._give_up(reader, fault)
+        return None, fault if is_nearly_sound else None
 
     def _give_up(self, reader: TimeColumn, reason: str) -> None:
-        self._why_not = reason if reader is self.chosen else self._why_not or reason
+        if not self._are_barred:
+            self._why_not = reason if reader is self.chosen else self._why_not or reason
         left = {
             each: spans for each, spans in (self._candidates or {}).items() if each is not reader
         }

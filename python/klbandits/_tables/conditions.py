@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from klbandits._util.hints import Bools
 from klbandits._util.spelling import option
 
-from .blocks import Cell, Column, plain_cell
+from .blocks import Column, plain_cell
 from .errors import listed, quote
 from .labels import fold, label_of
 from .notation import read_number
@@ -25,18 +26,6 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         return option("where", f"{self.column}{'=' if self.keeps else '!='}{self.value}")
-
-    def rows_in(self, column: Column) -> Bools:
-        """Text is compared as a label is. A typed cell has several spellings, as 1.0 and 1."""
-        parsed = read_number(self.value)
-
-        def matches(cell: Cell) -> bool:
-            text = label_of(cell)
-            if text == self.value or text == f"{self.value} 00:00:00":
-                return True
-            return isinstance(cell, bool | float) and parsed is not None and cell == parsed.point
-
-        return column.rows_that(matches)
 
 
 def conditions_of(where: Any) -> tuple[Condition, ...]:
@@ -67,6 +56,24 @@ def _condition(text: object) -> Condition:
     return Condition(column.removesuffix("!").strip(), label_of(value), not column.endswith("!"))
 
 
+def _values_in(column: Column, values: set[str]) -> list[str | None]:
+    """Which of them each cell is. Text is compared as a label is, and a number as a number."""
+    texts = {f"{value} 00:00:00": value for value in values}  # A day matches its midnight.
+    truths = (value for value in values if value.lower() in ("true", "false"))
+    texts |= {
+        form: value for value in truths for form in (value.lower(), value.title(), value.upper())
+    }
+    texts |= {value: value for value in values}
+    numbers = {parsed.point: value for value in values if (parsed := read_number(value))}
+    return [
+        texts.get(
+            label_of(cell),
+            numbers.get(float(cell)) if isinstance(cell, bool | float | Decimal) else None,
+        )
+        for cell in column.listed()
+    ]
+
+
 class Selection:
     """A row must have one of the values that are kept in each column, and none that is left out."""
 
@@ -87,12 +94,14 @@ class Selection:
                 seen |= dict.fromkeys(
                     map(label_of, column.compacted().listed()[: 2 * _VALUES_SHOWN])
                 )
-            found = {each: each.rows_in(column) for each in conditions}
-            self._met |= {each for each, rows in found.items() if rows.any()}
-            for rows in (found[each] for each in conditions if not each.keeps):
-                is_kept &= ~rows
-            if kept := [found[each] for each in conditions if each.keeps]:
-                is_kept &= np.any(kept, axis=0)
+            values = _values_in(column, {each.value for each in conditions})
+            present = {values[code] for code in np.flatnonzero(np.bincount(column.codes)).tolist()}
+            self._met |= {each for each in conditions if each.value in present}
+            kept, left_out = (
+                {each.value for each in conditions if each.keeps == way} for way in (True, False)
+            )
+            passes = [value not in left_out and (not kept or value in kept) for value in values]
+            is_kept &= np.array(passes, dtype=bool)[column.codes]
         return is_kept
 
     def notes(self) -> list[str]:

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from itertools import repeat
+from itertools import repeat, takewhile
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -35,6 +35,7 @@ _DAYS = (
     "%d %b %y",
     "%Y %b %d",
 )
+_DIGITS = (("%Y%m%d", 1), ("%Y%m%d%H", 100), ("%Y%m%d%H%M", 10**4))
 _MONTHS = ("%Y %m", "%b %Y", "%B %Y")
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 _ISO = re.compile(
@@ -170,17 +171,27 @@ def _seconds_past(text: str) -> tuple[float, bool]:
 
 
 def numbers_as_dates(numbers: Floats, *, since_1970: bool) -> Floats:
-    """Those like 20260314 and, if wanted, counts of seconds or parts of them. Others give NaN."""
+    """Those like 20260314 or 2026031409 and, if wanted, times since 1970. Others give NaN."""
     seconds = np.full(len(numbers), np.nan)
     for per_second in (1, 1e3, 1e6, 1e9) if since_1970 else ():
         scaled = numbers / per_second
         seconds = np.where(
             (scaled >= _EPOCH_SECONDS[0]) & (scaled <= _EPOCH_SECONDS[1]), scaled, seconds
         )
-    may_be_day = (numbers >= 19_700_101) & (numbers <= 21_001_231) & (numbers == numbers.round())
-    digits = (f"{number:.0f}" for number in numbers[may_be_day].tolist())
-    seconds[may_be_day] = [_days(f"{each[:4]} {each[4:6]} {each[6:]}")[0] for each in digits]
+    for spelling, scale in _DIGITS:
+        may_be = (numbers >= 19_700_101 * scale) & (numbers < 21_010_000 * scale)
+        distinct, codes = np.unique(numbers[may_be], return_inverse=True)
+        # Ten digits may also be seconds of the 2030s, which seldom all pass for hours.
+        found = list(takewhile(bool, (_first_fit(f"{each:.15g}", [spelling]) for each in distinct)))
+        if len(found) == len(distinct):
+            seconds[may_be] = np.array(list(map(_seconds, found)))[codes]
     return seconds
+
+
+def offset_of(cell: object) -> float:
+    """How many seconds the zone that a time is written in is ahead of UTC."""
+    zone = re.search(r":.*([-+]\d\d(:?\d\d)?)\s*$", str(cell))
+    return -_seconds_past(f"00{zone[1]}")[0] if zone else 0.0
 
 
 def time_as_text(time: float, is_date: bool) -> str:

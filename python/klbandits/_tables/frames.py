@@ -10,6 +10,7 @@ import numpy as np
 from klbandits._util.optional import require
 
 from .errors import listed
+from .labels import fold
 
 
 def library_of(source: object) -> str | None:
@@ -40,9 +41,11 @@ def reward_rows(rewards: Any, arms: Sequence[Any] | None) -> Any:
     if arms is not None:
         # Only pandas lets a column's name be a number.
         sought = list(arms if library == "pandas" else map(str, arms))
+        alike = {fold(name): name for name in names if isinstance(name, str)}
+        sought = [name if name in names else alike.get(fold(name), name) for name in sought]
         known = [arm for arm, name in zip(arms, sought, strict=True) if name in names]
         is_text = any(isinstance(arm, str) for arm in known)
-        if len(known) == len(arms) and (is_text or len(names) == len(arms)):
+        if len(known) == len(set(sought)) == len(arms) and (is_text or len(names) == len(arms)):
             order = [names.index(name) for name in sought]
         elif library == "pandas" and _has_a_row_for_each(rewards, arms):
             return reward_rows(rewards.T, arms)

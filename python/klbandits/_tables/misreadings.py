@@ -20,6 +20,7 @@ from .sums.periods import Periods
 from .sums.running_totals import look_like_running_totals
 
 _RATE_WORDS = {"rate", "ratio", "ctr", "cvr", "cr", "mean", "avg", "average"}
+_MANY = 10  # Rewards in a row.
 ROUNDING = 1e-12
 
 
@@ -33,25 +34,31 @@ def check(arms: Arms, sums: TableSums) -> None:
             f"name it with {option('rate', options.successes)}; if they are shares of a success, "
             f"with {option('total', options.successes)} and {option('bounds', (0, 1))}"
         )
-    if not options.shape().holds_counts or options.cumulative or sums.units.is_named:
+    if not options.shape().holds_counts or sums.units.is_named:
         return
-    times, found = sums.clock.chosen, sums.of_rows
-    periods = found.by_period.periods(arms.of_records) if times else None
-    if options.weight is not None and _are_rates(
-        found.by_value.laws(arms.of_records), periods, sums
-    ):
+    times, spans = sums.clock.chosen, [sums.by_time, sums.of_rows.by_period]
+    over_time = [each.periods(arms.of_records) for each in spans if each and times]
+    if options.weight is not None:
+        _check_weighted(sums.of_rows.by_value.laws(arms.of_records), over_time[:1], sums)
+    are_rounded = bool(options.given("rate", "mean"))
+    may_run = (look_like_running_totals(each, are_rounded=are_rounded) for each in over_time)
+    if times and options.cumulative is None and any(may_run):
+        named = f" and {option('time', times.name)}" * (sums.clock.of_periods is None)
         raise ValueError(
-            f"the column {quote(options.reward)} looks like a rate or a mean, but with "
-            f"{option('weight')} each of a row's trials would have paid exactly that. Name the "
-            f"columns with {option('trials', options.weight)} and {option('rate', options.reward)}"
-        )
-    may_run, are_rounded = options.cumulative is None, bool(options.given("rate", "mean"))
-    if times and periods and may_run and look_like_running_totals(periods, are_rounded=are_rounded):
-        raise ValueError(
-            f"the counts only ever rise over {quote(times.name)}, as running totals do. If each "
-            f"row includes the earlier ones, add {option('cumulative', True)}; if not, "
+            f"the counts keep rising over {quote(times.name)}, as running totals do. If each row "
+            f"includes the earlier ones, add {option('cumulative', True)}{named}; if not, "
             f"{option('cumulative', False)}"
         )
+
+
+def notes_on_rounding(sums: TableSums) -> list[str]:
+    """Rounding is lost in the noise while a step is below the standard error of a row."""
+    if not (step := sums.numbers.rate_step) > sums.numbers.least_error:
+        return []
+    return [
+        f"if {quote(sums.options.rate)} is rounded to steps of {step:g}, that is too coarse for so "
+        "many trials, and can make a false winner; export more digits, or the successes"
+    ]
 
 
 def _check_totals(arms: Arms, sums: TableSums) -> None:
@@ -75,30 +82,43 @@ def _check_totals(arms: Arms, sums: TableSums) -> None:
         )
 
 
-def _are_rates(laws: Laws, periods: Periods | None, sums: TableSums) -> bool:
-    """They are percentages, or are named so, or each arm has only one value at a time."""
-    values, arms, weights = (
-        part[laws.weights > 0] for part in (laws.values, laws.arms, laws.weights)
-    )
-    fit = bool(((values >= 0) & (values <= 1)).all())
-    low, high = sums.options.limits() or ((0, 1) if fit else (-np.inf, np.inf))
-    if not ((values > low) & (values < high) & (weights > 1)).any():
-        return False
-    if sums.numbers.symbol == PERCENT or _RATE_WORDS.intersection(words_of(sums.options.reward)):
-        return True
-    if periods is None:
-        return len(np.unique(arms)) == len(arms)
+def _check_weighted(laws: Laws, over_time: list[Periods], sums: TableSums) -> None:
+    """Rates are percentages, or are named so, or hardly repeat, or are one at a time for an arm."""
+    options, laws = sums.options, laws.without_specks(0)
+    fit = bool(((laws.values >= 0) & (laws.values <= 1)).all())
+    low, high = options.limits() or ((0, 1) if fit else (-np.inf, np.inf))
+    is_inside = (laws.values > low) & (laws.values < high)
+    if not (is_inside & (laws.weights > 1)).any():
+        return
+    # Many equal rewards lie on a scale that the arms share, and rates do not.
+    is_scattered = is_inside.all() and 4 * len(np.unique(laws.values)) > 3 * len(laws.values)
+    if (
+        sums.numbers.symbol == PERCENT
+        or _RATE_WORDS.intersection(words_of(options.reward))
+        or len(np.unique(laws.arms)) == len(laws.arms)
+        or (is_scattered and laws.arms[-1] > 0 and np.median(laws.weights) >= _MANY)
+        or any(map(_has_one_value_at_a_time, over_time))
+    ):
+        raise ValueError(
+            f"the column {quote(options.reward)} looks like a rate or a mean, but with "
+            f"{option('weight')} each of a row's trials would have paid exactly that. Name the "
+            f"columns with {option('trials', options.weight)} and "
+            f"{option('rate' if fit else 'mean', options.reward)}"
+        )
+
+
+def _has_one_value_at_a_time(periods: Periods) -> bool:
     is_varied = periods.variances * periods.counts > ROUNDING * periods.squares
-    return not is_varied.any() and bool((periods.counts > 1).any())
+    return bool(not is_varied.any() and np.median(periods.counts) >= _MANY)
 
 
 def fall_in(arms: Arms, sums: TableSums) -> Callable[[int, float], ValueError]:
     def fault(record: int, time: float) -> ValueError:
         when = time_as_text(time, bool(sums.clock.chosen and sums.clock.chosen.has_dates))
         return ValueError(
-            f"the count of {quote(arms.records[record].label)} falls at {when}, so it is no "
-            f"running total; leave out {option('cumulative', True)}, or the rows that are amiss "
-            f"with {option('where')}"
+            f"the count of {quote(arms.records[record].label)} falls at {when}, as no running "
+            "total can. Look for a repeated or a missing row there or just before, and leave that "
+            f"time out with {option('where')}"
         )
 
     return fault

@@ -16,9 +16,13 @@ from .blocks import Cell, Column
 
 POINT, COMMA, PERCENT = ".", ",", "%"
 UNCALCULATED = "(a formula with no result)"
+NEVER_CALCULATED = (
+    "the formula was never calculated. Open the workbook in a spreadsheet program, recalculate it "
+    "and save it"
+)
 _SPACERS = " '\u2019\u00a0\u2009\u202f"
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_BLANKS = {"", "-", "--", "---", "\u2013", "\u2014", "n/a", "na", "nan", "null", "none"}
+_BLANKS = {"", "-", "--", "---", "\u2013", "\u2014", "n/a", "na", "nan", "null", "none", r"\n"}
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
 # Most cells are like 12 or -0.25, which no other mark reads differently. 1.234 is not among them.
 _PLAIN = re.compile(r"-?\d{1,18}(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)

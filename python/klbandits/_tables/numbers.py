@@ -13,7 +13,7 @@ from klbandits._util.spelling import LOW_HIGH, X, option
 from .blocks import Column
 from .decimal_mark import DecimalMark
 from .labels import words_of
-from .notation import PERCENT, ParsedColumn, read_column
+from .notation import NEVER_CALCULATED, PERCENT, UNCALCULATED, ParsedColumn, read_column
 from .options import MARKS, TableOptions
 from .records import MAX_COUNT, Remark, Rows
 from .shapes import Kind
@@ -27,6 +27,8 @@ class NumberReader:
         self.shape, self._options = options.shape(), options
         self.symbol = ""  # The currency or the percent sign of the columns that hold no counts.
         self.most_successes = 0.0  # Of any one row.
+        # A power of ten that divides every rate, and the least standard error of one.
+        self.rate_step, self.least_error = 1.0, math.inf
         usual = (0.0, 1.0) if options.rate is not None else (-math.inf, math.inf)
         self._low, self._high = options.limits() or usual
         self._cap = math.inf if options.cap is None else float(options.cap)
@@ -120,6 +122,8 @@ class NumberReader:
                 problem += f"; a rate needs {option('rate')}" * (kind == Kind.SUCCESSES)
             elif kind in _COUNTS:
                 problem = "is money, not a count"
+            elif kind == Kind.MEAN and symbol == PERCENT and self._high == 100:
+                problem = f"is a share of 1, not of 100; leave out {option('bounds')}"
             elif self.symbol not in ("", symbol):
                 both = "two units" if PERCENT in (self.symbol, symbol) else "two currencies"
                 problem = f"is not in {self.symbol}, as earlier cells are: {both} do not add up"
@@ -148,8 +152,20 @@ class NumberReader:
         elif kind == Kind.MEAN:
             noun = "mean" if self._options.rate is None else "rate"
             self._reject_outside(rows, name, values, rows.is_live & (tried > 0), noun)
+            self._note_rounding(values[rows.is_live], tried[rows.is_live])
         elif kind == Kind.SPREAD:
             rows.reject(values < 0, name, lambda row: f"a spread of {values[row]:.15g} is below 0")
+
+    def _note_rounding(self, means: Floats, tried: Floats) -> None:
+        if self._options.rate is None:
+            return
+        while (
+            self.rate_step > 1e-9
+            and abs((steps := means / self.rate_step) - steps.round()).max(initial=0) > 1e-6
+        ):
+            self.rate_step /= 10
+        variances = (means - self._low) * (self._high - means) / np.maximum(tried, 1)
+        self.least_error = math.sqrt(variances[variances > 0].min(initial=self.least_error**2))
 
     def _check_spread(self, rows: Rows, trials: Floats, means: Floats, spreads: Floats) -> None:
         """A sample's variance is at most twice that of its values. The rest allows for rounding."""
@@ -179,6 +195,9 @@ class NumberReader:
 
 def _reject_text(rows: Rows, name: str, column: Column, parsed: ParsedColumn) -> None:
     is_text = np.isnan(parsed.point) & np.isnan(parsed.comma) & ~parsed.is_blank
+    if is_text.any():
+        is_formula = column.rows_that(lambda cell: cell == UNCALCULATED)
+        rows.reject(is_formula, name, lambda _: NEVER_CALCULATED)
     problem = "is not a finite number, such as 12, 0.5, 0,5, 7% or $5"
     rows.reject_cells(is_text, name, column, problem)
 

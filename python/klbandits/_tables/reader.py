@@ -16,6 +16,7 @@ from klbandits._util.text import counted
 
 from . import misreadings
 from .arms import Arms, arms_of
+from .dates import DAY
 from .errors import quote
 from .labels import note_look_alikes
 from .options import NONE, TableOptions
@@ -23,9 +24,12 @@ from .sources.containers import Sources
 from .summing import RewardSums, TableSums
 from .sums.laws import Laws
 from .sums.periods import Periods
+from .sums.running_totals import lumps_among
 from .sums.visitors import Visitors
 from .table import Table
-from .time_column import MONTH_FIRST, MonthComesFirst
+from .time_column import MONTH_FIRST, MonthComesFirst, TimeColumn
+
+_BUSY = 20  # Rewards in a period.
 
 
 def read_table(source: Any, options: TableOptions) -> Table:
@@ -54,12 +58,20 @@ def _sums(sources: Sources, options: TableOptions) -> TableSums:
 
 
 def _table(sums: TableSums) -> Table:
-    options, times = sums.options, sums.clock.chosen
+    options, times = sums.options, sums.clock.of_periods
     arms = arms_of(sums.records, options, sums.notes + sums.selection.notes())
-    notes = arms.notes + sums.clock.finish()
+    notes = arms.notes + sums.clock.finish() + misreadings.notes_on_rounding(sums)
+    notes += filter(None, [sums.units.remark])
     found = sums.of_rows
-    if sums.running is not None:
-        found.add(sums.running.differences(arms.of_records >= 0, misreadings.fall_in(arms, sums)))
+    if sums.running is not None and times is not None:
+        steps = sums.running.differences(arms.of_records >= 0, misreadings.fall_in(arms, sums))
+        are_lumps = lumps_among(steps, times.period_starts(np.asarray(steps.times)))
+        found.add(steps, ~are_lumps)
+        if lumped := round(steps.moment(0)[are_lumps].sum()):
+            notes.append(
+                f"compared {lumped:,} trials within no period, since their running totals cover "
+                "earlier periods that the table lacks"
+            )
     misreadings.check(arms, sums)
     if visitors := sums.units.chosen():
         found = _of_visitors(sums, visitors, arms, notes)
@@ -75,10 +87,18 @@ def _table(sums: TableSums) -> Table:
         periods=periods or (found.pooled.periods(arms.of_records) if found.pooled else None),
         time=times.name if times and periods else None,
         has_dates=bool(times and times.has_dates and not times.first_swappable),
+        are_apart=bool(times and not periods and _are_apart(found, times, arms)),
         unit=visitors.column if visitors else None,
         notes=(*notes, *_notes_on_periods(sums, periods, arms), *note_look_alikes(arms.labels)),
         options=options,
     )
+
+
+def _are_apart(found: RewardSums, times: TimeColumn, arms: Arms) -> bool:
+    """One date for each arm may be its launch, and a quiet day may have met one arm by chance."""
+    periods = found.by_period.periods(arms.of_records)
+    is_busy = len(periods.starts) > len(arms.labels) > 1 and np.median(periods.counts) >= _BUSY
+    return bool(is_busy and times.has_dates and np.diff(periods.starts).min() >= DAY)
 
 
 def _speck(options: TableOptions) -> float:
@@ -91,7 +111,7 @@ def _of_visitors(sums: TableSums, visitors: Visitors, arms: Arms, notes: list[st
     options = sums.options
     low, high = options.limits() or (-math.inf, math.inf)
     cap = math.inf if options.cap is None else options.cap
-    has_times, are_mixed = sums.clock.chosen is not None, visitors.are_in_two_arms().any()
+    has_times, are_mixed = sums.clock.of_periods is not None, visitors.are_in_two_arms().any()
     for keeps_all in (True, False) if has_times and are_mixed else (False,):
         found, capped = RewardSums(options, sums.clock), 0
         for rewards in visitors.rewards(has_times=has_times, keeps_all=keeps_all):
@@ -109,7 +129,7 @@ def _of_visitors(sums: TableSums, visitors: Visitors, arms: Arms, notes: list[st
 
 
 def _notes_on_periods(sums: TableSums, periods: Periods | None, arms: Arms) -> list[str]:
-    options, times = sums.options, sums.clock.chosen
+    options, times = sums.options, sums.clock.of_periods
     if times is None or not options.is_for_analysis or len(arms.labels) == 1:
         return []
     if periods is None:

@@ -79,13 +79,14 @@ class Remarks(dict[Remark, tuple[int, Place]]):
 
 @dataclass(slots=True, eq=False)
 class Record:
-    """Rows that another cell heads as totals have a record apart from the label's others.
+    """Rows that another cell hints at or heads as totals have a record apart from the others.
 
     Only the whole table shows whether a suspect is an arm, so its first error is held back.
     """
 
     label: str
     place: Place
+    is_hinted: bool
     is_headed: bool
     is_suspect: bool
     fault: str | None = None
@@ -167,16 +168,18 @@ class Records:
         texts = list(map(label_of, arms.listed()))
         labels = np.array([known.setdefault(text, len(known)) for text in texts], np.int64)
         labels = labels[arms.codes]
-        are_headed = (
-            np.zeros(len(labels), bool) if block.marks is None else block.marks == Mark.HEADING
-        )
-        numbers, old = self._sums.of(2 * labels + are_headed), len(self._records)
+        sides = np.zeros(len(labels), dtype=np.int64)  # 1 for a hint or a mention, 2 for a heading.
+        if block.marks is not None:
+            is_plain = ~np.fromiter(map(may_be_total, texts), bool, len(texts))[arms.codes]
+            sides = np.where(block.marks == Mark.HEADING, 2, (block.marks > 0) & is_plain)
+        numbers, old = self._sums.of(3 * labels + sides), len(self._records)
         for row in first_rows(numbers, len(self._sums))[old:].tolist():
             label, place = texts[arms.codes[row]], Place.of(sheet, block.positions[row])
-            if len(self._records) == MAX_ARMS:
+            if labels[row] >= MAX_ARMS:
                 raise ValueError(f"{place.text}, a table holds at most {MAX_ARMS:,} arms")
-            is_headed = bool(are_headed[row])
-            self._records.append(Record(label, place, is_headed, is_headed or may_be_total(label)))
+            is_hinted, is_headed = sides[row] == 1, sides[row] == 2
+            is_suspect = bool(is_headed or may_be_total(label))
+            self._records.append(Record(label, place, bool(is_hinted), bool(is_headed), is_suspect))
         rows = Rows(sheet, block, labels, numbers, self._records)
         np.add.at(self._sums["rows"], numbers, rows.repeats)
         return rows
@@ -201,7 +204,7 @@ class Records:
         """Leaves out the rows that are totals whatever follows, and the empty ones."""
         if (marks := block.marks) is not None:
             is_total = (marks == Mark.CERTAIN) | (
-                (marks > 0) & block.columns[0].rows_that(is_blank)
+                (marks >= Mark.MENTION) & block.columns[0].rows_that(is_blank)
             )
             block = self.remarks.skip(Remark.TOTAL, sheet, block, is_total)
         is_empty = np.ones(len(block.positions), dtype=bool)

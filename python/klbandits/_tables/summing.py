@@ -12,7 +12,9 @@ from klbandits._util.hints import Bools, Integers
 from .blocks import Block, Column
 from .clock import Clock
 from .conditions import Selection, conditions_of
+from .errors import quote
 from .labels import label_of
+from .notation import NEVER_CALCULATED, UNCALCULATED
 from .numbers import NumberReader
 from .options import TableOptions
 from .records import Records, Remark
@@ -25,6 +27,7 @@ from .sums.running_totals import RunningTotals
 from .units import Units
 from .wide import arm_columns, melt
 
+_MOST_TIMES = 200_000
 MAX_VALUES = 2_000_000  # Distinct (arm, reward) pairs.
 
 
@@ -39,16 +42,18 @@ class RewardSums:
         # Where there are no periods, this keeps a summary's variances, which the laws lack.
         self.pooled = PeriodSums(self.origin) if options.given("variance", "sd") else None
 
-    def add(self, rewards: Rewards) -> None:
+    def add(self, rewards: Rewards, is_dated: Bools | None = None) -> None:
+        """Rows that are not `is_dated` count only in the totals."""
         self.by_value.add(rewards)
         if self.pooled is not None:
             self.pooled.add(rewards, np.zeros(len(rewards.records)))
-        if rewards.times is not None and self._clock.chosen is not None:
-            self.by_period.add(rewards, self._clock.chosen.period_starts(rewards.times))
+        dated = rewards if is_dated is None else rewards.take(is_dated)
+        if dated.times is not None and self._clock.chosen is not None:
+            self.by_period.add(dated, self._clock.chosen.period_starts(dated.times))
 
     def periods(self, arm_of_record: Integers) -> Periods | None:
         """None unless some period holds two arms."""
-        periods = self.by_period.periods(arm_of_record) if self._clock.chosen else None
+        periods = self.by_period.periods(arm_of_record) if self._clock.of_periods else None
         return periods if periods and periods.has_rivals() else None
 
 
@@ -61,6 +66,8 @@ class TableSums:
         self.records, self.numbers = Records(), NumberReader(options)
         self.clock, self.units = Clock(options), Units(options)
         self.of_rows = RewardSums(options, self.clock)
+        # By the rows' own times, while those are few. Running totals and rates show best in these.
+        self.by_time = PeriodSums(self.of_rows.origin) if self.numbers.shape.holds_counts else None
         self.running = RunningTotals(self.of_rows.origin) if options.cumulative else None
         self._sheets = 0
 
@@ -72,10 +79,18 @@ class TableSums:
         tested = sheet.find_columns(self.selection.columns)
         rewards = sheet.find_columns(options.reward_columns())
         rewards = rewards or arm_columns(sheet, _others(sheet, named + tested))
+        if sheet.top([]) is None:  # It must not decide which columns the others have.
+            self.notes += sheet.notes + [f"left out {quote(label)}, with no rows"] * bool(label)
+            return
         times = self.clock.columns_in(sheet, free := _others(sheet, named + rewards))
         ids = self.units.columns_in(sheet, free)
+        numbers = rewards[options.arm is not None :]
+        for at in (at for at in numbers if at in sheet.merged_columns):
+            self.notes.append(
+                f"counted each merged cell of {quote(sheet.header[at])} once for each of its rows"
+            )
 
-        blocks = self._selected(sheet, rewards, [*rewards, *times, *ids], tested)
+        blocks = self._selected(sheet, rewards, numbers, [*rewards, *times, *ids], tested)
         if options.wide:
             labels = [label_of(sheet.header[at]) for at in rewards]
             blocks = melt(sheet, blocks, list(labels), blanks_end=options.blank is None)
@@ -88,12 +103,18 @@ class TableSums:
         self.notes += sheet.notes
 
     def _selected(
-        self, sheet: Sheet, rewards: Sequence[int], columns: list[int], tested: list[int]
+        self,
+        sheet: Sheet,
+        rewards: list[int],
+        numbers: list[int],
+        columns: list[int],
+        tested: list[int],
     ) -> Iterator[Block]:
         """Without the rows that repeat the header, or that `where` leaves out."""
         for block in sheet.blocks(columns + tested):
             is_header = _repeats_header(block.columns, [sheet.header[at] for at in rewards])
             block = self.records.remarks.skip(Remark.HEADER, sheet, block, is_header)
+            _refuse_formulas(sheet, block, columns + tested, numbers)
             if tested:
                 is_kept = self.selection.rows_in(block.columns[len(columns) :])
                 block = block._replace(columns=block.columns[: len(columns)]).take(is_kept)
@@ -110,6 +131,9 @@ class TableSums:
         times = self.clock.read(rows, columns[width : width + time_columns])
         live = rewards._replace(times=times).take(rows.is_live)
         self.units.add(rows, columns[width + time_columns :], live)
+        if self.by_time is not None and live.times is not None:
+            self.by_time.add(live, live.times)
+            self.by_time = self.by_time if len(self.by_time) <= _MOST_TIMES else None
         if self.running is not None and times is not None:
             self.running.add(live)
         elif not self.units.is_named:
@@ -127,6 +151,18 @@ def _others(sheet: Sheet, taken: Sequence[int]) -> list[int]:
 
 def _labelled(block: Block, label: str) -> Block:
     return block._replace(columns=[Column.constant(label, len(block.positions)), *block.columns])
+
+
+def _refuse_formulas(sheet: Sheet, block: Block, columns: list[int], numbers: list[int]) -> None:
+    """Those with no result. Among the numbers they are left for later, as a total may have them."""
+    for at, column in zip(columns, block.columns, strict=True):
+        if sheet.header[at] == UNCALCULATED:
+            raise ValueError(f"{sheet.header_place}, column {at + 1}: {NEVER_CALCULATED}")
+        if sheet.lacks_results and at not in numbers and UNCALCULATED in column.cells:
+            row = block.positions[column.rows_that(lambda cell: cell == UNCALCULATED).argmax()]
+            raise ValueError(
+                f"{sheet.place(row)}, column {quote(sheet.header[at])}: {NEVER_CALCULATED}"
+            )
 
 
 def _repeats_header(columns: Sequence[Column], names: Sequence[object]) -> Bools:

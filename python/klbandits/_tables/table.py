@@ -34,6 +34,8 @@ class Table:
     #: The column that the periods come from, and whether they start at seconds since 1970.
     time: str | None
     has_dates: bool
+    #: Whether the dates show that the arms took turns, and never ran on the same day.
+    are_apart: bool
     #: The column of the visitors, if each of them is one reward.
     unit: str | None
     notes: tuple[str, ...]

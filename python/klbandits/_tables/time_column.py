@@ -14,7 +14,7 @@ from klbandits._util.hints import Bools, Floats
 from klbandits._util.spelling import option
 
 from .blocks import Cell, Column
-from .dates import DAY, Duration, numbers_as_dates, read_dates, read_iso, seconds_of
+from .dates import DAY, Duration, numbers_as_dates, offset_of, read_dates, read_iso, seconds_of
 from .errors import quote
 
 DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
@@ -42,6 +42,7 @@ class TimeColumn:
         self.name, self._order, self._durations = name, order, durations
         self.has_dates = next((each.in_seconds for each in durations.values()), None)
         self.first_swappable: str | None = None  # Its place and text, while no date settles it.
+        self._offset: float | None = None  # Days end at midnight in the zone of the first row.
         self._swapped: dict[float, float] = {}  # By day, the day with the month first.
 
     def read(self, column: Column, place: Callable[[int], str]) -> Floats:
@@ -51,9 +52,11 @@ class TimeColumn:
         is_time = ~(np.isnan(first) & np.isnan(second))
         if self.has_dates is None and is_time.any():
             self.has_dates = bool(is_date[is_time][0])
+        if self._offset is None and is_time.any():
+            self._offset = offset_of(cells.cells[int(is_time.argmax())])
         if self._order is None and first is not second:
             self._learn_order(first, second, cells, place)
-        times = second if self._order == MONTH_FIRST else first
+        times = (second if self._order == MONTH_FIRST else first) + (self._offset or 0)
         return np.where(is_date == self.has_dates, times, np.nan)[cells.codes]
 
     def problem_with(self, cell: Cell) -> str:

@@ -13,22 +13,39 @@ import numpy as np
 
 from .blocks import Marks
 
-# Every total word holds a stem or is a sum, so a text with neither needs no closer look.
-_STEMS = ("tota", "gesamt", "итог", "всего", "合計", "合计", "总计", "総計", "합계")
-_SUM = re.compile(r"sum(?:me)?(?![a-z])")
+# A cell with a mark holds a stem or a short word, so a text with neither needs no closer look.
+_STEMS = (
+    "tota",
+    "gesamt",
+    "итог",
+    "всего",
+    "合計",
+    "合计",
+    "总计",
+    "総計",
+    "總計",
+    "합계",
+    "overall",
+    "average",
+)
+_SHORT = {
+    "sum": re.compile(r"sum(?:me)?(?![a-z])"),
+    "all": re.compile(r"all(?![a-z])(?<![a-z]all)"),
+}
 _WORD = (
-    r"(?:grand |sub-?)?(?:totals?|totale|totales|totaal|totalt|totaux|sum|summe"
-    r"|(?:ins)?gesamt(?:summe|ergebnis)?|итого?|всего|合計|合计|总计|総計|합계)"
+    r"(?:grand |sub-?)?(?:totals?|totale|totales|(?:eind)?totaal|totalt|totaux|sum|summe"
+    r"|(?:ins)?gesamt(?:summe|ergebnis)?|итого?|всего|合計|合计|总计|総計|總計|총?합계)"
 )
 _GENERIC = (
-    r"(?:\d+|all|of|for|the|overall|general|général|account|report|period|page|results?|rows?"
+    r"(?:\d+|all|of|for|the|overall|generale?|général|geral|complessivo|suma|общий|account|report|period|page|results?|rows?"
     r"|campaigns?|ads?|groups?|sets?|variants?|variations?|items?|keywords?)"
 )
 _ANYWHERE = re.compile(rf"(?<![^\W_]){_WORD}(?![^\W_])", re.I)
 _HEADING = re.compile(
     rf"{_WORD}(?:\s*[:\uff1a(].*| (?:[-\u2013\u2014]|for|across) .*|(?: {_GENERIC})*\.?)", re.I
 )
-_WITH_COLON = re.compile(rf"{_WORD}\s*[:\uff1a]", re.I)
+_HINT = re.compile(r"\(?all(?: \w+)?\)?|overall|average:?", re.I)
+_WITH_COLON = re.compile(rf"(?!sum\b){_WORD}\s*[:\uff1a]", re.I)
 _ONLY_GENERIC = re.compile(rf"{_GENERIC}(?: {_GENERIC})*", re.I)
 _AVERAGE = re.compile(rf"(?:overall |grand )?(?:average|avg\.?|mean)(?: {_GENERIC})*:?", re.I)
 _LONGEST_HEADING = 200
@@ -40,19 +57,21 @@ class Mark(IntEnum):
     """How strongly some cell of a row says that the row is a total."""
 
     NONE = 0
-    MENTION = 1  # "Campaign Total", "Total Recall"
-    HEADING = 2  # "Total", "Grand total (3 ads)"
-    CERTAIN = 3  # "Total: ..." in the first column
+    HINT = 1  # "All", "All devices", "Average"
+    MENTION = 2  # "Campaign Total", "Total Recall"
+    HEADING = 3  # "Total", "Grand total (3 ads)"
+    CERTAIN = 4  # "Total: ..." in the first column
 
 
 def has_stem(text: str) -> bool:
     """As `may_mention_total`, for cells that are joined with nothing between them."""
-    return _holds_any(text.lower(), (*_STEMS, "sum"))
+    return _holds_any(text.lower(), (*_STEMS, *_SHORT))
 
 
 def may_mention_total(text: str) -> bool:
     text = text.lower()
-    return _holds_any(text, _STEMS) or (_holds_any(text, ["sum"]) and bool(_SUM.search(text)))
+    words = (word for letters, word in _SHORT.items() if _holds_any(text, [letters]))
+    return _holds_any(text, _STEMS) or any(word.search(text) for word in words)
 
 
 def _holds_any(text: str, words: Sequence[str]) -> bool:
@@ -63,7 +82,7 @@ def _holds_any(text: str, words: Sequence[str]) -> bool:
 @functools.lru_cache(maxsize=4096)
 def _mark_of(text: str, is_first: bool) -> Mark:
     if not says_total(text):
-        return Mark.NONE
+        return Mark.HINT if _HINT.fullmatch(text.strip()) else Mark.NONE
     if is_first and _WITH_COLON.match(text.strip()):
         return Mark.CERTAIN
     return Mark.HEADING if _HEADING.fullmatch(text.strip()) else Mark.MENTION
@@ -103,9 +122,12 @@ def is_nameless(label: str) -> bool:
     return not label.strip(_DASHES)
 
 
+def says_all_or_total(label: str) -> bool:
+    return says_total(label) or _ALL.search(label) is not None
+
+
 def may_be_total(label: str) -> bool:
-    says_all = _ALL.search(label) is not None
-    return is_nameless(label) or says_total(label) or says_all or names_an_average(label)
+    return is_nameless(label) or says_all_or_total(label) or names_an_average(label)
 
 
 def names_an_average(label: str) -> bool:

@@ -4,22 +4,62 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from .records import Record
 from .total_words import is_generic, names_an_average, names_only_a_total, says_total, subject_of
 
 
-def find_totals(
-    records: Sequence[Record], holds_counts: bool, are_rounded: bool
-) -> tuple[set[Record], list[Record]]:
-    """The records that are named as totals or add up as such, and the doubtful ones."""
+class Totals(NamedTuple):
+    found: set[Record]  # They are named as totals, or add up as such.
+    large: list[Record]  # Other suspects, each as large as all ordinary arms together.
+    half: Record | None  # A total that the arms add up to twice over.
+
+
+def find_totals(records: Sequence[Record], holds_counts: bool, are_rounded: bool) -> Totals:
+    subtotals, records = _without_hints(records, holds_counts)
     suspects = [record for record in records if record.is_suspect]
     finder = _TotalFinder(records if suspects else [], holds_counts, are_rounded)
     totals = set(filter(finder.is_named_as_total, suspects))
     if len(totals) == len(records):
-        return set(), []
+        return Totals(subtotals, [], None)
     totals |= finder.adding_up([record for record in suspects if record not in totals])
-    return totals, [each for each in suspects if each not in totals and finder.is_doubtful(each)]
+    large = [each for each in suspects if each not in totals and finder.covers_all(each)]
+    return Totals(totals | subtotals, large, next(filter(finder.is_half_of_all, suspects), None))
+
+
+def _without_hints(
+    records: Sequence[Record], holds_counts: bool
+) -> tuple[set[Record], list[Record]]:
+    """Hinted rows are totals only if they add up the arm's others, or are their average."""
+    if not any(each.is_hinted for each in records):
+        return set(), list(records)
+    plain = {each.label: each for each in records if not (each.is_hinted or each.is_headed)}
+    subtotals = set()
+    for hinted in (each for each in records if each.is_hinted):
+        if (own := plain.setdefault(hinted.label, hinted)) is hinted:
+            continue
+        if own.rows > hinted.rows and _sums_up(hinted, own, holds_counts):
+            subtotals.add(hinted)
+        else:
+            count, total = _sums([own, hinted])
+            largest, rows = max(own.largest, hinted.largest), own.rows + hinted.rows
+            plain[own.label] = replace(own, count=count, total=total, largest=largest, rows=rows)
+    return subtotals, [*plain.values(), *(each for each in records if each.is_headed)]
+
+
+def _sums_up(record: Record, own: Record, holds_counts: bool) -> bool:
+    """In a log, one reward of 0 or 1 could do so by chance."""
+    if holds_counts:
+        parts = (1, own.rows) if record.rows == 1 else (1,)
+        sums = _sums([own])
+        return any(np.allclose((record.count * n, record.total * n), sums, 1e-9, 0) for n in parts)
+    is_sum = math.isclose(record.total, own.total) and record.total > own.largest
+    is_mean = math.isclose(record.total * own.count, own.total, rel_tol=0.01)
+    return record.rows == 1 and (is_sum or (is_mean and record.total not in (0, 1)))
 
 
 class _TotalFinder:
@@ -41,15 +81,19 @@ class _TotalFinder:
         if names_an_average(label):
             return record.rows == 1 and (not record.has_data or self._is_average(record))
         if not label:
-            return record.rows == 1 and self._covers_all(record)
+            return record.rows == 1 and self.covers_all(record)
         if label == "--":  # A factorial design has the arms ++, +-, -+ and --.
             return "++" not in self._arms
         if not record.is_headed:
             return False
         if (own := self._arms.get(label)) is None:
             return is_generic(label) and bool(self._plain)
-        covers = self._holds_counts and record.count >= own.count
-        return record.rows == 1 or covers or self._same([record], _sums([own]))
+        if self._holds_counts:
+            return record.rows == 1 or record.count >= own.count
+        # In a log the word may be data, as when a task is called sum.
+        is_apart = record.largest > own.largest and record.total >= own.total and own.rows > 1
+        adds_up = self._same([record], _sums([own])) or _sums_up(record, own, holds_counts=False)
+        return not record.has_data or is_apart or adds_up
 
     def adding_up(self, suspects: Sequence[Record]) -> set[Record]:
         """Those that equal the arm that they name, or all arms, alone or together."""
@@ -72,15 +116,16 @@ class _TotalFinder:
                 found.add(record)
         return found
 
-    def is_doubtful(self, record: Record) -> bool:
-        """Whether it says total and is large enough to be one."""
-        return (record.is_headed or says_total(record.label)) and self._covers_all(record)
+    def is_half_of_all(self, record: Record) -> bool:
+        is_grand = not record.label or names_only_a_total(record.label)
+        has_room = self._holds_counts and self._rows >= 3 * len(self._plain) and record.rows == 1
+        return is_grand and has_room and self._same([record], (self._count / 2, self._total / 2))
 
     def _subject(self, record: Record) -> list[Record]:
         arm = self._arms.get(subject_of(record.label)) if says_total(record.label) else None
         return [] if arm is None else [arm]
 
-    def _covers_all(self, record: Record) -> bool:
+    def covers_all(self, record: Record) -> bool:
         if self._holds_counts:
             return len(self._plain) > 1 and record.count >= self._count > 0
         return record.rows == 1 and self._rows > 2 and record.total >= self._total > self._largest

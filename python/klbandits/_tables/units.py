@@ -27,6 +27,7 @@ class Units:
         is_possible = not options.given("unit", "wide", "cumulative", "variance", "sd")
         self._is_on = self.is_named or (is_wanted and is_possible)
         self._candidates: list[Visitors] | None = None
+        self.remark: str | None = None
 
     def columns_in(self, sheet: Sheet, free: Sequence[int]) -> list[int]:
         """The columns that `add` needs. The first sheet sets the candidates."""
@@ -38,6 +39,11 @@ class Units:
         if self._candidates is None:
             names = [self._options.unit] if self.is_named else _named_as_visitors(sheet, free)
             self._candidates = [Visitors(str(n), self._options.per_unit or "mean") for n in names]
+        elif not self._candidates and (names := _named_as_visitors(sheet, free)):
+            self.remark = (
+                f"counted rows and not visitors: those before {sheet.header_place} have no column "
+                f"{quote(names[0])}"
+            )
         for each in [each for each in self._candidates if fold(each.column) not in places]:
             self._candidates.remove(each)
             if _are_visitors(each):
@@ -52,9 +58,10 @@ class Units:
             visitors.add(ids.take(rows.is_live), rows.labels[rows.is_live], live)
 
     def chosen(self) -> Visitors | None:
-        """After the last row."""
+        """After the last row. A user's id that only members have gives way to a visitor's."""
         fitting = (each for each in self._candidates or [] if self.is_named or _are_visitors(each))
-        if (visitors := next(fitting, None)) is None and self._options.per_unit is not None:
+        visitors = min(fitting, key=lambda each: each.anonymous_rows, default=None)
+        if visitors is None and self._options.per_unit is not None:
             raise ValueError(f"{option('per_unit')} needs {option('unit', COL)}")
         return visitors
 
@@ -69,6 +76,11 @@ class Units:
         if mixed := int(visitors.are_in_two_arms().sum()):
             fate = "kept in the arm that came first" if keeps_all else "left out"
             notes.append(f"{counted(mixed, 'visitor')} of {name} saw two arms or more: {fate}")
+        if keeps_all and (tied := int(visitors.are_undecidable().sum())):
+            notes.append(
+                f"left out {tied:,} of those, which saw two arms at one time in a table that is "
+                "sorted by arm; finer times would tell which came first"
+            )
         if visitors.anonymous_rows:
             rows = counted(visitors.anonymous_rows, "row")
             notes.append(f"{rows} with a blank {name}: each counts as a visitor of its own")

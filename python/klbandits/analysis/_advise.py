@@ -139,6 +139,8 @@ class _Adviser:
         table, size, minimize = self.table, self.size, self.minimize
         periods = table.periods if self.has_periods else None
         within = None if periods is None else PeriodAdvice(table, periods, minimize)
+        if within and table.counts.any():
+            _caveats.note_if_totals_mislead(table, within.leader, minimize)
         if self.name == RACE:
             racing = within.unbeaten(self.confidence) if within else self._contenders()
             return _allocation.with_floor(_allocation.evenly(size, table, racing), min_share)

@@ -108,8 +108,8 @@ class Advice(Report):
         title = f"Where the next {self.next:,} should go, by {self._rule()}{self._terms()}"
         if len(drawn) < len(self.arms):
             title += f" (the {len(drawn)} of {len(self.arms):,} arms that get most)"
-        _drawing.page(figure, title, drawn, self.notes)
-        means, shares = _drawing.two_panels(figure, drawn, (3, 2))
+        page = _drawing.page(figure, title, drawn, self.notes)
+        means, shares = _drawing.two_panels(page.above, drawn, (3, 2))
         for y, row in enumerate(drawn):
             if row.mean is None:
                 _drawing.write_in_row(means, y, "no rewards yet")

@@ -11,12 +11,13 @@ import numpy as np
 from klbandits import _core
 from klbandits._tables.dates import time_as_text
 from klbandits._tables.errors import listed
+from klbandits._tables.options import NONE
 from klbandits._tables.table import Table
 from klbandits._util.checks import real_array
 from klbandits._util.hints import Floats
 from klbandits._util.notes import Note, warn
 from klbandits._util.spelling import COL, Placeholder, option
-from klbandits.analysis._periods import are_overfull, shares_move, traffic
+from klbandits.analysis._periods import are_overfull, shares_move, steady_counts, traffic
 from klbandits.analysis._sources import position_of
 from klbandits.analysis._wording import named
 
@@ -44,10 +45,19 @@ def basis_of(table: Table, split: Any, steady: bool) -> Basis:
         return Basis(None, cause)
     if steady:
         cause = None
+        if planned is not None:
+            warn(f"{option('split')} is not checked with {option('steady', True)}", Note)
+    elif table.are_apart:
+        cause = (
+            "the arms never ran on the same day, so a change of the rates would pass for a "
+            f"difference; run them side by side, or add {option('steady', True)} if the rates did "
+            "not move"
+        )
     elif planned is not None:
         cause = _against_plan(table, planned)
-    elif is_by_period:
-        cause = None if move else _against_usual_splits(table)
+    elif periods is not None and is_by_period:
+        counts = steady_counts(periods, len(table.labels))
+        cause = None if counts is None else _against_usual_splits(table, counts)
     else:
         cause = _against_even(table)
     name = PERIODS if is_by_period else STEADY if steady else SPLIT
@@ -98,11 +108,9 @@ def _against_plan(table: Table, planned: Floats) -> str | None:
 def _against_even(table: Table) -> str | None:
     if _is_even(table.counts[table.counts > 0]):  # An untried arm is in no comparison.
         return None
-    dates = (
-        "add the rows of more periods"
-        if table.time
-        else f"name a column of dates with {option('time', COL)}"
-    )
+    dates = f"name a column of dates with {option('time', COL)}"
+    if table.time or table.options.time not in (None, NONE):
+        dates = "add more periods that the arms share"
     return (
         f"the arms got {_in_percent(table, table.counts)} of the traffic, and totals that are not "
         f"even can hide a change of the rates; {dates}, give the fixed shares that were planned "
@@ -111,25 +119,24 @@ def _against_even(table: Table) -> str | None:
     )
 
 
-def _against_usual_splits(table: Table) -> str | None:
+def _against_usual_splits(table: Table, totals: Floats) -> str | None:
     """Steady shares near even were surely meant to be even, or a round split such as 60 to 40."""
-    counts = table.counts[table.counts > 0]
+    counts, ask = totals[totals > 0], f"give the planned shares with {option('split', _SHARES)}"
     shares = counts / counts.sum()
     if (abs(shares * len(shares) - 1) > _NEAR_EVEN).any():
-        warn(
-            f"the split, {_in_percent(table, table.counts)}, is unchecked; give the planned shares "
-            f"with {option('split', _SHARES)} to catch an arm that loses visitors",
-            Note,
-        )
+        split = _in_percent(table, totals)
+        warn(f"the split, {split}, is unchecked; {ask} to catch an arm that loses visitors", Note)
+        return None
+    if _is_even(counts):
         return None
     twentieths = np.round(20 * shares)
-    is_round = twentieths.sum() == 20 and twentieths.all() and _fits(counts, twentieths)
-    if is_round or _is_even(counts):
+    if twentieths.sum() == 20 and twentieths.all() and _fits(counts, twentieths):
+        split = _in_percent(table, np.round(20 * totals / totals.sum()))
+        warn(f"took the split to be planned as {split}; if it was not, {ask}", Note)
         return None
     return (
-        f"the arms steadily got {_in_percent(table, table.counts)} of the traffic, which fits no "
-        "usual split, so an arm may be losing visitors; look for lost or doubled rows, or give the "
-        f"planned shares with {option('split', _SHARES)}"
+        f"the arms steadily got {_in_percent(table, totals)} of the traffic, which fits no usual "
+        f"split, so an arm may be losing visitors; look for lost or doubled rows, or {ask}"
     )
 
 

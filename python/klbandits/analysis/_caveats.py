@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections import Counter
 
+import numpy as np
+
 from klbandits._bandit import Bandit
 from klbandits._families.kinf import kinf_lower, kinf_upper
 from klbandits._tables.table import Table
 from klbandits._util.notes import Note, warn
 from klbandits._util.spelling import X, option
 from klbandits.analysis._evidence import pays_only_bounds
-from klbandits.analysis._wording import rounded
+from klbandits.analysis._periods import shares_move
+from klbandits.analysis._wording import named, rounded
 
 FEWEST_SUCCESSES = 10  # For each arm, in a run.
 _LEVEL = 3.0  # Of N K_inf: an interval of about 2.5 standard errors.
@@ -64,6 +67,19 @@ def warn_if_seed_decides(name: str, table: Table) -> None:
             "thompson turns each reward into a coin flip between the bounds, so on these rewards "
             f"its advice is largely the noise of {option('seed')}; use npts, the Thompson sampling "
             "of whole distributions, or the default policy",
+        )
+
+
+def note_if_totals_mislead(table: Table, leader: int | None, minimize: bool) -> None:
+    if leader is None or table.time is None or table.periods is None:
+        return
+    best = int(np.nanargmin(table.means) if minimize else np.nanargmax(table.means))
+    if table.means[best] != table.means[leader] and shares_move(table.periods):
+        warn(
+            f"{named([table.labels[best]])} has the best total, but "
+            f"{named([table.labels[leader]])} leads within periods; totals mislead when the shares "
+            "move",
+            Note,
         )
 
 

@@ -20,6 +20,8 @@ def resize(figure: Any, width: float, height: float) -> None:
 
 
 class Page(NamedTuple):
+    """Two parts of a figure's grid. Axes in a SubFigure would have no `figure.savefig`."""
+
     above: Any
     below: Any
 
@@ -41,8 +43,9 @@ def page(
     resize(figure, width, 0.2 + 0.25 * len(lines) + above + below + footer)
     figure.suptitle("\n".join(lines), **PLAIN_TEXT)
     if not below:
-        return Page(figure, None)
-    return Page(*figure.subfigures(2, 1, height_ratios=(above, below)))
+        return Page(figure.add_gridspec()[0], None)
+    grid = figure.add_gridspec(2, 1, height_ratios=(above - 0.7, below - 0.6))
+    return Page(grid[0], grid[1])
 
 
 def write_notes(figure: Any, notes: Sequence[str], width: float) -> float:
@@ -59,9 +62,9 @@ def scaled(scale: float, unit: str = "") -> Callable[[float, object], str]:
     return lambda value, _: f"{round(scale * value, 9) + 0:,.10g}{unit}"
 
 
-def two_panels(figure: Any, rows: Sequence[Any], ratios: Sequence[int]) -> Any:
+def two_panels(area: Any, rows: Sequence[Any], ratios: Sequence[int]) -> Any:
     """Side by side, with each arm's label and sample size on the left."""
-    panels = figure.subplots(1, 2, sharey=True, width_ratios=ratios)
+    panels = area.subgridspec(1, 2, width_ratios=ratios).subplots(sharey=True)
     names = [f"{short(row.arm)}  (n = {row.count:,.0f})" for row in rows]
     panels[0].set_yticks(range(len(names)), names, **PLAIN_TEXT)
     panels[0].set_ylim(len(names) - 0.5, -0.5)

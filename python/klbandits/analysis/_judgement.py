@@ -29,6 +29,7 @@ class Judgement:
         self, table: Table, minimize: bool, confidence: float, tolerance: float, *, is_allowed: bool
     ) -> None:
         self._table, self._confidence, self._is_allowed = table, confidence, is_allowed
+        self._tolerance = tolerance
         self.periods = _usable_periods(table) if is_allowed else table.periods
         self._evidence: _core.Evidence | _core.PeriodEvidence
         if self.periods is None:
@@ -64,9 +65,10 @@ class Judgement:
         labels, counts = self._table.labels, self._table.counts
         untried = [label for label, count in zip(labels, counts, strict=True) if not count]
         apart = []
-        if self.periods is not None and self.best is not None and self.remaining is None:
-            together = _periods.recently_beside(self.periods, self.best)
-            apart = [labels[arm] for arm in self.contenders[1:] if arm not in together]
+        if self.periods and isinstance(self._evidence, _core.PeriodEvidence):
+            leader, *rivals = self._evidence.unbeaten(self._confidence, self._tolerance)
+            together = _periods.recently_beside(self.periods, leader)
+            apart = [labels[arm] for arm in rivals if arm not in together]
         return _sentences.Outlook(untried, apart, self.remaining, self.remaining_periods)
 
     def _still_needed(self, tolerance: float) -> tuple[float, float]:

@@ -24,7 +24,7 @@ class PeriodAdvice:
         self._evidence = _periods.period_evidence(
             periods, len(table.labels), self._bounds, minimize
         )
-        self._leader = self._evidence.leader or 0
+        self.leader = self._evidence.leader or 0
 
     def unbeaten(self, confidence: float) -> list[int]:
         return self._evidence.unbeaten(confidence, 0.0)
@@ -32,12 +32,12 @@ class PeriodAdvice:
     def thompson(self, size: int, confidence: float, seed: int) -> Pulls:
         """Each arm's chance to be best. One that cannot be compared yet gets an even share."""
         arms = len(self._table.labels)
-        differences, own, of_leader = self._evidence.estimates(self._leader)
+        differences, own, of_leader = self._evidence.estimates(self.leader)
         is_known = ~np.isnan(differences)
         # As if each arm also had a reward at each bound, so that 0 of 20 is no certainty.
         doubt = ((self._bounds[1] - self._bounds[0]) / (self._table.counts + 2)) ** 2
-        own, of_leader = own + doubt, of_leader + doubt[self._leader]
-        own[self._leader] = of_leader[self._leader] = 0
+        own, of_leader = own + doubt, of_leader + doubt[self.leader]
+        own[self.leader] = of_leader[self.leader] = 0
         figures = (each[is_known] for each in (self._sign * differences, own, of_leader))
         shares = np.full(arms, 1 / arms)
         shares[is_known] = _chances_of_best(*figures, seed=seed) * is_known.mean()
@@ -52,7 +52,7 @@ class PeriodAdvice:
         A part of the arm's weight moves to a bound, so its count stays.
         """
         table, laws = self._table, []
-        targets = table.means[self._leader] + self._evidence.estimates(self._leader)[0]
+        targets = table.means[self.leader] + self._evidence.estimates(self.leader)[0]
         each_arm = zip(table.values, table.weights, table.means, targets, strict=True)
         for values, weights, mean, target in each_arm:
             end = self._bounds[1] if target > mean else self._bounds[0]

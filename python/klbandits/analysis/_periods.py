@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from klbandits._tables.sums.periods import Periods
 from klbandits._util.hints import Bools, Bounds, Floats
 
 RECENT_PERIODS = 7  # As for `periods_to_verdict`.
+_STRAY_SHARE = 0.05
 _ONE_IN_A_THOUSAND = 3.09  # Standard deviations of a normal law.
 
 
@@ -41,6 +43,18 @@ def shares_move(periods: Periods) -> bool:
     statistic = ((periods.counts[tried] - expected) ** 2 / expected).sum() + missing
     spread = 2 / (9 * freedom)  # The cube root is nearly normal (Wilson and Hilferty 1931).
     return bool(np.cbrt(statistic / freedom) > 1 - spread + _ONE_IN_A_THOUSAND * math.sqrt(spread))
+
+
+def steady_counts(periods: Periods, arms: int) -> Floats | None:
+    """Each arm's rewards, if the shares are steady. A few stray visits do not make them move."""
+    by_period = traffic(periods)
+    order = np.argsort(by_period, kind="stable")
+    strays = order[by_period[order].cumsum() <= _STRAY_SHARE * by_period.sum()]
+    busy = replace(periods, counts=periods.counts * ~np.isin(periods.numbers, strays))
+    for each in (periods, busy):
+        if np.count_nonzero(traffic(each)) > 1 and not shares_move(each):
+            return np.bincount(each.arms, each.counts, arms).astype(np.float64)
+    return None
 
 
 def are_overfull(periods: Periods, bounds: Bounds) -> Bools:

@@ -32,6 +32,8 @@ from klbandits.analysis._evidence import (
     pays_only_bounds,
     require_finite,
 )
+from klbandits.analysis._period_advice import PeriodAdvice
+from klbandits.analysis._periods import shares_move
 from klbandits.analysis._plan_report import EVEN, QUANTILES, RACE, TOP_TWO, Forecast, Plan
 from klbandits.analysis._report import finite
 from klbandits.analysis._wording import about, percent, rounded
@@ -138,7 +140,10 @@ def _bandit(
         return Bandit.bernoulli(means)
     if scenario is None:
         pilot = _sources.load_table(source, TableOptions.of(table, is_for_analysis=True), minimize)
-        bandit = Bandit._from_table(_with_variances(pilot))
+        pilot = _with_variances(pilot)
+        if pilot.periods is not None and shares_move(pilot.periods):
+            pilot = PeriodAdvice(pilot, pilot.periods, minimize).levelled()
+        bandit = Bandit._from_table(pilot)
     else:
         bandit = _sources.load_bandit(None, scenario, table, minimize)
     if len(bandit.starts) > 1:
@@ -221,15 +226,14 @@ def _sentence(forecasts: dict[str, Forecast], horizon: int, confidence: float) -
         median = forecast.quantiles[0.5]
         return f"more than {horizon:,}" if median is None else f"about {about(median)}"
 
-    def beside_even(name: str) -> str:
-        even, other = forecasts[EVEN], forecasts[name]
-        is_noise = abs(even.rounds - other.rounds) <= 2 * math.hypot(
-            even.stderr or 0, other.stderr or 0
-        )
-        return "about the same" if is_noise else typical(other)
-
+    even, race, top_two = (forecasts[name] for name in (EVEN, RACE, TOP_TWO))
+    others = f"{typical(race)} with a race, and {typical(top_two)} with top two"
+    if all(
+        abs(even.rounds - each.rounds) <= 2 * math.hypot(even.stderr or 0, each.stderr or 0)
+        for each in (race, top_two)
+    ):
+        others = "and about the same with a race or top two"
     return (
-        f"A verdict at {percent(confidence)} confidence typically takes {typical(forecasts[EVEN])} "
-        f"rounds with an even split, {beside_even(RACE)} with a race, and {beside_even(TOP_TWO)} "
-        "with top two."
+        f"A verdict at {percent(confidence)} confidence typically takes {typical(even)} rounds "
+        f"with an even split, {others}."
     )

@@ -29,8 +29,11 @@ def only_arm(labels: Sequence[str]) -> str:
     return f"{named(labels)} is the only arm, so there is nothing to decide."
 
 
-def has_won(winner: str, minimize: bool, confidence: float, metric: Metric) -> str:
+def has_won(
+    winner: str, minimize: bool, confidence: float, metric: Metric, is_by_period: bool
+) -> str:
     claim = f"it has the {'lowest' if minimize else 'highest'} {metric.noun}"
+    claim += " within periods" * is_by_period
     return f"{named([winner])} has won: {claim}, with {percent(confidence)} confidence."
 
 

@@ -14,8 +14,8 @@ from klbandits._tables.table import Table
 from klbandits._util import notes
 from klbandits._util.hints import Unpack
 from klbandits.analysis import _sentences
-from klbandits.analysis._basis import basis_of
-from klbandits.analysis._caveats import warn_if_bounds_decide
+from klbandits.analysis._basis import PERIODS, basis_of
+from klbandits.analysis._caveats import note_if_totals_mislead, warn_if_bounds_decide
 from klbandits.analysis._evidence import check_tolerance, require_finite
 from klbandits.analysis._judgement import Judgement
 from klbandits.analysis._sources import load_table, position_of
@@ -72,6 +72,7 @@ def verdict(
         check_tolerance(tolerance, data.bounds)
         base, basis = _control(control, data.labels), basis_of(data, split, steady)
         test = Judgement(data, minimize, confidence, tolerance, is_allowed=basis.name is not None)
+        note_if_totals_mislead(data, test.best, minimize)
         if basis.name is not None and not test.decided:
             warn_if_bounds_decide(data, minimize)
     labels, metric = data.labels, metric_of(data)
@@ -86,7 +87,9 @@ def verdict(
     elif test.needs_tolerance():
         sentence = _sentences.no_worse(racing[0], labels, tolerance, confidence, metric)
     else:
-        sentence = _sentences.has_won(racing[0], minimize, confidence, metric)
+        sentence = _sentences.has_won(
+            racing[0], minimize, confidence, metric, basis.name == PERIODS
+        )
     return VerdictReport(
         sentence=sentence + _sentences.VISIT_DATES * basis.needs_visit_dates,
         decided=test.decided,

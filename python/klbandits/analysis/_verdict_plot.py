@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
+from klbandits._tables.dates import DAY
 from klbandits._tables.sums.periods import Periods
 from klbandits._util.optional import require
 from klbandits.analysis import _drawing
@@ -66,7 +67,8 @@ def draw(report: VerdictReport, figure: Any, notes: Sequence[str]) -> Any:
     gaps.axvline(0, color="0.3", linewidth=0.8, zorder=1)
     gaps.margins(x=0.3)
     interval = f", with its {percent(report.confidence)} interval" * bool(report.basis)
-    label = f"difference from {named([report.control])}{' in points' * metric.is_rate}{interval}"
+    label = f"difference from {named([report.control])}{' in points' * metric.is_rate}"
+    label += " within periods" * (report.timeline is not None) + interval
     width = report.bounds[1] - report.bounds[0]
     _drawing.finish_axis(gaps, label, (-width, width), as_percent=False)
     gaps.xaxis.set_major_formatter(_drawing.scaled(metric.scale))
@@ -108,9 +110,8 @@ def _draw_over_time(
     evidence = period_evidence(periods, len(labels), report.bounds, report.minimize)
     starts = periods.starts
     times = starts.astype("M8[s]") if timeline["has_dates"] else starts
-    grid = area.subplots(
-        -(-len(rows) // columns), columns, sharex=len(rows) <= columns, sharey=True, squeeze=False
-    )
+    area = area.subgridspec(-(-len(rows) // columns), columns)
+    grid = area.subplots(sharex=len(rows) <= columns, sharey=True, squeeze=False)
     for unused in grid.ravel()[len(rows) :]:
         unused.remove()
     for row, panel in zip(rows, grid.ravel(), strict=False):
@@ -141,6 +142,9 @@ def _finish_time_axes(panel: Any, timeline: Timeline, scale: int) -> None:
     if timeline["has_dates"]:
         dates = require("matplotlib.dates", extra="plot")
         locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+        if len(starts := timeline["periods"]["starts"]) < 5 and not (starts % DAY).any():
+            locator = dates.DayLocator(interval=max(int(np.diff(starts).min() // DAY), 1))
         panel.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     else:
         panel.locator_params(axis="x", nbins=5, integer=True)
+        panel.set_xlabel(short(timeline["column"]), **_drawing.PLAIN_TEXT)

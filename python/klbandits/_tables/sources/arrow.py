@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -31,6 +32,7 @@ class ArrowSheet(Sheet):
         fields = _flattened(pyarrow().Table.from_batches([], schema)).schema
         self._names: list[str] = fields.names
         self._texts = [field.name for field in fields if _is_text(field.type)]
+        self.nested_columns = [at for at, kind in enumerate(fields.types) if kind.num_fields]
         # pandas stores an index with no name under a name of this kind.
         self.header = ["" if name.startswith("__index_level_") else name for name in self._names]
         index = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -99,25 +101,33 @@ def _column(array: Any, field: Any = None) -> Column:
         ordinals = Column.of_array(_numbers(getattr(array, "storage", array)))
         periods = require("pandas", extra="pandas").PeriodIndex.from_ordinals
         column = ordinals._replace(cells=list(map(str, periods(ordinals.cells, freq=frequency))))
-    elif types.is_timestamp(kind):  # It is stored in UTC, so no zone need be looked up.
-        column = Column.of_array(_numbers(array).view(f"M8[{kind.unit}]"))
+    elif types.is_timestamp(kind):
+        column = Column.of_array(_numbers(_local(array)).view(f"M8[{kind.unit}]"))
     elif types.is_date32(kind):
         column = Column.of_array(_numbers(array).astype("M8[D]"))
     elif types.is_integer(kind) or types.is_floating(kind):
         column = Column.of_array(_numbers(array))
     elif types.is_boolean(kind):
         column = Column.of_array(_bits(array, buffer=1))
-    elif types.is_nested(kind):
-        column = Column.constant(str(kind), len(array))
+    elif types.is_time(kind) or types.is_duration(kind):  # Python's own hold no nanoseconds.
+        return _other_column(array.cast("string"))
     else:
-        return _other_column(array.cast("string") if types.is_temporal(kind) else array)
+        return _other_column(array)
     return column.with_empty(~_bits(array, buffer=0)) if array.null_count else column
+
+
+def _local(times: Any) -> Any:
+    """As the clocks of their zone show them. They stay in UTC if this machine does not know it."""
+    with contextlib.suppress(pyarrow().ArrowInvalid):
+        if times.type.tz not in (None, "UTC"):
+            return pyarrow(".compute").local_timestamp(times)
+    return times
 
 
 def _other_column(array: Any) -> Column:
     try:
         coded = array.dictionary_encode(null_encoding="encode")
-    except pyarrow().ArrowNotImplementedError:  # Such as UUIDs.
+    except pyarrow().ArrowNotImplementedError:  # Such as UUIDs and lists.
         return Column.of_values(array.to_pylist())
     cells = coded.dictionary.to_pylist()
     are_plain = _is_text(array.type) and not array.null_count

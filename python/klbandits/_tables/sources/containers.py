@@ -13,7 +13,7 @@ from klbandits._tables.errors import quote
 from klbandits._tables.frames import library_of
 from klbandits._tables.options import TableOptions
 from klbandits._util.progress import StatusLine
-from klbandits._util.spelling import COL, option
+from klbandits._util.spelling import COL, NAME, option
 
 from .arrow import ArrowStreamSheet
 from .csv_sheet import CsvSheet
@@ -25,8 +25,7 @@ from .text import COMPRESSIONS, Lines, open_lines
 from .workbook import Workbook
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-PARQUET_SUFFIXES = (".parquet", ".pq")
-_IN_FOLDERS = (*PARQUET_SUFFIXES, ".parq", "")  # Hive gives its files no suffix.
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq", ".parquet.gzip")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _FRAME_SHEETS: dict[str | None, Callable[[Any], Sheet]] = {
     "pandas": PandasSheet,
@@ -76,6 +75,11 @@ class Sources:
             for sheet in _sheets(source, name, options, seen, show):
                 if not options.has_sheet_per_arm or label is not None:
                     yield sheet, label
+                elif sheet.arm_title is not None and len(stems) > 1:
+                    raise ValueError(
+                        f"the arms could be the files or the sheets of {name}; choose one sheet of "
+                        f"each file with {option('sheet', NAME)}"
+                    )
                 else:
                     yield sheet, sheet.arm_title or _as_arm(stem, stems)
 
@@ -107,9 +111,11 @@ def _sheets(
     elif os.path.isdir(name):
         if not (files := list(partitions(name))):
             raise ValueError(f"the folder {name} holds no Parquet file")
-        for path, _ in (each for each in files if _suffix(each[0]) not in _IN_FOLDERS):
+        # Hive gives its files no suffix.
+        others = (path for path, _ in files if not path.lower().endswith(PARQUET_SUFFIXES))
+        if other := next(filter(_suffix, others), None):
             raise ValueError(
-                f"a folder is read as Parquet, and {path} is no such file; name the files instead"
+                f"a folder is read as Parquet, and {other} is no such file; name the files instead"
             )
         for done, (path, keys) in enumerate(files):
             show(done / len(files))

@@ -13,7 +13,7 @@ from typing import Any
 from klbandits import _core
 from klbandits._tables.errors import quote
 from klbandits._tables.labels import fold
-from klbandits._tables.total_words import is_heading
+from klbandits._tables.total_words import is_heading, says_total
 
 from .row_sheet import PIECE_ROWS, Piece, Row, RowSheet
 from .sheets import HEADER_SEARCH_LINES, filled_width, first_full_row, header_score
@@ -110,7 +110,7 @@ class CsvSheet(RowSheet):
         """Shifted cells are refused. A row of totals may be shorter, or be named at its end."""
         if len(row) < self._width and (self._is_ragged or any(map(is_heading, row))):
             return row + [""] * (self._width - len(row))
-        if any(map(is_heading, row[self._width :])):
+        if any(map(says_total, row[self._width :])):
             return row
         if len(row) < self._width or "".join(row[self._width :]).strip():
             raise self._misfit(position, row)

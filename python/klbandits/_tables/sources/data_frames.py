@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -66,15 +67,15 @@ class PandasSheet(FrameSheet):
 
     def _column(self, at: int, rows: slice) -> Column:
         array = self._arrays[at][rows]
-        if array.dtype.kind in "biuf" and not array.isna().any():
+        if not _may_be_text(array) and array.dtype.kind in "biuf" and not array.isna().any():
             return Column.of_array(np.ascontiguousarray(array))
         try:
             codes, distinct = array.factorize()
         except (TypeError, NotImplementedError):  # Lists and dicts have no hash.
-            return Column.of_values(array.tolist()).with_empty(np.asarray(array.isna()))
+            return Column.of_values(list(array)).with_empty(np.asarray(array.isna()))
         if not len(distinct):
             return Column.constant("", len(codes))
-        values = np.asarray(distinct.tz_convert(None) if getattr(distinct, "tz", 0) else distinct)
+        values = np.asarray(distinct.tz_localize(None) if getattr(distinct, "tz", 0) else distinct)
         is_typed = values.dtype.kind in "biufM"
         cells = (
             Column.of_array(values)
@@ -85,14 +86,25 @@ class PandasSheet(FrameSheet):
 
 
 def _may_be_text(column: Any) -> bool:
-    return column.dtype.kind in "OU"
+    return (
+        "_view" in str(column.dtype) or column.dtype.kind in "OU"
+    )  # pandas has no kind for those.
 
 
 class PolarsSheet(FrameSheet):
     def __init__(self, frame: Any) -> None:
         super().__init__()
         self._polars = polars = sys.modules["polars"]
-        self._frame = frame = frame.lazy().collect()
+        frame = frame.lazy().collect()
+        while nested := [name for name, kind in frame.schema.items() if kind == polars.Struct]:
+            fields = (
+                frame[name].struct.unnest().select(polars.all().name.prefix(f"{name}."))
+                for name in nested
+            )
+            frame = polars.DataFrame(
+                [*(each for each in frame if each.name not in nested), *chain(*fields)]
+            )
+        self._frame = frame
         self.header, self._length = frame.columns, len(frame)
         texts = polars.String, polars.Categorical, polars.Enum
         self._texts = [at for at, kind in enumerate(frame.dtypes) if kind in texts]
@@ -111,6 +123,8 @@ class PolarsSheet(FrameSheet):
             distinct = texts.unique()
             codes = texts.cast(polars.Enum(distinct)).to_physical().to_numpy()
             return Column(distinct.to_list(), codes.astype(np.int32))
+        if kind == polars.Datetime:  # As the clocks of its zone show it.
+            series = series.dt.replace_time_zone(None)
         if kind.is_float() or kind in (polars.Date, polars.Datetime):
             return Column.of_array(series.to_numpy())
         if kind == polars.Boolean or (kind.is_integer() and "128" not in str(kind)):

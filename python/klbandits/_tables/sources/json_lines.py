@@ -8,7 +8,7 @@ from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 from klbandits._tables.blocks import Block, Column
-from klbandits._tables.errors import quote
+from klbandits._tables.errors import listed, quote
 from klbandits._tables.labels import fold
 
 from .row_sheet import PIECE_ROWS, Joiner
@@ -44,7 +44,12 @@ class JsonLinesSheet(Sheet):
         if not has_text:
             raise ValueError(f"{text.name} holds no JSON object with a field")
         self._paths = list(has_text)
-        self._texts = [(at, path) for at, path in enumerate(has_text) if has_text[path]]
+        self._outer_names = {
+            name for piece in self._first_pieces for each in piece.objects for name in each
+        }
+        self._late_fields: dict[str, str] = {}  # With the place of each.
+        # No field counts as the first column, where a report would write "Total: ...".
+        self._texts = [(at, path) for at, path in enumerate(has_text, 1) if has_text[path]]
         self.header = [".".join(path) for path in self._paths]
 
     def place(self, position: int) -> str:
@@ -64,9 +69,29 @@ class JsonLinesSheet(Sheet):
         for objects, lines, may_mention_total in pieces:
             for column, at in zip(values, columns, strict=True):
                 column += _values(objects, self._paths[at])
+            self._check_fields(objects, lines)
             texts = self._texts if may_mention_total else []
             joiner.add(lines, ((at, _values(objects, path)) for at, path in texts))
         return joiner.block(list(map(Column.of_values, values)))
+
+    def _check_fields(self, objects: list[dict[str, Any]], lines: Sequence[int]) -> None:
+        """One that first comes too late to be a column must not pass in silence."""
+        for name in sorted(set[str]().union(*objects) - self._outer_names):
+            self._outer_names.add(name)
+            place = self.place(
+                next(n for n, each in zip(lines, objects, strict=True) if name in each)
+            )
+            if fold(name) in map(fold, self.header):
+                raise ValueError(f"{place} spells the field {quote(name)} unlike the lines above")
+            self._late_fields[name] = place
+
+    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+        yield from super().blocks(columns)
+        if late := self._late_fields:
+            place = next(iter(late.values()))
+            self.notes.append(
+                f"did not look at {listed(list(late), 5)}, which the first lines lack ({place})"
+            )
 
     def _parsed(self, text: Lines) -> Iterator[Objects]:
         lines, first = iter(text), 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -16,6 +16,7 @@ from .expansion import check_expansion, unreadable
 from .sheets import ShowProgress
 
 MOST_ROWS = 10**10
+_BATCH_BYTES = 2**25
 _KIND = "a Parquet file"
 _TABLE_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
@@ -48,23 +49,27 @@ class ParquetSheet(ArrowSheet):
                 yield block._replace(columns=[found[at] for at in columns])
 
     def _batches(self, names: list[str], size: int) -> Iterator[Any]:
+        needed, row_bytes = list(dict.fromkeys(names + self._texts)), self._row_bytes()
         source = self._parquet.ParquetFile(
             self._file,
             metadata=self._about,
-            read_dictionary=self._coded_texts(),
+            # Texts that take so little room have few values.
+            read_dictionary=[name for name in self._texts if 0 < row_bytes[name] < 3],
             buffer_size=2**16,
             pre_buffer=False,
         )
-        needed = list(dict.fromkeys(names + self._texts)) or self._names[:1]
-        yield from source.iter_batches(size, columns=needed, use_threads=False)
+        size = min(size, 1 + int(_BATCH_BYTES / (1 + sum(row_bytes[name] for name in needed))))
+        yield from source.iter_batches(size, columns=needed or self._names[:1], use_threads=False)
 
-    def _coded_texts(self) -> list[str]:
-        """The columns of text that take little room for a row, so that they have few values."""
-        sizes: Counter[str] = Counter()
+    def _row_bytes(self) -> dict[str, float]:
+        """The room that a row takes in each column, unpacked."""
+        sizes: dict[str, float] = defaultdict(float)
         for group in map(self._about.row_group, range(self._about.num_row_groups)):
             for column in map(group.column, range(group.num_columns)):
-                sizes[column.path_in_schema] += column.total_uncompressed_size
-        return [name for name in self._texts if 0 < sizes[name] < 3 * self._about.num_rows]
+                sizes[column.path_in_schema] += column.total_uncompressed_size / max(
+                    self._about.num_rows, 1
+                )
+        return sizes
 
 
 def partitions(folder: str) -> Iterator[tuple[str, dict[str, str]]]:

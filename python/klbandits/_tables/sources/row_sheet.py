@@ -12,7 +12,7 @@ from klbandits import _core
 from klbandits._tables.blocks import Block, Column, Marks
 from klbandits._tables.errors import listed, quote
 from klbandits._tables.labels import fold
-from klbandits._tables.notation import read_number
+from klbandits._tables.notation import BLANK, UNCALCULATED, read_number
 from klbandits._tables.total_words import is_heading, marks_of, strongest
 
 from .sheets import TOP_ROWS, Sheet, filled_width
@@ -60,7 +60,7 @@ class RowSheet(Sheet):
 
     def _of_the_table(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
         for piece in pieces:
-            # Once rows have had gaps between them, a gap alone announces nothing.
+            # A long table with a gap after each row gets no closer look for that alone.
             rest = _without_empty_lines(piece) if self._has_gaps else piece
             is_open = self._texts if self._has_gaps else self._is_in_gap
             if rest.rows and not is_open and self._are_regular(rest.rows):
@@ -111,17 +111,24 @@ class RowSheet(Sheet):
         return self._is_cut_short(row) or (is_apart and self._is_new_name(0, row[0]))
 
     def _is_next_header(self, row: Row) -> bool:
-        """After a title or the first empty row, it has names where the table has other cells."""
+        """It has only new names, and some stand where the table has numbers."""
         names = row[: filled_width(row)]
-        is_ours = list(map(fold, names)) == list(map(fold, self.header))
-        is_announced = bool(self._texts) or not (self._has_gaps or is_ours)
-        if not is_announced or len(names) < 2 or is_heading(row[0]):
+        if len(names) < 2 or is_heading(row[0]):
             return False
-        return all(self._is_new_name(at, name) for at, name in enumerate(names) if at or name)
+        if not all(self._is_new_name(at, name) for at, name in enumerate(names) if at or name):
+            return False
+        if self._texts and self._is_cut_short(self._texts[0][1]):  # That can only be a title.
+            return True
+        above = (read_number(cell) for cell in self._last_rows[-1][: len(names)])
+        over_numbers = sum(number not in (None, BLANK) for number in above)
+        is_ours = list(map(fold, names)) == list(map(fold, self.header))
+        # Where rows have gaps between them anyway, one name may well be a bad cell.
+        fewest = 2 if self._has_gaps and not self._texts else 1
+        return (bool(self._texts) or not is_ours) and over_numbers >= fewest
 
     def _is_new_name(self, column: int, cell: Any) -> bool:
         is_known = column < self._width and any(row[column] == cell for row in self._last_rows)
-        return not is_known and read_number(cell) is None
+        return not is_known and cell != UNCALCULATED and read_number(cell) is None
 
 
 def _without_empty_lines(piece: Piece) -> Piece:

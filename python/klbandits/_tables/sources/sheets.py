@@ -21,6 +21,9 @@ class Sheet:
     header_place: str
     decimal_point_is_usual = True
     index_columns: Collection[int] = ()  # They name the rows of a DataFrame.
+    nested_columns: Collection[int] = ()  # Their cells are lists and the like.
+    merged_columns: Collection[int] = ()  # A cell of theirs stands in several rows.
+    lacks_results = False  # Whether some cell is a formula that was never calculated.
     number = 0  # Among the sheets of its table.
     arm_title: str | None = None  # Of a worksheet that is one of several arms.
 

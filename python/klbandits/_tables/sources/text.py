@@ -21,7 +21,9 @@ from .sheets import ShowProgress
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # With the module that unpacks it.
 LONGEST_LINE = 2**24
 _CHUNK = 2**15
-_OTHER_BINARY = re.compile(r"\.(xls[xmb]?|ods|numbers|parquet|zip|tar|zstd?|7z)(\.gz)?$", re.I)
+_OTHER_BINARY = re.compile(
+    r"\.(xls[xmb]?|ods|numbers|parquet|feather|arrow|orc|avro|pkl|zip|tar|zstd?|7z)(\.gz)?$", re.I
+)
 
 
 class Lines:

@@ -10,11 +10,10 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import IO, Any
 
-from klbandits._tables.blocks import Block, Cell, Column, plain_cell
+from klbandits._tables.blocks import Block, Cell, plain_cell
 from klbandits._tables.errors import listed, quote
 from klbandits._tables.labels import fold
 from klbandits._tables.notation import UNCALCULATED
-from klbandits._tables.total_words import Mark
 from klbandits._util.optional import require
 from klbandits._util.spelling import NAME, option
 from klbandits._util.text import counted
@@ -54,6 +53,9 @@ class Worksheet(RowSheet):
         self.header = top[self._start][: filled_width(top[self._start])]
         self.header_place = self.place(self._start + 1)
         super().__init__(self._pieces_below())
+        self.lacks_results = bool(layout.uncalculated)
+        below = (cells for row, cells in layout.merged.items() if row > self._start + 1)
+        self.merged_columns = {at for cells in below for at, _ in cells}
 
     def place(self, position: int) -> str:
         return f"{self._name}, sheet {quote(self.title)}, row {position}"
@@ -64,21 +66,7 @@ class Worksheet(RowSheet):
                 f"read {counted(len(hidden), 'hidden row')} like any other "
                 f"({self.place(hidden[0])}); {option('where')} leaves rows out"
             )
-        for block in super().blocks(columns):
-            for at, column in zip(columns, block.columns, strict=True):
-                if self._layout.uncalculated and UNCALCULATED in column.cells:
-                    self._refuse_formulas(block, column, at)
-            yield block
-
-    def _refuse_formulas(self, block: Block, column: Column, at: int) -> None:
-        """A row of totals may have them, since it is skipped."""
-        is_formula = column.rows_that(lambda cell: cell == UNCALCULATED)
-        is_data = True if block.marks is None else block.marks < Mark.HEADING
-        if len(rows := block.take(is_formula & is_data).positions):
-            raise ValueError(
-                f"{self.place(rows[0])}, column {quote(self.header[at])}: the formula was never "
-                "calculated. Open the workbook in a spreadsheet program, recalculate it and save it"
-            )
+        return super().blocks(columns)
 
     def _pieces_below(self) -> Iterator[Piece]:
         first = self._start + 2

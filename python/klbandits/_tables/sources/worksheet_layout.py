@@ -28,10 +28,14 @@ class Layout:
 
 
 def awaits_calculation(archive: zipfile.ZipFile) -> bool:
-    """A library that cannot calculate leaves this request, and a spreadsheet clears it."""
+    """A library that cannot calculate leaves such a setting, and a spreadsheet clears it."""
     parts = (name for name in archive.namelist() if name.endswith("/workbook.xml"))
     settings = (fromstring(archive.read(name)).find(_MAIN + "calcPr") for name in parts)
-    return any(each is not None and each.get("fullCalcOnLoad") in _TRUE for each in settings)
+    return any(
+        each.get("fullCalcOnLoad") in _TRUE or each.get("calcOnSave") in ("0", "false")
+        for each in settings
+        if each is not None
+    )
 
 
 def layout_of(part: IO[bytes], *, doubts_zeros: bool, on_row: Callable[[], None]) -> Layout:

@@ -65,6 +65,9 @@ class PeriodSums:
         self._origin, self._starts = origin, FloatCodes()
         self._groups = Groups(**dict.fromkeys(_MOMENTS, 0.0))
 
+    def __len__(self) -> int:
+        return len(self._groups)
+
     def add(self, rewards: Rewards, starts: Floats) -> None:
         groups = self._groups.of(self._starts.keys(rewards.records, starts))
         if len(self._groups) > MOST_ENTRIES:

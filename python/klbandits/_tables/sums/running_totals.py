@@ -17,18 +17,40 @@ _LEAST_GROWTH = 1.4
 
 
 def look_like_running_totals(periods: Periods, *, are_rounded: bool) -> bool:
-    """Whether no arm's figures ever fall, and its last count is well above its second."""
+    """Whether no arm's figures ever fall, and its last count is well above its second.
+
+    A refund, a repeated row or a paused arm must not hide that. So a tenth of the steps may fall,
+    and arms with half of the trials may stay level, if most steps do rise.
+    """
     order = np.argsort(periods.arms, kind="stable")
     arms, counts, sums = periods.arms[order], periods.counts[order], periods.sums[order]
-    is_next = arms[1:] == arms[:-1]
-    falls = (counts[1:] < counts[:-1]) | (
-        sums[1:] < sums[:-1] * (1 - (0.02 if are_rounded else 1e-9))
-    )
     _, firsts, lengths = np.unique(arms, return_index=True, return_counts=True)
     firsts, lengths = firsts[lengths >= 3], lengths[lengths >= 3]
     second, last = counts[firsts + 1], counts[firsts + lengths - 1]
-    grows = last >= _LEAST_GROWTH * second
-    return bool(last.any() and grows.all() and not (falls & is_next).any())
+    if not last.any():
+        return False
+    is_step, least = arms[1:] == arms[:-1], 0.98 if are_rounded else 1 - 1e-9
+    falls = ((counts[1:] < counts[:-1]) | (sums[1:] < least * sums[:-1]))[is_step].mean()
+    rises, grows = (counts[1:] > counts[:-1])[is_step].mean(), last >= _LEAST_GROWTH * second
+    is_plain = falls == 0 and grows.all()
+    return bool(is_plain or (falls <= 0.1 and rises >= 0.6 and last @ grows > last.sum() / 2))
+
+
+def lumps_among(steps: Rewards, starts: Floats) -> Bools:
+    """The steps that cover more than their period, which starts as given, and so say nothing of it.
+
+    Those are a step over a period that its record lacks, and a first period that holds an earlier
+    history with other shares.
+    """
+    _, numbers = np.unique(starts, return_inverse=True)
+    records, periods, counts = sorted_sums(steps.records, numbers, steps.moment(0))
+    is_lump = np.append(False, (np.diff(records) == 0) & (np.diff(periods) > 1))
+    first, second = (np.bincount(records, counts * (periods == number)) for number in (0, 1))
+    if first.sum() > 2 * second.sum() > 0:
+        moved = abs(first / first.sum() - second / second.sum()).max()
+        is_lump |= (periods == 0) & (moved > 0.01 + 2 / np.sqrt(second.sum()))
+    width = numbers.max() + 1
+    return np.isin(steps.records * width + numbers, (records * width + periods)[is_lump])
 
 
 class RunningTotals:

@@ -33,6 +33,10 @@ _NO_IDS = (
 )
 
 
+# Assigned at random, even at 95 to 5, the arm changes every ten rows.
+_ROWS_IN_A_RUN, _FEWEST_TIES = 50, 10
+
+
 class Visitors:
     """An id is kept as a hash of 64 bits. A row with none is a visitor of its own."""
 
@@ -43,9 +47,11 @@ class Visitors:
             record=np.int32(0),
             least_label=np.int32(2**31 - 1),
             greatest_label=np.int32(-1),
+            is_tied=False,
             count=0.0,
             paid=-math.inf if per_unit == "max" else 0.0,
         )
+        self._rows = self._changes_of_arm = 0
         self._range = math.inf, -math.inf  # Of single rewards.
 
     def add(self, ids: Column, labels: Integers, rewards: Rewards) -> None:
@@ -58,6 +64,8 @@ class Visitors:
                 f"{option('unit', 'none')}"
             )
         self._note_earliest(visitors, rewards)
+        self._rows += len(labels)
+        self._changes_of_arm += int(np.count_nonzero(np.diff(labels)))
         np.minimum.at(figures["least_label"], visitors, labels.astype(np.int32))
         np.maximum.at(figures["greatest_label"], visitors, labels.astype(np.int32))
         np.add.at(figures["count"], visitors, rewards.moment(0))
@@ -75,10 +83,18 @@ class Visitors:
     def are_in_two_arms(self) -> Bools:
         return np.asarray(self._groups["least_label"] != self._groups["greatest_label"])
 
+    def are_undecidable(self) -> Bools:
+        """Those that met two arms at their earliest time, if the rows' order cannot settle it."""
+        are_tied = self._groups["is_tied"] & self.are_in_two_arms()
+        is_sorted = _ROWS_IN_A_RUN * self._changes_of_arm < self._rows
+        return np.asarray(are_tied & (is_sorted and are_tied.sum() >= _FEWEST_TIES))
+
     def rewards(self, *, has_times: bool, keeps_all: bool) -> Iterator[Rewards]:
         """Without `keeps_all`, those seen in two arms are left out."""
         figures = self._groups
-        is_kept = (figures["count"] > 0) & (keeps_all | ~self.are_in_two_arms())
+        is_kept = (figures["count"] > 0) & ~(
+            self.are_undecidable() if keeps_all else self.are_in_two_arms()
+        )
         for start in range(0, len(figures), BLOCK_ROWS):
             some = start + np.flatnonzero(is_kept[start : start + BLOCK_ROWS])
             paid = figures["paid"][some]
@@ -90,6 +106,8 @@ class Visitors:
 
     def _keys(self, ids: Column) -> Integers:
         cells: list[Any] = ids.listed()
+        if isinstance(ids.cells, np.ndarray) and ids.cells.dtype.kind == "f":  # As pandas has ints.
+            cells = [str(cell).removesuffix(".0") for cell in cells]
         texts = cells if set(map(type, cells)) == {str} else map(str, cells)
         hashes = np.fromiter(map(hash, map(str.strip, texts)), np.int64, len(cells))
         no_ids = [hash(form) for text in _NO_IDS for form in (text, text.upper(), text.title())]
@@ -108,3 +126,6 @@ class Visitors:
         ties = Column.of_array(visitors[rows]).compacted()
         rows = rows[first_rows(ties.codes, len(ties.cells))]
         self._groups["record"][visitors[rows]] = rewards.records[rows]
+        is_tied, firsts = self._groups["is_tied"], self._groups["record"][visitors]
+        is_tied[visitors[rows]] = False
+        is_tied[visitors[(times == earliest[visitors]) & (rewards.records != firsts)]] = True
