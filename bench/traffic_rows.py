@@ -91,6 +91,22 @@ def _sessions(rng: np.random.Generator) -> Outcome:
     return any(_ask("verdict", look).decided for look in looks), _looks(*totals)
 
 
+def _returning(rng: np.random.Generator) -> Outcome:
+    """Visitors come back for a week, so each look revises the days before it."""
+    first_days = np.repeat(np.arange(14), 400)
+    pages = (rng.random(len(first_days)) < np.where(first_days < 7, 0.2, 0.5)).astype(int)
+    ids = np.repeat(np.arange(len(pages)), rng.geometric(0.3, len(pages)))
+    days = first_days[ids] + rng.integers(7, size=len(ids)) * (np.diff(ids, prepend=-1) == 0)
+    clicks = rng.binomial(1, rng.beta(0.3, 2.7, len(pages))[ids] * (1 - days / 40))
+    log = {"day": days, "user_id": ids, "page": pages[ids], "views": 1 + 0 * ids, "clicks": clicks}
+    looks = ({name: cells[days <= day] for name, cells in log.items()} for day in range(14))
+    totals = (
+        np.bincount(2 * days + pages[ids], each)[:28].reshape(14, 2) for each in (None, clicks)
+    )
+    wrong = any(_ask("verdict", look, cumulative=False).decided for look in looks)
+    return wrong, _looks(*totals)
+
+
 def _removed(rng: np.random.Generator) -> Outcome:
     successes, policy = rng.binomial(4000, 0.1, 20), kb.RoundRobin(20)
     policy.update_many(range(20), successes / 4000, [4000] * 20)
@@ -128,6 +144,7 @@ CASES = {
     "10%, and 13% at weekends; `advise`": _steered(np.where(IS_WEEKEND, 0.13, 0.1), _advised),
     "A launch that wears off; a ramp-up": _steered(0.1 + 0.05 * 0.8 ** np.arange(DAYS), _ramp_up),
     "Ten sessions a visitor": _sessions,
+    "Visitors who come back on later days; a ramp-up": _returning,
     "`remove_arm` of all but the best and the worst of 20": _removed,
     "Running totals": _running_totals,
     "One arm loses a tenth of its non-buyers": _lost,

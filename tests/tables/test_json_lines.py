@@ -80,7 +80,7 @@ def test_a_field_that_comes_late():
 
 def test_no_field_heads_a_total():
     line = '{"answer": "Total: 42", "model": "a", "score": {"right": 1}}\n'
-    assert read(line + line.replace("Total", "No")) == {"a": {1: 2}}
+    assert read(line + 2 * line.replace("Total", "No")) == {"a": {1: 3}}
 
 
 def test_an_empty_file():

@@ -168,10 +168,11 @@ def snapshots(hours, change=lambda step, arm, views: views):
     "text",
     [
         snapshots(1),
+        RUNNING.replace("day", "time_since_start"),
         snapshots(24, lambda step, arm, views: min(views, 200) if arm == "c" else views),
         snapshots(24, lambda step, arm, views: views * (1 + (step == 6))),
     ],
-    ids=["hours", "a paused arm", "a repeated day"],
+    ids=["hours", "bare numbers", "a paused arm", "a repeated day"],
 )
 def test_a_blemish_hides_no_running_total(text):
     with pytest.raises(ValueError, match="as running totals do"):

@@ -13,7 +13,8 @@ from .conditions import Condition, conditions_of
 from .errors import listed, quote
 from .labels import fold
 from .options import TableOptions
-from .records import Record, Records, Remark, Remarks
+from .records import Record, Records
+from .remarks import Remark, Remarks
 from .total_words import says_all_or_total, says_total
 from .totals import find_totals
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,20 +11,15 @@ from klbandits._util.hints import Floats
 from klbandits._util.spelling import COL, option
 
 from .blocks import Column
+from .dated_columns import PERIOD_NAMES, dated_columns
 from .errors import quote
-from .labels import fold, words_of
-from .notation import is_blank
+from .labels import fold
 from .options import NONE, TableOptions
 from .records import Rows
 from .sources.sheets import Sheet
 from .sums.groups import Groups
 from .time_column import ORDERS, TimeColumn
 
-PERIOD_NAMES = ("day", "week", "month", "period")
-# These date a visitor and not a visit, and as periods they give false winners.
-_NEVER = re.compile(r"birth|\bdob|dob\b|sign ?up|regist|join|first|last|update|version")
-_TIME_WORDS = {"date", "datetime", "time", "timestamp", "ts", "dt", "ds", "at", *PERIOD_NAMES}
-_CELLS_TRIED = 4
 _MOST_UNDATED = 0.25  # A column with more, such as the dates of purchases, is not about visits.
 
 
@@ -54,13 +48,15 @@ class Clock:
         if self.is_named:
             free = sheet.find_columns([str(self._options.time)])
         if self._candidates is None:
-            names = [self._options.time] if self.is_named else self._dated(sheet, free)
-            readers = (
-                TimeColumn(str(name), self._options.dates, self._durations) for name in names
-            )
-            self._candidates = {each: Groups(least=math.inf, most=-math.inf) for each in readers}
-        elif not self._candidates and not self._why_not and (names := self._dated(sheet, free)):
-            self._why_not = f"the rows before {sheet.header_place} have no column {quote(names[0])}"
+            self._candidates = {
+                TimeColumn(name, self._options.dates, self._durations): Groups(
+                    least=math.inf, most=-math.inf
+                )
+                for name in self._first_candidates(sheet, free)
+            }
+        elif self._are_barred and (names := dated_columns(sheet, free).allowed):
+            late = f"the rows before {sheet.header_place} have no column {quote(names[0])}"
+            self._why_not = self._why_not or late
         places = {fold(sheet.header[at]): at for at in reversed(free)}
         for each in [each for each in self._candidates if fold(each.name) not in places]:
             self._give_up(each, f"{sheet.header_place} has no column {quote(each.name)}")
@@ -110,23 +106,17 @@ class Clock:
             )
         return []
 
-    def _dated(self, sheet: Sheet, free: Sequence[int]) -> list[str]:
-        """The columns that are named as periods are, or whose first cells hold a date."""
-        free = [at for at in free if at not in sheet.nested_columns]
-        top = sheet.top(free) if free else None
-        names = (str(sheet.header[at]).strip() for at in free)
-        each_column = zip(names, top.columns if top else [], strict=False)
-        dated = [name for name, column in each_column if _may_hold_periods(name, column)]
-        if (
-            allowed := [name for name in dated if not _NEVER.search(" ".join(words_of(name)))]
-        ) or not dated:
-            return allowed
-        self._are_barred = True
-        self._why_not = (
-            f"{quote(dated[0])} may date a visitor and not a visit; if it is right, name it with "
-            f"{option('time', dated[0])}"
-        )
-        return dated[:1] if self._options.shape().holds_counts else []
+    def _first_candidates(self, sheet: Sheet, free: Sequence[int]) -> list[str]:
+        if self.is_named:
+            return [str(self._options.time)]
+        allowed, barred, others = dated_columns(sheet, free)
+        self._are_barred = not allowed
+        if barred and not allowed:
+            self._why_not = (
+                f"{quote(barred[0])} may date a visitor and not a visit; if it is right, name it "
+                f"with {option('time', barred[0])}"
+            )
+        return allowed or ([*barred, *others][:1] if self._options.shape().holds_counts else [])
 
     def _times(
         self, rows: Rows, reader: TimeColumn, column: Column
@@ -167,21 +157,6 @@ class Clock:
                 f"they disagree; name the one that dates the visit with {option('time', COL)}, or "
                 f"give {option('time', NONE)}"
             )
-
-
-def _may_hold_periods(name: str, column: Column) -> bool:
-    """A bare number, such as 20260314, is a date only under a name that says so."""
-    words, reader = words_of(name), TimeColumn(name, None, {})
-    cells = [cell for cell in column.take(slice(64)).compacted().listed() if not is_blank(cell)]
-    if _TIME_WORDS.isdisjoint(words):
-        cells = [cell for cell in cells if isinstance(cell, str) and not _is_bare(cell)]
-    first, second, is_date = reader.times_of(Column.of_values(cells[:_CELLS_TRIED]))
-    is_time = ~(np.isnan(first) & np.isnan(second))
-    return bool((is_time & (is_date | (" ".join(words) in PERIOD_NAMES))).any())
-
-
-def _is_bare(text: str) -> bool:
-    return text.strip().replace(".", "", 1).isdigit()
 
 
 def _fineness(reader: TimeColumn, times: Floats) -> tuple[int, bool, int]:

@@ -13,7 +13,7 @@ from .dates import time_as_text
 from .errors import quote
 from .labels import words_of
 from .notation import PERCENT
-from .records import Remark
+from .remarks import Remark
 from .summing import TableSums
 from .sums.laws import Laws
 from .sums.periods import Periods

@@ -15,7 +15,8 @@ from .decimal_mark import DecimalMark
 from .labels import words_of
 from .notation import NEVER_CALCULATED, PERCENT, UNCALCULATED, ParsedColumn, read_column
 from .options import MARKS, TableOptions
-from .records import MAX_COUNT, Remark, Rows
+from .records import MAX_COUNT, Rows
+from .remarks import Remark
 from .shapes import Kind
 from .sums.rewards import Rewards
 

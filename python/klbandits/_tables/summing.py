@@ -17,7 +17,8 @@ from .labels import label_of
 from .notation import NEVER_CALCULATED, UNCALCULATED
 from .numbers import NumberReader
 from .options import TableOptions
-from .records import Records, Remark
+from .records import Records
+from .remarks import Remark
 from .shapes import Kind
 from .sources.sheets import Sheet
 from .sums.laws import LawSums

@@ -31,7 +31,7 @@ class ArrowSheet(Sheet):
         self.header_place = name
         fields = _flattened(pyarrow().Table.from_batches([], schema)).schema
         self._names: list[str] = fields.names
-        self._texts = [field.name for field in fields if _is_text(field.type)]
+        self._texts = [field.name for field in fields if is_text(field.type)]
         self.nested_columns = [at for at, kind in enumerate(fields.types) if kind.num_fields]
         # pandas stores an index with no name under a name of this kind.
         self.header = ["" if name.startswith("__index_level_") else name for name in self._names]
@@ -52,12 +52,14 @@ class ArrowSheet(Sheet):
             fields = zip(rows.schema, rows.columns, strict=True)
             arrays = [(field, column.chunk(0)) for field, column in fields]
             coded = {
-                field.name: _column(array, field) for field, array in arrays if field.name in names
+                field.name: column_of(array, field)
+                for field, array in arrays
+                if field.name in names
             }
             marks = strongest(
                 _marks(array, is_first=field.name == self._names[0])
                 for field, array in arrays
-                if _is_text(field.type)
+                if is_text(field.type)
             )
             yield Block([coded[name] for name in names], range(first, first + len(rows)), marks)
             first += len(rows)
@@ -85,16 +87,16 @@ def _flattened(table: Any) -> Any:
     return table
 
 
-def _is_text(kind: Any) -> bool:
+def is_text(kind: Any) -> bool:
     return str(getattr(kind, "value_type", kind) if hasattr(kind, "index_type") else kind) in _TEXTS
 
 
-def _column(array: Any, field: Any = None) -> Column:
+def column_of(array: Any, field: Any = None) -> Column:
     types, kind = pyarrow().types, array.type
     if types.is_dictionary(kind):
         if not 0 < len(array.dictionary) <= len(array):  # Most of it is for other rows.
-            return _column(array.dictionary_decode())
-        cells, places = _column(array.dictionary)
+            return column_of(array.dictionary_decode())
+        cells, places = column_of(array.dictionary)
         cells = [cells[at] for at in places.tolist()] if isinstance(cells, list) else cells[places]
         column = Column(cells, _numbers(array.indices).astype(np.int32, copy=False))
     elif frequency := _frequency(kind, field):
@@ -130,7 +132,7 @@ def _other_column(array: Any) -> Column:
     except pyarrow().ArrowNotImplementedError:  # Such as UUIDs and lists.
         return Column.of_values(array.to_pylist())
     cells = coded.dictionary.to_pylist()
-    are_plain = _is_text(array.type) and not array.null_count
+    are_plain = is_text(array.type) and not array.null_count
     return Column(
         cells if are_plain else list(map(plain_cell, cells)),
         _numbers(coded.indices),
@@ -178,6 +180,6 @@ def _marks(array: Any, *, is_first: bool) -> Marks | None:
     start, end = ends[texts.offset], ends[texts.offset + len(texts)]
     if start == end or not has_stem(str(letters[start:end], "utf-8", "ignore")):
         return None
-    column = _column(array)
+    column = column_of(array)
     marks = marks_of(column.listed(), is_first=is_first)
     return None if marks is None else marks[column.codes]

@@ -12,6 +12,7 @@ import numpy as np
 from klbandits._tables.blocks import Block, Column, Marks
 from klbandits._tables.total_words import joined_texts, marks_of, may_mention_total, strongest
 
+from .arrow import column_of, is_text
 from .sheets import Sheet
 
 
@@ -63,15 +64,19 @@ class PandasSheet(FrameSheet):
         return f"the DataFrame, row {self._index[position]}"
 
     def _texts_in(self, at: int, rows: slice) -> Sequence[Any]:
+        if _is_arrow(self._arrays[at]):
+            return self._column(at, rows).listed()
         return list(np.asarray(self._arrays[at][rows], dtype=object).tolist())
 
     def _column(self, at: int, rows: slice) -> Column:
         array = self._arrays[at][rows]
-        if not _may_be_text(array) and array.dtype.kind in "biuf" and not array.isna().any():
+        if _is_arrow(array):
+            return column_of(array.__arrow_array__().combine_chunks())
+        if array.dtype.kind in "biuf" and not array.isna().any():
             return Column.of_array(np.ascontiguousarray(array))
         try:
             codes, distinct = array.factorize()
-        except (TypeError, NotImplementedError):  # Lists and dicts have no hash.
+        except TypeError:  # Lists and dicts have no hash.
             return Column.of_values(list(array)).with_empty(np.asarray(array.isna()))
         if not len(distinct):
             return Column.constant("", len(codes))
@@ -85,10 +90,12 @@ class PandasSheet(FrameSheet):
         return cells.take(codes).with_empty(codes < 0)
 
 
+def _is_arrow(column: Any) -> bool:
+    return hasattr(column.dtype, "pyarrow_dtype")
+
+
 def _may_be_text(column: Any) -> bool:
-    return (
-        "_view" in str(column.dtype) or column.dtype.kind in "OU"
-    )  # pandas has no kind for those.
+    return is_text(column.dtype.pyarrow_dtype) if _is_arrow(column) else column.dtype.kind in "OU"
 
 
 class PolarsSheet(FrameSheet):

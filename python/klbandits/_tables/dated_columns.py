@@ -1,0 +1,54 @@
+"""The columns that may give periods, judged by their names and their first cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .blocks import Column
+from .labels import words_of
+from .notation import is_blank
+from .sources.sheets import Sheet
+from .time_column import TimeColumn
+
+PERIOD_NAMES = ("day", "week", "month", "period")
+# These date a visitor and not a visit, and as periods they give false winners.
+_NEVER = re.compile(r"birth|\bdob|dob\b|sign ?up|regist|join|first|last|update|version")
+_TIME_WORDS = {"date", "datetime", "time", "timestamp", "ts", "dt", "ds", "at", *PERIOD_NAMES}
+_CELLS_TRIED = 4
+
+
+class DatedColumns(NamedTuple):
+    allowed: list[str]
+    barred: list[str]  # They hold dates too, but are named as those of a visitor.
+    others: list[str]  # Only their names speak of time.
+
+
+def dated_columns(sheet: Sheet, free: Sequence[int]) -> DatedColumns:
+    found, free = DatedColumns([], [], []), [at for at in free if at not in sheet.nested_columns]
+    top = sheet.top(free) if free else None
+    for at, column in zip(free, top.columns if top else [], strict=False):
+        words = words_of(name := str(sheet.header[at]).strip())
+        if _may_hold_periods(name, column):
+            (found.barred if _NEVER.search(" ".join(words)) else found.allowed).append(name)
+        elif _TIME_WORDS.intersection(words):
+            found.others.append(name)
+    return found
+
+
+def _may_hold_periods(name: str, column: Column) -> bool:
+    """A bare number, such as 20260314, is a date only under a name that says so."""
+    words, reader = words_of(name), TimeColumn(name, None, {})
+    cells = [cell for cell in column.take(slice(64)).compacted().listed() if not is_blank(cell)]
+    if _TIME_WORDS.isdisjoint(words):
+        cells = [cell for cell in cells if isinstance(cell, str) and not _is_bare(cell)]
+    first, second, is_date = reader.times_of(Column.of_values(cells[:_CELLS_TRIED]))
+    is_time = ~(np.isnan(first) & np.isnan(second))
+    return bool((is_time & (is_date | (" ".join(words) in PERIOD_NAMES))).any())
+
+
+def _is_bare(text: str) -> bool:
+    return text.strip().replace(".", "", 1).isdigit()
