@@ -45,6 +45,13 @@ def test_totals(counts, options, basis):
     assert ask("verdict", totals(counts), **options).basis == basis
 
 
+def test_a_winner_faces_a_sharper_look_at_the_split():
+    """The counts are 3.6 standard errors apart, which is too few for the alarm at any time."""
+    assert ask("verdict", totals((5180, 4820), (500, 500))).basis == "split"
+    assert ask("verdict", totals((5180, 4820), (500, 700))).basis is None
+    assert ask("verdict", totals((5160, 4840), (500, 700))).decided
+
+
 def test_a_withheld_verdict():
     found = ask("verdict", totals((90_000, 10_000), (9000, 1300))).to_dict()
     assert (found["decided"], found["best"], found["reached"]) == (False, None, 0)

@@ -41,7 +41,7 @@ WRITERS = {
 
 FRAMES = {
     "pandas": lambda frame: frame,
-    "pandas on arrow": lambda frame: pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype),
+    "pandas on arrow": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
     "polars": pl.from_pandas,
     "lazy polars": lambda frame: pl.from_pandas(frame).lazy(),
     "arrow": pa.table,

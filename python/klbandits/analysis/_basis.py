@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from klbandits import _core
+from klbandits._families import Bernoulli
 from klbandits._tables.dates import time_as_text
 from klbandits._tables.errors import listed
 from klbandits._tables.options import NONE
@@ -22,9 +24,11 @@ from klbandits.analysis._sources import position_of
 from klbandits.analysis._wording import named
 
 PERIODS, SPLIT, STEADY = "periods", "split", "steady"
-ALARM = math.log(1000)  # So one in 1,000 sound splits ever fails.
+FALSE_ALARM = 0.001
 _NEAR_EVEN = 0.2
 _SHARES = Placeholder("SHARES")
+
+Fits = Callable[[Floats, Floats], bool]  # Whether counts agree with planned shares.
 
 
 class Basis(NamedTuple):
@@ -35,7 +39,8 @@ class Basis(NamedTuple):
     needs_visit_dates: bool = False
 
 
-def basis_of(table: Table, split: Any, steady: bool) -> Basis:
+def basis_of(table: Table, split: Any, steady: bool, *, has_winner: bool) -> Basis:
+    fits = _fits_for_a_winner if has_winner else _fits
     planned = None if split is None else _planned_shares(split, table.labels)
     periods = table.periods if table.time is not None else None
     is_by_period = periods is not None and np.count_nonzero(traffic(periods)) > 1
@@ -54,12 +59,12 @@ def basis_of(table: Table, split: Any, steady: bool) -> Basis:
             "not move"
         )
     elif planned is not None:
-        cause = _against_plan(table, planned)
+        cause = _against_plan(table, planned, fits)
     elif periods is not None and is_by_period:
         counts = steady_counts(periods, len(table.labels))
-        cause = None if counts is None else _against_usual_splits(table, counts)
+        cause = None if counts is None else _against_usual_splits(table, counts, fits)
     else:
-        cause = _against_even(table)
+        cause = _against_even(table, fits)
     name = PERIODS if is_by_period else STEADY if steady else SPLIT
     return Basis(None, cause) if cause else Basis(name, None, needs_visit_dates)
 
@@ -83,20 +88,32 @@ def _planned_shares(split: Any, labels: tuple[str, ...]) -> Floats:
 
 
 def _fits(counts: Floats, shares: Floats) -> bool:
-    return len(counts) < 2 or _core.split_evidence(counts, shares) < ALARM
+    return len(counts) < 2 or _core.split_evidence(counts, shares) < -math.log(FALSE_ALARM)
 
 
-def _is_even(counts: Floats) -> bool:
+def _fits_for_a_winner(counts: Floats, shares: Floats) -> bool:
+    """Lost visitors can make a winner before that alarm sounds. A test ends at its winner, so there
+    the counts must also pass a single look, which needs less evidence at the same level.
+    """
+    if len(counts) < 2:
+        return True
+    arms, size = 1 if len(counts) == 2 else len(counts), counts.sum()
+    limit = NormalDist().inv_cdf(FALSE_ALARM / (2 * arms)) ** 2 / 2
+    surprise = size * Bernoulli().divergence(counts / size, shares / shares.sum())
+    return _fits(counts, shares) and bool(np.max(surprise) < limit)
+
+
+def _is_even(counts: Floats, fits: Fits) -> bool:
     """Exactly, or in whole percents, as 34, 33 and 33 are."""
     arms = len(counts)
-    if _fits(counts, np.ones(arms)):
+    if fits(counts, np.ones(arms)):
         return True
     ranks = np.argsort(np.argsort(-counts))
-    return arms <= 100 and _fits(counts, 100 // arms + (ranks < 100 % arms).astype(float))
+    return arms <= 100 and fits(counts, 100 // arms + (ranks < 100 % arms).astype(float))
 
 
-def _against_plan(table: Table, planned: Floats) -> str | None:
-    if _fits(table.counts, planned):
+def _against_plan(table: Table, planned: Floats, fits: Fits) -> str | None:
+    if fits(table.counts, planned):
         return None
     return (
         f"the arms got {_in_percent(table, table.counts)} of the traffic, and not the planned "
@@ -105,8 +122,8 @@ def _against_plan(table: Table, planned: Floats) -> str | None:
     )
 
 
-def _against_even(table: Table) -> str | None:
-    if _is_even(table.counts[table.counts > 0]):  # An untried arm is in no comparison.
+def _against_even(table: Table, fits: Fits) -> str | None:
+    if _is_even(table.counts[table.counts > 0], fits):  # An untried arm is in no comparison.
         return None
     dates = f"name a column of dates with {option('time', COL)}"
     if table.time or table.options.time not in (None, NONE):
@@ -119,7 +136,7 @@ def _against_even(table: Table) -> str | None:
     )
 
 
-def _against_usual_splits(table: Table, totals: Floats) -> str | None:
+def _against_usual_splits(table: Table, totals: Floats, fits: Fits) -> str | None:
     """Steady shares near even were surely meant to be even, or a round split such as 60 to 40."""
     counts, ask = totals[totals > 0], f"give the planned shares with {option('split', _SHARES)}"
     shares = counts / counts.sum()
@@ -127,10 +144,10 @@ def _against_usual_splits(table: Table, totals: Floats) -> str | None:
         split = _in_percent(table, totals)
         warn(f"the split, {split}, is unchecked; {ask} to catch an arm that loses visitors", Note)
         return None
-    if _is_even(counts):
+    if _is_even(counts, fits):
         return None
     twentieths = np.round(20 * shares)
-    if twentieths.sum() == 20 and twentieths.all() and _fits(counts, twentieths):
+    if twentieths.sum() == 20 and twentieths.all() and fits(counts, twentieths):
         split = _in_percent(table, np.round(20 * totals / totals.sum()))
         warn(f"took the split to be planned as {split}; if it was not, {ask}", Note)
         return None

@@ -70,11 +70,16 @@ def verdict(
         data = load_table(source, TableOptions.of(table, is_for_analysis=True), minimize)
         require_finite(data.bounds)
         check_tolerance(tolerance, data.bounds)
-        base, basis = _control(control, data.labels), basis_of(data, split, steady)
-        test = Judgement(data, minimize, confidence, tolerance, is_allowed=basis.name is not None)
-        note_if_totals_mislead(data, test.best, minimize)
-        if basis.name is not None and not test.decided:
-            warn_if_bounds_decide(data, minimize)
+        base = _control(control, data.labels)
+        test = Judgement(data, minimize, confidence, tolerance)
+        basis = basis_of(data, split, steady, has_winner=test.decided)
+        if basis.name is None:
+            test.withhold()
+        else:
+            test.note_joined_periods()
+            note_if_totals_mislead(data, test.best, minimize)
+            if not test.decided:
+                warn_if_bounds_decide(data, minimize)
     labels, metric = data.labels, metric_of(data)
     arms = tuple(test.row(arm, base) for arm in range(len(labels)))
     racing = [labels[arm] for arm in test.contenders]

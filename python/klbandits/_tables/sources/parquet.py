@@ -59,7 +59,11 @@ class ParquetSheet(ArrowSheet):
             pre_buffer=False,
         )
         size = min(size, 1 + int(_BATCH_BYTES / (1 + sum(row_bytes[name] for name in needed))))
-        yield from source.iter_batches(size, columns=needed or self._names[:1], use_threads=False)
+        batches = source.iter_batches(size, columns=needed or self._names[:1], use_threads=False)
+        for number, batch in enumerate(batches, 1):
+            yield batch
+            if number % 32 == 0:  # Its allocator would hold on to more and more.
+                pyarrow().default_memory_pool().release_unused()
 
     def _row_bytes(self) -> dict[str, float]:
         """The room that a row takes in each column, unpacked."""
