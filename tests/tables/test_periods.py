@@ -20,6 +20,7 @@ def dated(header, *rows, **options):
     [
         ("Seen", ["2026-03-01 09:00", "2026-03-01 23:59", "2 Mar 2026"], "Seen"),
         ("pickup_date", ["2026-03-01", "2026-03-02"], "pickup_date"),
+        ("Date", ["46095", "46096.5"], "Date"),
         ("Week", ["9", "10"], "Week"),
         ("event_date", ["20260301", "20260302"], "event_date"),
         ("createdAt", ["1772323200", "1772409600"], "createdAt"),
@@ -42,6 +43,7 @@ def test_a_default_column(header, rows, time):
         ("day", ["Monday", "Tuesday"]),
         ("month", ["March", "April"]),
         ("time", ["09:00", "10:00"]),
+        ("response_time", ["1772323200", "1772409600"]),
         ("batch", ["1", "2"]),
         ("date", ["1", "2"]),
         ("order", ["1772323200", "20260302"]),

@@ -19,7 +19,6 @@ from .errors import quote
 
 DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
 _NUMBER = re.compile(r"(?:(?:day|week|month|period|[dwmp]) ?#?)?(-?\d+(?:\.\d+)?)", re.I)
-_SERIAL_DATES = (25_569, 73_051)  # A spreadsheet's days from 1970 to 2100.
 _FIRST_MONDAY = 4 * DAY
 
 
@@ -76,8 +75,7 @@ class TimeColumn:
     def period_starts(self, times: Floats) -> Floats:
         """Dates fall into days, and weeks start on Monday. A plain number is a period by itself."""
         if (period := self._durations.get("period")) is None and not self.has_dates:
-            is_serial = (times >= _SERIAL_DATES[0]) & (times <= _SERIAL_DATES[1])
-            return np.where(is_serial, np.floor(times), times)
+            return np.where(are_serial_dates(times), np.floor(times), times)
         length = DAY if period is None else period.length
         origin = _FIRST_MONDAY if self.has_dates else 0
         return np.floor((times - origin) / length) * length + origin
@@ -132,6 +130,11 @@ class TimeColumn:
             self.first_swappable = self.first_swappable or named(code)
         days, places = np.unique(first[is_read] // DAY, return_index=True)
         self._swapped |= zip(days.tolist(), (second[is_read][places] // DAY).tolist(), strict=True)
+
+
+def are_serial_dates(numbers: Floats) -> Bools:
+    """Whether they may be a spreadsheet's days, from 1970 to 2100."""
+    return (numbers >= 25_569) & (numbers <= 73_051)
 
 
 def _number(text: str) -> float:
