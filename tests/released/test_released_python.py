@@ -127,8 +127,18 @@ def test_an_archive_opens_whole_and_reruns(folder, name, old):
 
 @each_entry("commands.json")
 def test_a_command_prints_the_same_fields(folder, name, old):
-    """How `advise` shares out a batch may be improved."""
-    assert_kept(observations.json_of(name), old, may_change={"version", "next", "share"})
+    """How `advise` shares out a batch may be improved.
+
+    A verdict on dated rows keeps its figures with the changelog's step. A plan simulates another
+    test, so it keeps its fields and what was asked.
+    """
+    may_change = {"version", "next", "share"}
+    if name.startswith("verdict weeks.csv"):
+        name += " --time none"
+    if name.startswith("plan"):
+        may_change |= {"sentence", "estimate", "horizon", "rounds", "stderr", "lost"}
+        may_change |= {"0.1", "0.5", "0.9"}
+    assert_kept(observations.json_of(name), old, may_change)
 
 
 @each_entry("flags.json")
