@@ -3,8 +3,10 @@
 import io
 import re
 
+import pandas as pd
 import pytest
 
+from klbandits._tables import blocks, summing
 from klbandits._tables.sums import periods, running_totals
 from support.tables import LOG, TOTALS, laws, read, read_table, table_of
 
@@ -232,3 +234,11 @@ def test_limits(monkeypatch, module, cumulative):
     monkeypatch.setattr(module, "MOST_ENTRIES", 5)
     with pytest.raises(ValueError, match="at most 5"):
         read(RUNNING, TOTALS, cumulative=cumulative)
+
+
+def test_a_column_that_gives_no_periods_meets_no_limit_on_them(monkeypatch):
+    monkeypatch.setattr(summing, "_MOST_TIMES", 1)
+    monkeypatch.setattr(periods, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 1)
+    frame = pd.DataFrame({"time_on_page": range(9), "variant": "a", "views": 2, "clicks": 1})
+    assert read_table(frame, **TOTALS).counts == 18

@@ -49,8 +49,8 @@ class RewardSums:
         if self.pooled is not None:
             self.pooled.add(rewards, np.zeros(len(rewards.records)))
         dated = rewards if is_dated is None else rewards.take(is_dated)
-        if dated.times is not None and self._clock.chosen is not None:
-            self.by_period.add(dated, self._clock.chosen.period_starts(dated.times))
+        if dated.times is not None and (times := self._clock.of_periods) is not None:
+            self.by_period.add(dated, times.period_starts(dated.times))
 
     def periods(self, arm_of_record: Integers) -> Periods | None:
         """None unless some period holds two arms."""
