@@ -16,6 +16,7 @@
 namespace klbandits::bindings {
 
 using Floats = py::array_t<double, py::array::c_style | py::array::forcecast>;
+using Integers = py::array_t<std::int64_t, py::array::c_style>;
 
 inline std::span<const double> span_of(const Floats& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};

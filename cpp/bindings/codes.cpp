@@ -14,14 +14,12 @@
 #include <utility>
 #include <vector>
 
+#include "arguments.hpp"
 #include "topics.hpp"
 
 namespace klbandits::bindings {
 namespace {
 
-namespace py = pybind11;
-
-using Integers = py::array_t<std::int64_t, py::array::c_style>;
 using Codes = py::array_t<std::int32_t, py::array::c_style | py::array::forcecast>;
 
 /// Of a list or a tuple that no other thread sees.
@@ -29,11 +27,6 @@ std::span<PyObject*> items_of(py::handle items) {
   PyObject* own = items.ptr();
   if (!PyList_Check(own) && !PyTuple_Check(own)) throw py::type_error("rows must be lists");
   return {PySequence_Fast_ITEMS(own), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(own))};
-}
-
-template <class Number>
-py::array_t<Number> array_of(const std::vector<Number>& numbers) {
-  return py::array_t<Number>(static_cast<py::ssize_t>(numbers.size()), numbers.data());
 }
 
 bool are_full(py::handle rows, std::size_t width) {
@@ -67,7 +60,7 @@ py::tuple distinct_rows(const std::vector<Codes>& columns,
     }
   }
   for (std::int64_t& kind : repeats) kind = counts[static_cast<std::size_t>(kind)];
-  return py::make_tuple(array_of(firsts), array_of(repeats));
+  return py::make_tuple(to_array<std::int64_t>(firsts), to_array<std::int64_t>(repeats));
 }
 
 class CellCodes {
@@ -83,7 +76,9 @@ class CellCodes {
     }
   }
 
-  [[nodiscard]] py::tuple column() const { return py::make_tuple(cells_, array_of(codes_)); }
+  [[nodiscard]] py::tuple column() const {
+    return py::make_tuple(cells_, to_array<std::int32_t>(codes_));
+  }
 
  private:
   static constexpr std::size_t rows_tried = 8192;
@@ -130,7 +125,7 @@ class KeyCodes {
     return codes;
   }
 
-  [[nodiscard]] Integers keys() const { return array_of(keys_); }
+  [[nodiscard]] Integers keys() const { return to_array<std::int64_t>(keys_); }
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
 
  private:

@@ -18,8 +18,6 @@
 namespace klbandits::bindings {
 namespace {
 
-using Integers = py::array_t<std::int64_t, py::array::c_style>;
-
 /// The result is immutable, so threads can share it without a lock.
 PeriodTable table_of(std::size_t arm_count, const Integers& periods, const Integers& arms,
                      const Floats& counts, const Floats& means, const Floats& variances,

@@ -66,8 +66,7 @@ def arms_of(found: Records, options: TableOptions, earlier_notes: list[str]) -> 
 
 
 def _totals(records: list[Record], options: TableOptions) -> set[Record]:
-    are_rounded = bool(options.given("rate", "mean"))
-    totals, large, half = find_totals(records, options.shape().holds_counts, are_rounded)
+    totals, large, half = find_totals(records, options.shape().holds_counts, options.has_means)
     if half is not None:
         raise ValueError(
             f"{half.place.text}: the other rows add up to twice this total, so some are subtotals; "

@@ -72,9 +72,8 @@ class Column(NamedTuple):
     def of_array(cls, values: NDArray[Any]) -> Column:
         """Of numbers, truth values or times."""
         are_counts = values.dtype.kind == "i" and values.min(initial=0) == 0
-        if (
-            are_counts and (most := int(values.max(initial=0))) < _SMALL
-        ):  # They are their own codes.
+        # Small counts are their own codes.
+        if are_counts and (most := int(values.max(initial=0))) < _SMALL:
             return cls(np.arange(most + 1), values.astype(np.int32))
         values = values.astype(np.float64) if values.itemsize > 8 else values
         known, bits = _core.KeyCodes(), f"i{values.itemsize}"

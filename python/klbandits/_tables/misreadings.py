@@ -40,7 +40,7 @@ def check(arms: Arms, sums: TableSums) -> None:
     over_time = [each.periods(arms.of_records) for each in spans if each and times]
     if options.weight is not None:
         _check_weighted(sums.of_rows.by_value.laws(arms.of_records), over_time[:1], sums)
-    are_rounded = bool(options.given("rate", "mean"))
+    are_rounded = options.has_means
     may_run = (look_like_running_totals(each, are_rounded=are_rounded) for each in over_time)
     if times and options.cumulative is None and any(may_run):
         named = f" and {option('time', times.name)}" * (sums.clock.of_periods is None)

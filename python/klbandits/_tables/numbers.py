@@ -52,7 +52,7 @@ class NumberReader:
         for (name, kind), values in zip(each_column, numbers, strict=True):
             self._check_range(rows, name, kind, values, numbers[0])
         if Kind.SPREAD in self.shape.kinds:
-            self._check_spread(rows, *numbers)
+            self._check_spread(rows, *numbers[1:])
         values, weights, squares = self.shape.atoms([np.where(rows.is_live, n, 0) for n in numbers])
         rows.remark(weights.min(axis=0) < -1e-9, Remark.OVERFULL)
         squares = None if squares is None else squares * rows.repeats
@@ -168,7 +168,7 @@ class NumberReader:
         variances = (means - self._low) * (self._high - means) / np.maximum(tried, 1)
         self.least_error = math.sqrt(variances[variances > 0].min(initial=self.least_error**2))
 
-    def _check_spread(self, rows: Rows, trials: Floats, means: Floats, spreads: Floats) -> None:
+    def _check_spread(self, rows: Rows, means: Floats, spreads: Floats) -> None:
         """A sample's variance is at most twice that of its values. The rest allows for rounding."""
         most = (means - self._low) * (self._high - means)
         variances = spreads if self._options.sd is None else spreads**2

@@ -195,6 +195,15 @@ class TableOptions:
     def has_sheet_per_arm(self) -> bool:
         return self.arm is None and not self.wide
 
+    @property
+    def has_means(self) -> bool:
+        """Whether the rows give rates or means, which are rounded."""
+        return bool(self.given("rate", "mean"))
+
+    @property
+    def has_variances(self) -> bool:
+        return bool(self.given("variance", "sd"))
+
     def durations(self) -> dict[str, Duration]:
         names = self.given("half_life", "period")
         return {name: Duration.of(name, getattr(self, name)) for name in names}

@@ -41,7 +41,7 @@ class RewardSums:
         self.by_value = LawSums(None if half_life is None else half_life.length)
         self.by_period = PeriodSums(self.origin)
         # Where there are no periods, this keeps a summary's variances, which the laws lack.
-        self.pooled = PeriodSums(self.origin) if options.given("variance", "sd") else None
+        self.pooled = PeriodSums(self.origin) if options.has_variances else None
 
     def add(self, rewards: Rewards, is_dated: Bools | None = None) -> None:
         """Rows that are not `is_dated` count only in the totals."""

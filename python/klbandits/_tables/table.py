@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +51,11 @@ class Table:
         """NaN for an arm with no trials."""
         laws = zip(self.values, self.weights, self.counts, strict=True)
         return np.array([values @ weights / n if n else np.nan for values, weights, n in laws])
+
+    def with_laws(self, laws: Sequence[tuple[Floats, Floats]]) -> Table:
+        """With other values and weights for each arm, of which those with no weight are dropped."""
+        values = tuple(values[weights > 0] for values, weights in laws)
+        return replace(self, values=values, weights=tuple(each[each > 0] for _, each in laws))
 
     def warn_of_notes(self) -> None:
         for note in self.notes:

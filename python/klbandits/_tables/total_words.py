@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .blocks import Marks
+from .blocks import Column, Marks
 
 # A cell with a mark holds a stem or a short word, so a text with neither needs no closer look.
 _STEMS = (
@@ -37,7 +37,8 @@ _WORD = (
     r"|(?:ins)?gesamt(?:summe|ergebnis)?|итого?|всего|合計|合计|总计|総計|總計|총?합계)"
 )
 _GENERIC = (
-    r"(?:\d+|all|of|for|the|overall|generale?|général|geral|complessivo|suma|общий|account|report|period|page|results?|rows?"
+    r"(?:\d+|all|of|for|the|overall|generale?|général|geral|complessivo|suma|общий"
+    r"|account|report|period|page|results?|rows?"
     r"|campaigns?|ads?|groups?|sets?|variants?|variations?|items?|keywords?)"
 )
 _ANYWHERE = re.compile(rf"(?<![^\W_]){_WORD}(?![^\W_])", re.I)
@@ -107,6 +108,11 @@ def marks_of(cells: Sequence[Any], *, is_first: bool) -> Marks | None:
     texts = (text for text in set(cells) if len(text) <= _LONGEST_HEADING)
     found = {text: int(_mark_of(text, is_first)) for text in texts}
     return np.fromiter(map(found.get, cells, repeat(0)), np.int8, len(cells))
+
+
+def marks_of_rows(column: Column, *, is_first: bool) -> Marks | None:
+    marks = marks_of(column.listed(), is_first=is_first)
+    return None if marks is None else marks[column.codes]
 
 
 def strongest(columns: Iterable[Marks | None]) -> Marks | None:

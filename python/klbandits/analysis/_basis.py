@@ -21,7 +21,7 @@ from klbandits._util.notes import Note, warn
 from klbandits._util.spelling import COL, Placeholder, option
 from klbandits.analysis._periods import are_overfull, shares_move, steady_counts, traffic
 from klbandits.analysis._sources import position_of
-from klbandits.analysis._wording import named
+from klbandits.analysis._wording import named, with_and
 
 PERIODS, SPLIT, STEADY = "periods", "split", "steady"
 FALSE_ALARM = 0.001
@@ -179,4 +179,4 @@ def _in_percent(table: Table, counts: Floats, *, with_names: bool = True) -> str
         f"{share:.3g}%" + f" ({named([label])})" * with_names
         for label, share in zip(table.labels, shares, strict=True)
     ]
-    return " and ".join([", ".join(parts[:-1]), parts[-1]])
+    return with_and(parts)

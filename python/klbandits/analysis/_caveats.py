@@ -23,7 +23,7 @@ _ARMS_TRIED = 10
 
 def warn_if_bounds_decide(table: Table, minimize: bool) -> None:
     """Warn if the race is open, and the bounds at least double the doubt about half its leaders."""
-    if table.options.given("variance", "sd"):
+    if table.options.has_variances:
         return  # Its laws are the widest, but the verdict knows better.
     sign = -1 if minimize else 1
     low, high = sorted(sign * end for end in table.bounds)

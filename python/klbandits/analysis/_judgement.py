@@ -36,7 +36,8 @@ class Judgement:
         found = self._evidence.verdict(confidence, tolerance)
         self.best, self.decided, self.contenders, self.reached = found
         self._statuses = dict.fromkeys(self.contenders, NO_BETTER if self.decided else IN_THE_RACE)
-        self._statuses |= {self.contenders[0]: WINNER} if self.decided else {}
+        if self.decided:
+            self._statuses[self.contenders[0]] = WINNER
         self.remaining, self.remaining_periods = (
             math.ceil(each) if math.isfinite(each) else None for each in self._still_needed()
         )
@@ -57,7 +58,8 @@ class Judgement:
             )
 
     def needs_tolerance(self) -> bool:
-        return not self._evidence.verdict(self._confidence, 0.0)[1]
+        """Of a verdict that is decided."""
+        return self._tolerance > 0 and not self._evidence.verdict(self._confidence, 0.0)[1]
 
     def row(self, arm: int, base: int) -> ArmVerdict:
         gap = (0.0,) * 3 if arm == base else self._evidence.difference(arm, base, self._confidence)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -61,8 +60,8 @@ class PeriodAdvice:
                 parts = np.append((1 - moved) * weights, moved * weights.sum())
                 values, places = np.unique(np.append(values, end), return_inverse=True)
                 weights = np.bincount(places, parts).astype(np.float64)
-            laws.append((values[weights > 0], weights[weights > 0]))
-        return replace(table, values=tuple(v for v, _ in laws), weights=tuple(w for _, w in laws))
+            laws.append((values, weights))
+        return table.with_laws(laws)
 
 
 def _finite_bounds(table: Table) -> Bounds:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -156,7 +155,7 @@ def _bandit(
 
 def _with_variances(table: Table) -> Table:
     """A summary's laws lie on the bounds. Weight moves to the mean until they vary as it says."""
-    if not table.options.given("variance", "sd") or (periods := table.periods) is None:
+    if not table.options.has_variances or (periods := table.periods) is None:
         return table
     (low, high), laws = table.bounds, []
     squares = np.bincount(periods.arms, periods.squares, len(table.labels))
@@ -165,8 +164,8 @@ def _with_variances(table: Table) -> Table:
         kept = np.clip((own / count - (mean - low) ** 2) / most, 0, 1) if most > 0 else 0
         at_high = kept * (mean - low) / (high - low)
         weights = count * np.array([kept - at_high, 1 - kept, at_high])
-        laws.append((np.array([low, mean, high])[weights > 0], weights[weights > 0]))
-    return replace(table, values=tuple(v for v, _ in laws), weights=tuple(w for _, w in laws))
+        laws.append((np.array([low, mean, high]), weights))
+    return table.with_laws(laws)
 
 
 def _top_two(bandit: Bandit, tolerance: float, direction: str) -> Policy:

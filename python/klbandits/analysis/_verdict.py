@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from klbandits._policies.options import checked_confidence, checked_tolerance
+from klbandits._policies.options import checked_confidence, checked_steady, checked_tolerance
 from klbandits._tables.labels import fold
 from klbandits._tables.options import TableKeywords, TableOptions
 from klbandits._tables.sums.periods import Periods
@@ -64,8 +64,7 @@ def verdict(
     "'new' has won: it has the highest rate, with 95% confidence."
     """
     confidence, tolerance = checked_confidence(confidence), checked_tolerance(tolerance)
-    if steady not in (False, True):
-        raise TypeError(f"steady must be True or False, not {steady!r}")
+    steady = checked_steady(steady)
     with notes.collected() as remarks:
         data = load_table(source, TableOptions.of(table, is_for_analysis=True), minimize)
         require_finite(data.bounds)

@@ -99,4 +99,8 @@ def named(labels: Sequence[str]) -> str:
     names = [f"'{short(label)}'" for label in labels[:_NAMES_SHOWN]]
     if len(labels) > _NAMES_SHOWN:
         names[-1] = f"{len(labels) - _NAMES_SHOWN + 1:,} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return with_and(names)
+
+
+def with_and(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

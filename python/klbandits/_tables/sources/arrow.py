@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klbandits._tables.blocks import Block, Column, Marks, plain_cell
-from klbandits._tables.total_words import has_stem, marks_of, strongest
+from klbandits._tables.total_words import has_stem, marks_of_rows, strongest
 from klbandits._util.hints import Bools
 from klbandits._util.optional import require
 
@@ -142,13 +142,8 @@ def _other_column(array: Any) -> Column:
 def _numbers(array: Any) -> NDArray[Any]:
     """A view of its buffer. `to_numpy` would import pandas, which takes longer than most reads."""
     types, size = pyarrow().types, array.type.bit_width // 8
-    letter = (
-        "f"
-        if types.is_floating(array.type)
-        else "u"
-        if types.is_unsigned_integer(array.type)
-        else "i"
-    )
+    letter = "u" if types.is_unsigned_integer(array.type) else "i"
+    letter = "f" if types.is_floating(array.type) else letter
     return np.frombuffer(array.buffers()[1], f"{letter}{size}", len(array), array.offset * size)
 
 
@@ -180,6 +175,4 @@ def _marks(array: Any, *, is_first: bool) -> Marks | None:
     start, end = ends[texts.offset], ends[texts.offset + len(texts)]
     if start == end or not has_stem(str(letters[start:end], "utf-8", "ignore")):
         return None
-    column = column_of(array)
-    marks = marks_of(column.listed(), is_first=is_first)
-    return None if marks is None else marks[column.codes]
+    return marks_of_rows(column_of(array), is_first=is_first)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from klbandits._tables.blocks import Block, Column, Marks
-from klbandits._tables.total_words import joined_texts, marks_of, may_mention_total, strongest
+from klbandits._tables.total_words import joined_texts, marks_of_rows, may_mention_total, strongest
 
 from .arrow import column_of, is_text
 from .sheets import Sheet
@@ -38,9 +38,7 @@ class FrameSheet(Sheet):
     def _marks(self, at: int, rows: slice, column: Column | None) -> Marks | None:
         if column is None and not may_mention_total(joined_texts(self._texts_in(at, rows))):
             return None
-        column = column or self._column(at, rows)
-        marks = marks_of(column.listed(), is_first=at == 0)
-        return None if marks is None else marks[column.codes]
+        return marks_of_rows(column or self._column(at, rows), is_first=at == 0)
 
 
 class PandasSheet(FrameSheet):
