@@ -14,6 +14,7 @@ from pathlib import Path
 import klbandits as kb
 
 from . import (
+    argument_rows,
     call_rows,
     cliff_rows,
     drift_rows,
@@ -21,6 +22,7 @@ from . import (
     native_rows,
     period_rows,
     research_rows,
+    rival_rows,
     scaling_plot,
     service_rows,
     simulation_rows,
@@ -34,14 +36,25 @@ GROUPS = {
     rows.__name__.replace("_", "-"): rows
     for rows in (
         simulation_rows.ten_arms,
+        rival_rows.jax,
+        rival_rows.jax_other_means,
+        rival_rows.numba,
         simulation_rows.tied,
         cliff_rows.horizons,
+        cliff_rows.long_runs,
+        cliff_rows.thousand_arms,
+        cliff_rows.dmed_blocks,
         cliff_rows.many_draws,
         cliff_rows.lucky,
         cliff_rows.changes,
         cliff_rows.same_offer,
         call_rows.importing,
         call_rows.select,
+        argument_rows.numpy_scalars,
+        argument_rows.columns,
+        argument_rows.small_calls,
+        argument_rows.divergences,
+        argument_rows.saved_state,
         call_rows.allocate,
         call_rows.many_arms,
         simulation_rows.empirical,
@@ -94,7 +107,7 @@ def describe_machine() -> str:
         if model := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
             processor = model[1]
     versions = [f"Python {platform.python_version()}", f"klbandits {kb.__version__}"]
-    for package in ("numpy", "pymab", "SMPyBandits", "numba", "gbstats"):
+    for package in ("numpy", "pymab", "SMPyBandits", "numba", "jax", "gbstats"):
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions.append(f"{package} {metadata.version(package)}")
     system = f"{platform.system()} {platform.machine()}"

@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 import klbandits as kb
 
 from . import peers
-from .measure import Row, Settings, Trial, cost_ratio, duration, seconds, speedup, verdict
+from .measure import A_ROUND, Row, Settings, Trial, cost_ratio, duration, each_call, seconds, speedup, verdict
 from .workloads import (
     HEAD_START,
     HORIZON,
@@ -20,11 +22,9 @@ from .workloads import (
     started,
 )
 
-A_ROUND = "a pymab round"
 
-
-def _run(policy: kb.Policy, bandit: kb.Bandit, horizon: int, runs: int) -> Trial:
-    per_round = simulation(policy, bandit, horizon, runs)
+def _run(policy: kb.Policy, bandit: kb.Bandit, horizon: int, runs: int, **more: object) -> Trial:
+    per_round = simulation(policy, bandit, horizon, runs, **more)
     return lambda: per_round() * horizon
 
 
@@ -44,6 +44,40 @@ def horizons(settings: Settings) -> Iterator[Row]:
         yield cost_ratio(f"One run of {name}", ours, A_ROUND, a_round, 100_000)
 
 
+def long_runs(settings: Settings) -> Iterator[Row]:
+    pymab, two_arms = peers.pymab(TEN_MEANS, settings.size(HORIZON)), kb.Bandit.bernoulli([0.1, 0.12])
+    batches = _run(kb.Thompson(2), two_arms, 10**6, 10, batch=10**4, sampling="aggregate")
+    floor = _run(kb.KLUCB(10, min_share=0.01), TEN_ARMS, settings.size(10**9), 1)
+    for name, trial, most in (
+        ("`Thompson`, two arms, 10^6 rounds in batches of 10^4, aggregate", batches, 500),
+        ("kl-UCB with `min_share=0.01`, 10^9 rounds", floor, 400_000),
+    ):
+        a_round, ours = settings.best(pymab, trial, repeats=2)
+        yield cost_ratio(f"One run of {name}", ours, A_ROUND, a_round, most)
+
+
+def thousand_arms(settings: Settings) -> Iterator[Row]:
+    bandit, horizon = kb.Bandit.bernoulli(spread_means(1_000)), settings.size(100_000)
+    limits = {kb.RoundRobin: 1, kb.Thompson: 10, kb.TopTwo: 10}
+    trials = (simulation(make(1_000), bandit, horizon, 1) for make in (kb.KLUCB, *limits))
+    base, *costs = settings.best(*trials, repeats=3)
+    for (make, most), ours in zip(limits.items(), costs, strict=True):
+        work = f"Simulating `{make.__name__}` on 1,000 arms, T = 10^5"
+        yield cost_ratio(work, ours, "kl-UCB", base, most)
+
+
+def dmed_blocks(settings: Settings) -> Iterator[Row]:
+    def block(arms: int) -> Trial:
+        generator = np.random.default_rng(6)
+        pulled = generator.permutation(np.arange(arms).repeat(10))
+        rewards = generator.random(len(pulled)) < np.array(spread_means(arms))[pulled]
+        return each_call(lambda: kb.DMED(arms).update_many(pulled, rewards))
+
+    many, few = settings.best(block(settings.size(20_000)), block(settings.size(2_000)), repeats=3)
+    work = "DMED's `update_many`, ten rewards for each of 20,000 arms"
+    yield cost_ratio(work, many, "2,000 arms", few, 15)
+
+
 def many_draws(settings: Settings) -> Iterator[Row]:
     means = spread_means(1_000)
     ours, pymab = settings.best(
@@ -51,7 +85,7 @@ def many_draws(settings: Settings) -> Iterator[Row]:
         peers.pymab(means, settings.size(300), pulls=HEAD_START),
         repeats=3,
     )
-    yield speedup("`KLMS` on 1,000 arms, from Python", ours, "pymab on those arms", pymab, 50)
+    yield speedup("`KLMS` on 1,000 arms, from Python", ours, "pymab on those arms", pymab, 100)
 
 
 def lucky(settings: Settings) -> Iterator[Row]:

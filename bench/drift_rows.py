@@ -124,7 +124,7 @@ def drift_speed(settings: Settings) -> Iterator[Row]:
         yield speedup(f"Simulating `changing-one`, `{kind!r}`", cost, peer, theirs, 20)
 
     many = functools.partial(calls, spread_means(1_000), settings.size(100_000), pulls=HEAD_START)
-    limits = {kb.Discount(100_000): 4, kb.Window(100_000): None, kb.Restart(): None}
+    limits = {kb.Discount(100_000): 4, kb.Window(100_000): None, kb.Restart(): 5}
     plain, *ours = settings.best(
         many(), *(many(make=functools.partial(kb.KLUCB, drift=kind)) for kind in limits), repeats=3
     )

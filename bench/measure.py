@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 #: Does some work and returns its cost in seconds, per round unless it says otherwise.
 Trial = Callable[[], float]
+A_ROUND = "a pymab round"
 
 
 class Unavailable(Exception):
@@ -39,6 +40,16 @@ def seconds(work: Callable[[], object]) -> float:
         return time.perf_counter() - start
     finally:
         gc.enable()
+
+
+def each_call(work: Callable[[], object], calls: int = 1) -> Trial:
+    """The cost of one call, out of so many in a row."""
+
+    def loop() -> None:
+        for _ in range(calls):
+            work()
+
+    return lambda: seconds(loop) / calls
 
 
 def figure(number: float) -> str:

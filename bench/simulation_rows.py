@@ -17,7 +17,7 @@ CAPTION_VOTES = {"unfunny": 0, "somewhat_funny": 0.5, "funny": 1}
 
 
 def _klucb(settings: Settings, threads: int = 1) -> Trial:
-    return simulation(kb.KLUCB(10), TEN_ARMS, HORIZON, settings.size(200), threads)
+    return simulation(kb.KLUCB(10), TEN_ARMS, HORIZON, settings.size(256), threads)
 
 
 def _pymab(settings: Settings, means: list[float] = TEN_MEANS, thompson: bool = False) -> Trial:
@@ -26,7 +26,7 @@ def _pymab(settings: Settings, means: list[float] = TEN_MEANS, thompson: bool = 
 
 def ten_arms(settings: Settings) -> Iterator[Row]:
     ours, pymab = settings.best(_klucb(settings), _pymab(settings), repeats=9)
-    yield speedup("Simulating the ten arms, T = 20,000", ours, "pymab", pymab, 700)
+    yield speedup("Simulating the ten arms, T = 20,000", ours, "pymab", pymab, 900)
 
 
 def tied(settings: Settings) -> Iterator[Row]:

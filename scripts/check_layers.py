@@ -24,7 +24,7 @@ CPP_LAYERS = [
     {"policy"},
     {"engine"},
     {"policies"},
-    {"simulation"},
+    {"simulation", "lockstep"},
     {"klbandits.hpp"},  # It leaves out io, which needs nlohmann/json, and service.
     {"io", "service"},
 ]

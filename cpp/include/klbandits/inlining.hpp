@@ -15,3 +15,12 @@
 #define KLBANDITS_FLATTEN
 #define KLBANDITS_UNROLL
 #endif
+
+// Before a loop whose iterations share no memory, and which must stay a loop to be vectorised.
+#if defined(__clang__)
+#define KLBANDITS_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#elif defined(__GNUC__)
+#define KLBANDITS_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
+#else
+#define KLBANDITS_INDEPENDENT
+#endif

@@ -9,7 +9,7 @@
 #include <atomic>
 #include <cstddef>
 
-#include "klbandits/requirements.hpp"
+#include "klbandits/inlining.hpp"
 
 #if defined(__x86_64__) && defined(__GNUC__) && defined(__linux__)
 #define KLBANDITS_X86_VARIANTS
@@ -34,6 +34,10 @@ inline InstructionSet widest_instruction_set() noexcept {
 inline std::atomic<InstructionSet> instruction_set{widest_instruction_set()};
 
 #ifdef KLBANDITS_X86_VARIANTS
+inline bool has_avx2() {
+  return instruction_set.load(std::memory_order_relaxed) >= InstructionSet::avx2;
+}
+
 template <class Loop>
 [[gnu::target("avx512f,avx512dq"), gnu::flatten]] auto run_with_avx512(Loop loop) {
   return loop();
@@ -46,13 +50,18 @@ template <class Loop>
 #endif
 
 template <class Loop>
+KLBANDITS_FLATTEN auto run_with_baseline(Loop loop) {
+  return loop();
+}
+
+template <class Loop>
 auto run_vectorised(Loop loop) {
 #ifdef KLBANDITS_X86_VARIANTS
   const InstructionSet set = instruction_set.load(std::memory_order_relaxed);
   if (set == InstructionSet::avx512) return run_with_avx512(loop);
   if (set == InstructionSet::avx2) return run_with_avx2(loop);
 #endif
-  return loop();
+  return run_with_baseline(loop);
 }
 
 /// term(0), term(1) and so on, with vector instructions.

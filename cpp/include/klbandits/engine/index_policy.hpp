@@ -46,6 +46,11 @@ class IndexPolicy : public Policy {
     return all;
   }
 
+  [[nodiscard]] std::optional<CoinFormula> coin_formula() const override {
+    if constexpr (HasCoinFormula<Rule>) return rule_.coin_formula(statistics());
+    return std::nullopt;
+  }
+
  protected:
   [[nodiscard]] PolicySpec describe() const override {
     if constexpr (HasSpec<Rule>) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,10 @@ class EmpiricalKlUcbRule : public OptimisticRule {
   [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
     return solve(statistics, standing.arm, budget(statistics, standing, now).value / standing.pulls)
         .value;
+  }
+
+  [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& /*statistics*/) const {
+    return CoinFormula{KlFormula{}, &exploration()};
   }
 
   void reset(const ArmStatistics& statistics) {
@@ -126,7 +131,7 @@ class EmpiricalKlUcbRule : public OptimisticRule {
 };
 
 static_assert(BoundsIndices<EmpiricalKlUcbRule> && CertifiesLeads<EmpiricalKlUcbRule> &&
-              KnowsSaturation<EmpiricalKlUcbRule>);
+              KnowsSaturation<EmpiricalKlUcbRule> && HasCoinFormula<EmpiricalKlUcbRule>);
 
 using EmpiricalKlUcb = IndexPolicy<EmpiricalKlUcbRule>;
 

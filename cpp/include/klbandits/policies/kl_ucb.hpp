@@ -32,6 +32,11 @@ class KlUcbRule : public OptimisticRule {
         budget(statistics, standing, now).value / standing.pulls);
   }
 
+  [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& statistics) const {
+    if (!statistics.model().spans_unit_interval()) return std::nullopt;
+    return CoinFormula{KlFormula{}, &exploration()};
+  }
+
   void reset(const ArmStatistics& statistics) {
     const OrientedFamily family = statistics.model().rescaled_family();
     highest_ = family.highest();
@@ -116,7 +121,7 @@ class KlUcbRule : public OptimisticRule {
 
 static_assert(BoundsIndices<KlUcbRule> && CertifiesLeads<KlUcbRule> && KnowsSaturation<KlUcbRule> &&
               CertifiesPendingLeads<KlUcbRule> && FollowsFading<KlUcbRule> &&
-              BoundsManyIndices<KlUcbRule>);
+              BoundsManyIndices<KlUcbRule> && HasCoinFormula<KlUcbRule>);
 
 using KlUcb = IndexPolicy<KlUcbRule>;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "klbandits/kinf/kinf.hpp"
 #include "klbandits/policies/ucb.hpp"
@@ -15,18 +16,18 @@ class KlUcbSwitchRule : public UcbRule {
   static constexpr bool falls_with_pulls = false;
 
   explicit KlUcbSwitchRule(double horizon, Bounds bounds = {}, std::size_t bins = 0)
-      : UcbRule(rescaled_law(bounds, bins), Exploration::minimax(horizon), 0.5),
+      : UcbRule(rescaled_law(bounds, bins), Exploration::minimax(horizon), weight),
         horizon_(horizon) {}
 
   [[nodiscard]] PolicySpec spec() const {
     return spec_of("KLUCBSwitch", model()).with("horizon", horizon_);
   }
 
-  void reset(const ArmStatistics& statistics) {
-    const auto arms = static_cast<double>(statistics.size());
-    const auto fits = [&](double n) { return n * n * n * n * n * arms <= horizon_; };
-    last_empirical_ = std::floor(std::pow(horizon_ / arms, 0.2)) + 1;
-    while (!fits(last_empirical_)) --last_empirical_;
+  void reset(const ArmStatistics& statistics) { last_empirical_ = last_empirical(statistics); }
+
+  [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& statistics) const {
+    return CoinFormula{RootFormula{.weight = weight, .last_kl_pulls = last_empirical(statistics)},
+                       &exploration()};
   }
 
   [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {
@@ -52,6 +53,16 @@ class KlUcbSwitchRule : public UcbRule {
   }
 
  private:
+  static constexpr double weight = 0.5;
+
+  [[nodiscard]] double last_empirical(const ArmStatistics& statistics) const {
+    const auto arms = static_cast<double>(statistics.size());
+    const auto fits = [&](double n) { return n * n * n * n * n * arms <= horizon_; };
+    double last = std::floor(std::pow(horizon_ / arms, 0.2)) + 1;
+    while (!fits(last)) --last;
+    return last;
+  }
+
   static RewardModel rescaled_law(Bounds bounds, std::size_t bins) {
     RewardModel model = RewardModel::bounded(bounds, Keeps::law);
     model.bins = RewardModel::empirical(bounds, bins).bins;

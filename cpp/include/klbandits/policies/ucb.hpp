@@ -58,6 +58,10 @@ class UcbRule : public OptimisticRule {
     return per_unit_of_drive(around(value, value, extra / (2 * f.value), infinity), f);
   }
 
+  [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& /*statistics*/) const {
+    return CoinFormula{RootFormula{.weight = weight_}, &exploration()};
+  }
+
   [[nodiscard]] bool has_lines() const { return exploration().is_of_time_alone(); }
 
   [[nodiscard]] IndexLine line(const ArmStatistics& statistics, std::size_t arm) const {
@@ -216,6 +220,10 @@ class UcbVarianceRule : public OptimisticRule {
                              budget(statistics, standing, now));
   }
 
+  [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& /*statistics*/) const {
+    return CoinFormula{RootFormula{.of_variance = 2, .of_range = 3}, &exploration()};
+  }
+
  private:
   struct Terms {
     double mean;
@@ -233,8 +241,9 @@ class UcbVarianceRule : public OptimisticRule {
   std::vector<double> variances_;
 };
 
-static_assert(BoundsIndices<UcbRule> && CertifiesLeads<UcbRule>);
-static_assert(BoundsIndices<UcbVarianceRule> && HearsOfChanges<UcbVarianceRule>);
+static_assert(BoundsIndices<UcbRule> && CertifiesLeads<UcbRule> && HasCoinFormula<UcbRule>);
+static_assert(BoundsIndices<UcbVarianceRule> && HearsOfChanges<UcbVarianceRule> &&
+              HasCoinFormula<UcbVarianceRule>);
 
 using UcbVariance = IndexPolicy<UcbVarianceRule>;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <concepts>
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "klbandits/policy/certificates.hpp"
@@ -149,6 +150,14 @@ concept HasNoUnit = !Rule::in_reward_units;
 template <class Rule>
 concept HasSpec = requires(const Rule rule) {
   { rule.spec() } -> std::convertible_to<PolicySpec>;
+};
+
+/// `coin_formula` lets runs be played in lock step. It is not inherited, since it restates `index`.
+template <class Rule>
+concept HasCoinFormula = requires {
+  {
+    &Rule::coin_formula
+  } -> std::same_as<std::optional<CoinFormula> (Rule::*)(const ArmStatistics&) const>;
 };
 
 /// A member named like a hook must have its signature, or it would be silently ignored.

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <typeinfo>
@@ -18,6 +19,7 @@
 #include "klbandits/interruption.hpp"
 #include "klbandits/policy/certificates.hpp"
 #include "klbandits/policy/checks.hpp"
+#include "klbandits/policy/coin_formula.hpp"
 #include "klbandits/policy/learner.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/options.hpp"
@@ -161,6 +163,9 @@ class Policy : public Learner {
   [[nodiscard]] bool certifies_leads() const {
     return options_.allow_certificates() && can_certify();
   }
+
+  /// The index on rewards of 0 and 1 in bounds (0, 1), if the simulator knows its formula.
+  [[nodiscard]] virtual std::optional<CoinFormula> coin_formula() const { return std::nullopt; }
 
   /// Adds the rewards of arm i of `other`, a policy with the same settings, to arm places[i].
   /// Places past the last arm add arms.

@@ -8,10 +8,7 @@
 #include <span>
 
 #include "klbandits/inlining.hpp"
-
-#ifndef __SIZEOF_INT128__
-#include <intrin.h>
-#endif
+#include "klbandits/random/wide_product.hpp"
 
 namespace klbandits {
 
@@ -20,40 +17,61 @@ using Block = std::array<std::uint64_t, 4>;
 
 namespace detail {
 
-struct WideProduct {
-  std::uint64_t high;
-  std::uint64_t low;
-};
-
-inline WideProduct wide_product(std::uint64_t a, std::uint64_t b) {
-#ifdef __SIZEOF_INT128__
-  const __uint128_t product = static_cast<__uint128_t>(a) * b;
-  return {static_cast<std::uint64_t>(product >> 64), static_cast<std::uint64_t>(product)};
-#else
-  return {__umulh(a, b), a * b};
-#endif
+template <class Word>
+KLBANDITS_INLINE void philox_round(std::array<Word, 4>& words, Key key) {
+  const auto left = wide_product(0xCA5A826395121157, words[2]);
+  const auto right = wide_product(0xD2E7470EE14C6C93, words[0]);
+  words = {left.high ^ (words[1] ^ key[0]), left.low, right.high ^ (words[3] ^ key[1]), right.low};
 }
+
+/// Turns counters into random words, taking them through each round together.
+template <class... Counters>
+KLBANDITS_INLINE void philox_rounds(Key key, Counters&... counters) {
+  KLBANDITS_UNROLL
+  for (int round = 0; round < 10; ++round) {
+    (philox_round(counters, key), ...);
+    key[0] += 0x9E3779B97F4A7C15;
+    key[1] += 0xBB67AE8584CAA73B;
+  }
+}
+
+#ifdef KLBANDITS_X86_VARIANTS
+/// Four blocks in vectors and four in words, which keeps both kinds of multiplier busy.
+[[gnu::target("avx2"), gnu::flatten]] inline void eight_blocks(const Block& counter, Key key,
+                                                               std::uint64_t* words) {
+  const FourWords zero{};
+  std::array<FourWords, 4> side_by_side{FourWords{4, 5, 6, 7} + counter[0], zero + counter[1],
+                                        zero + counter[2], zero + counter[3]};
+  std::array<Block, 4> blocks{counter, counter, counter, counter};
+  KLBANDITS_UNROLL
+  for (std::size_t i = 0; i < 4; ++i) blocks[i][0] += i;
+  philox_rounds(key, side_by_side, blocks[0], blocks[1], blocks[2], blocks[3]);
+  KLBANDITS_UNROLL
+  for (std::size_t i = 0; i < 16; ++i) {
+    words[i] = blocks[i / 4][i % 4];
+    words[16 + i] = side_by_side[i % 4][i / 4];
+  }
+}
+#endif
 
 }  // namespace detail
 
 /// Four random words, a function of the counter and the key alone.
 KLBANDITS_INLINE Block philox(Block counter, Key key) {
-  KLBANDITS_UNROLL
-  for (int round = 0; round < 10; ++round) {
-    const auto left = detail::wide_product(0xCA5A826395121157, counter[2]);
-    const auto right = detail::wide_product(0xD2E7470EE14C6C93, counter[0]);
-    counter = {left.high ^ (counter[1] ^ key[0]), left.low, right.high ^ (counter[3] ^ key[1]),
-               right.low};
-    key[0] += 0x9E3779B97F4A7C15;
-    key[1] += 0xBB67AE8584CAA73B;
-  }
+  detail::philox_rounds(key, counter);
   return counter;
 }
 
 /// The words of the blocks {first, stream...}, {first + 1, stream...} and so on, four to each.
 KLBANDITS_INLINE void philox_blocks(std::uint64_t first, std::array<std::uint64_t, 3> stream,
                                     Key key, std::span<std::uint64_t> words) {
-  for (std::size_t i = 0; i < words.size() / 4; ++i) {
+  std::size_t i = 0;
+#ifdef KLBANDITS_X86_VARIANTS
+  for (; 4 * i + 32 <= words.size() && detail::has_avx2(); i += 8) {
+    detail::eight_blocks({first + i, stream[0], stream[1], stream[2]}, key, &words[4 * i]);
+  }
+#endif
+  for (; i < words.size() / 4; ++i) {
     const Block block = philox({first + i, stream[0], stream[1], stream[2]}, key);
     KLBANDITS_UNROLL
     for (std::size_t lane = 0; lane < 4; ++lane) words[4 * i + lane] = block[lane];

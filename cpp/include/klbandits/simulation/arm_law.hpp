@@ -30,6 +30,7 @@ class ArmLaw {
     if (!(mean >= 0 && mean <= 1)) refuse("mean", "in [0, 1]", mean);
     ArmLaw law(Kind::bernoulli, mean, mean == 1 ? 1.0 : 0.0, mean == 0 ? 0.0 : 1.0);
     law.is_coin_ = true;
+    law.bar_ = static_cast<std::uint64_t>(std::ceil(mean * 0x1p53));
     return law;
   }
 
@@ -138,10 +139,8 @@ class ArmLaw {
     const double mean = mean_;
     switch (kind_) {
       case Kind::bernoulli:
-        // draw_uniform(source) < mean, in integers.
-        return use([bar = static_cast<std::uint64_t>(std::ceil(mean * 0x1p53))](auto& source) {
-          const std::uint64_t is_below = 0 - (((source.next() >> 11) - bar) >> 63);
-          return std::bit_cast<double>(is_below & std::bit_cast<std::uint64_t>(1.0));
+        return use([bar = bar_](auto& source) {
+          return std::bit_cast<double>(mask_below(source.next(), bar) & detail::bits_of(1.0));
         });
       case Kind::gaussian:
         return use([&](auto& source) { return mean + first_ * draw_normal(source); });
@@ -156,6 +155,21 @@ class ArmLaw {
     }
   }
 
+  /// For a coin: a bit for each word, set if the reward drawn from it is 1.
+  std::uint32_t flip(const std::array<std::uint64_t, 32>& words) const {
+    const auto bits_where = [&words](auto mask_of) {
+      std::uint64_t bits = 0;
+      for (std::uint64_t i = 0; i < 32; ++i) bits |= (mask_of(words[i]) & 1) << i;
+      return static_cast<std::uint32_t>(bits);
+    };
+    if (atoms_)
+      return bits_where(
+          [&](std::uint64_t word) -> std::uint64_t { return atoms_->value_at(word) != 0; });
+    return detail::run_vectorised([&, bar = bar_] {
+      return bits_where([bar](std::uint64_t word) { return mask_below(word, bar); });
+    });
+  }
+
  private:
   enum class Kind { bernoulli, gaussian, poisson, exponential, beta, discrete };
   static constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -168,6 +182,11 @@ class ArmLaw {
         first_(first),
         second_(second) {}
 
+  /// All ones if to_uniform(word) 2^53 is below the bar.
+  static std::uint64_t mask_below(std::uint64_t word, std::uint64_t bar) {
+    return 0 - (((word >> 11) - bar) >> 63);
+  }
+
   static void require_size(std::string_view name, double value) {
     if (!(std::isfinite(value) && value >= 0)) refuse(name, "finite and at least 0", value);
   }
@@ -179,6 +198,7 @@ class ArmLaw {
   double first_;   // The Gaussian's standard deviation, or the beta's a.
   double second_;  // The beta's b.
   std::shared_ptr<const FiniteLaw> atoms_;
+  std::uint64_t bar_ = 0;  // The Bernoulli's mean, on the scale of 53 random bits.
   bool is_coin_ = false;
 };
 
@@ -213,6 +233,13 @@ class RewardStream {
       first += size;
       out = out.subspan(size);
     }
+  }
+
+  /// For a coin: 32 rewards from the lowest bit on. `first` is a multiple of 4.
+  std::uint32_t coins(std::uint64_t first) const {
+    std::array<std::uint64_t, 32> words;
+    philox_blocks(first / 4, {arm_, 0, purpose::first_reward_words}, key_, words);
+    return law_->flip(words);
   }
 
  private:

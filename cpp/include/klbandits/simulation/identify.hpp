@@ -63,11 +63,13 @@ inline Identification identify(const Policy& policy, std::span<const Bandit> ban
   }
   const VerdictWatch fresh_watch(options.confidence, options.tolerance);
   Identification found = Identification::of_size(experiment.runs, policy.statistics().size());
-  const auto fill_row = [&](detail::Run& run, std::size_t row, const auto& /*report*/) {
+  const std::unique_ptr<Policy> start = detail::start_of_runs(policy, /*seeks_verdict=*/true);
+  const auto fill_row = [&](std::size_t row, const Worker& worker) {
+    detail::Run run(*start, bandits, experiment, experiment.first_run + row, worker);
     const bool is_decided = run.play_to_verdict(fresh_watch);
     found.fill(row, run.rounds(), is_decided, best_arm(run.policy().statistics()), run.regret());
   };
-  detail::for_each_run(policy, bandits, experiment, /*seeks_verdict=*/true, watch, fill_row);
+  detail::for_each_row(experiment, watch, fill_row);
   return found;
 }
 

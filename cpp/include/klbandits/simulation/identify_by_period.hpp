@@ -98,7 +98,7 @@ inline Identification identify_by_period(std::span<const ArmLaw> laws, const Exp
   if (!experiment.delays.empty()) throw std::invalid_argument("periods take no delays");
 
   Identification found = Identification::of_size(experiment.runs, laws.size());
-  const auto fill_row = [&](std::size_t row, Worker& /*worker*/, const auto& /*report*/) {
+  const auto fill_row = [&](std::size_t row, const Worker& /*worker*/) {
     Generator generator = leap_generator(experiment.seed, experiment.first_run + row);
     const std::unique_ptr<Policy> policy = periods.policy ? periods.policy->clone() : nullptr;
     if (policy) policy->rekey(run_key(experiment.seed, experiment.first_run + row));

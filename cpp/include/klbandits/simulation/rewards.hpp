@@ -111,6 +111,8 @@ class StreamRewards {
   }
 
   void advance(std::size_t arm, std::size_t count) { places_[arm].used += count; }
+  /// Passes over rewards, before any has been asked for.
+  void skip(std::size_t arm, std::uint64_t count) { places_[arm].drawn += count; }
   [[nodiscard]] bool is_coin(std::size_t arm) const { return places_[arm].law->is_coin(); }
   [[nodiscard]] bool aggregates() const { return aggregate_; }
   [[nodiscard]] const ArmLaw* leap_law(std::size_t arm) const { return places_[arm].leap_law; }

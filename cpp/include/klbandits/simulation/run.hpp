@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -62,17 +63,22 @@ class Regret {
   double sign_;
 };
 
+inline const Bandit& bandit_of_run(std::span<const Bandit> bandits, std::uint64_t number) {
+  return bandits[static_cast<std::size_t>(number % bandits.size())];
+}
+
 class Run {
  public:
-  /// Plays a copy of the policy, which has no pull pending. The bandit must outlive the run.
-  Run(const Policy& policy, const Bandit& bandit, const Experiment& experiment,
+  /// Plays a copy of the policy, which has no pull pending, on the bandit whose turn it is. The
+  /// bandits must outlive the run.
+  Run(const Policy& policy, std::span<const Bandit> bandits, const Experiment& experiment,
       std::uint64_t number, const Worker& worker)
       : policy_(policy.clone()),
-        bandit_(&bandit),
+        bandit_(&bandit_of_run(bandits, number)),
         environment_(experiment, number),
         rewards_(policy, experiment.aggregate, experiment.seed, number),
         loop_(*policy_, rewards_, leap_generator(experiment.seed, number), worker),
-        regret_(bandit.arms(), policy.statistics().model().sign()),
+        regret_(bandit_->arms(), policy.statistics().model().sign()),
         worker_(&worker),
         keeps_order_(environment_.is_delayed() || policy.drifts()) {
     policy_->rekey(run_key(experiment.seed, number));
@@ -88,6 +94,23 @@ class Run {
   void play_to(std::int64_t end) {
     while (round_ < end) advance(end);
   }
+
+  /// Takes first rounds that were played elsewhere, on coins: the arm's pulls and its rewards of 1,
+  /// both counted from the start.
+  void catch_up(std::size_t arm, std::int64_t pulls, double ones) {
+    follow_change();
+    const std::int64_t new_pulls = pulls - regret_.pulls()[arm];
+    if (new_pulls == 0) return;
+    const double new_ones = ones - policy_->statistics()[arm].sum.head;
+    policy_->update(arm, 1, new_ones);
+    policy_->update(arm, 0, static_cast<double>(new_pulls) - new_ones);
+    rewards_.skip(arm, static_cast<std::uint64_t>(new_pulls));
+    regret_.count(arm, new_pulls);
+    round_ += new_pulls;
+  }
+
+  /// What an index policy would pull now.
+  std::size_t next_arm() { return policy_->select(); }
 
   /// Plays until the verdict is decided, or to the horizon. Returns whether it is decided. It looks
   /// at the start, and after each delivery.
@@ -202,36 +225,43 @@ class Run {
   InFlight in_flight_;
 };
 
-/// Calls play(row, worker, report) for each run of the experiment, on its threads. report(part)
-/// tells `watch` what part of the run is done.
+/// Hands out the rows of an experiment's result to its threads, each once.
+class SharedRows {
+ public:
+  explicit SharedRows(const Experiment& experiment) : rows_(experiment.runs) {}
+
+  std::optional<std::size_t> take() {
+    const std::size_t row = next_++;
+    return row < rows_ ? std::optional(row) : std::nullopt;
+  }
+
+ private:
+  std::size_t rows_;
+  std::atomic<std::size_t> next_ = 0;
+};
+
+/// Calls play(row, worker) for each run of the experiment, on its threads. `watch` is told the
+/// number of runs done.
 template <class Play>
 void for_each_row(const Experiment& experiment, const Watch& watch, const Play& play) {
-  std::atomic<std::size_t> next_row = 0;
+  SharedRows rows(experiment);
   const auto work = [&](Worker& worker) {
-    double runs_done = 0;
-    for (std::size_t row = next_row++; row < experiment.runs; row = next_row++) {
-      play(row, worker, [&](double part) { worker.report(runs_done + part); });
-      worker.report(++runs_done);
+    while (const std::optional<std::size_t> row = rows.take()) {
+      play(*row, worker);
+      worker.report(worker.done() + 1);
     }
   };
   run_workers(std::min(experiment.threads, experiment.runs), work, watch);
 }
 
-/// The same with play(run, row, report). The run with number r has bandit r, in rotation.
-template <class Play>
-void for_each_run(const Policy& policy, std::span<const Bandit> bandits,
-                  const Experiment& experiment, bool seeks_verdict, const Watch& watch,
-                  const Play& play) {
-  const std::unique_ptr<Policy> start = policy.clone();
+/// What each run starts from.
+inline std::unique_ptr<Policy> start_of_runs(const Policy& policy, bool seeks_verdict) {
+  std::unique_ptr<Policy> start = policy.clone();
   // Caches shape the leaps, and so the aggregate draws. A saved policy has none, so drop them.
   start->restore(policy.state());
   start->cancel_all();
   if (!seeks_verdict) start->keep_only_for_decisions();
-  for_each_row(experiment, watch, [&](std::size_t row, Worker& worker, const auto& report) {
-    const std::uint64_t number = experiment.first_run + row;
-    Run run(*start, bandits[number % bandits.size()], experiment, number, worker);
-    play(run, row, report);
-  });
+  return start;
 }
 
 }  // namespace klbandits::detail

@@ -5,24 +5,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "klbandits/lockstep/runs.hpp"
 #include "klbandits/policy/policy.hpp"
 #include "klbandits/simulation/bandit.hpp"
 #include "klbandits/simulation/event_loop.hpp"
 #include "klbandits/simulation/experiment.hpp"
+#include "klbandits/simulation/outcome.hpp"
 #include "klbandits/simulation/rewards.hpp"
 #include "klbandits/simulation/run.hpp"
 #include "klbandits/simulation/workers.hpp"
 
 namespace klbandits {
-
-/// A row per run.
-struct Outcome {
-  std::vector<double> regret;       // a column per checkpoint
-  std::vector<std::int64_t> pulls;  // a column per arm
-};
 
 /// Fills `path` with the arm pulled in each round, when pull n of arm a pays tapes[a][n].
 inline void play(const Policy& policy, std::span<const std::span<const double>> tapes,
@@ -47,19 +44,22 @@ inline void play(const Policy& policy, std::span<const std::span<const double>> 
 inline Outcome simulate(const Policy& policy, std::span<const Bandit> bandits,
                         const Experiment& experiment, const Watch& watch = {}) {
   detail::check_experiment(policy, bandits, experiment);
-  const std::vector<std::int64_t>& checkpoints = experiment.checkpoints;
-  const std::size_t arms = policy.statistics().size();
-  Outcome outcome{std::vector<double>(experiment.runs * checkpoints.size()),
-                  std::vector<std::int64_t>(experiment.runs * arms)};
-  const auto fill_row = [&](detail::Run& run, std::size_t row, const auto& report) {
-    for (std::size_t column = 0; column < checkpoints.size(); ++column) {
-      run.play_to(checkpoints[column]);
-      outcome.regret[row * checkpoints.size() + column] = run.regret().total();
-      report(static_cast<double>(run.rounds() + 1) / static_cast<double>(checkpoints.back() + 1));
+  Outcome outcome{std::vector<double>(experiment.runs * experiment.checkpoints.size()),
+                  std::vector<std::int64_t>(experiment.runs * policy.statistics().size())};
+  const std::unique_ptr<Policy> start = detail::start_of_runs(policy, /*seeks_verdict=*/false);
+  const std::size_t lanes = detail::lockstep::lanes_for(*start, bandits, experiment);
+  detail::SharedRows rows(experiment);
+  const auto work = [&](Worker& worker) {
+    detail::OutcomeWriter writer(outcome, experiment, worker);
+    if (lanes > 0) {
+      detail::lockstep::Runs(*start, bandits, experiment, lanes, rows, writer, worker).play();
     }
-    std::ranges::copy(run.regret().pulls(), outcome.pulls.data() + row * arms);
+    while (const std::optional<std::size_t> row = rows.take()) {
+      detail::Run run(*start, bandits, experiment, experiment.first_run + *row, worker);
+      writer.finish(run, *row);
+    }
   };
-  detail::for_each_run(policy, bandits, experiment, /*seeks_verdict=*/false, watch, fill_row);
+  run_workers(std::min(experiment.threads, experiment.runs), work, watch);
   return outcome;
 }
 
