@@ -17,8 +17,6 @@ from .measure import A_ROUND, Row, Settings, Trial, cost_ratio, each_call, secon
 from .workloads import HEAD_START, TEN_ARMS, TEN_MEANS, spread_means, started
 
 
-
-
 def numpy_scalars(settings: Settings) -> Iterator[Row]:
     def updates(arm: object, reward: object) -> Trial:
         def loop() -> None:

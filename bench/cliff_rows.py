@@ -10,7 +10,18 @@ import numpy as np
 import klbandits as kb
 
 from . import peers
-from .measure import A_ROUND, Row, Settings, Trial, cost_ratio, duration, each_call, seconds, speedup, verdict
+from .measure import (
+    A_ROUND,
+    Row,
+    Settings,
+    Trial,
+    cost_ratio,
+    duration,
+    each_call,
+    seconds,
+    speedup,
+    verdict,
+)
 from .workloads import (
     HEAD_START,
     HORIZON,
@@ -45,7 +56,10 @@ def horizons(settings: Settings) -> Iterator[Row]:
 
 
 def long_runs(settings: Settings) -> Iterator[Row]:
-    pymab, two_arms = peers.pymab(TEN_MEANS, settings.size(HORIZON)), kb.Bandit.bernoulli([0.1, 0.12])
+    pymab, two_arms = (
+        peers.pymab(TEN_MEANS, settings.size(HORIZON)),
+        kb.Bandit.bernoulli([0.1, 0.12]),
+    )
     batches = _run(kb.Thompson(2), two_arms, 10**6, 10, batch=10**4, sampling="aggregate")
     floor = _run(kb.KLUCB(10, min_share=0.01), TEN_ARMS, settings.size(10**9), 1)
     for name, trial, most in (

@@ -6,12 +6,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "gil.hpp"
 #include "labels.hpp"
+#include "numpy_scalars.hpp"
 
 namespace klbandits::bindings {
 
@@ -27,12 +29,16 @@ inline std::vector<double> vector_of(const Floats& array) {
 }
 
 inline double other_real(const char* name, py::handle value) {
+  // The sum turns -0.0 into 0.0.
+  if (const std::optional<double> number = numpy_scalars.value_of(value.ptr()))
+    return *number + 0.0;
   if (!PyLong_Check(value.ptr()) && !PyFloat_Check(value.ptr())) {
     // One Python function decides which other types count as numbers.
     const py::object convert = py::module_::import("klbandits._util.checks").attr("real");
     return call_python(convert, py::str(name), value).cast<double>();
   }
-  const double number = PyFloat_AsDouble(value.ptr());
+  const double number =
+      PyLong_Check(value.ptr()) ? PyLong_AsDouble(value.ptr()) : PyFloat_AsDouble(value.ptr());
   if (number == -1 && PyErr_Occurred() != nullptr) {
     PyErr_Clear();
     throw py::value_error(std::string(name) + " must fit in a float, not " + shown(value));

@@ -8,6 +8,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 #include "arguments.hpp"
 #include "gil.hpp"
@@ -15,14 +16,13 @@
 #include "klbandits/divergence/family.hpp"
 #include "klbandits/divergence/natural.hpp"
 #include "klbandits/errors.hpp"
-#include "klbandits/kinf/kinf.hpp"
 #include "topics.hpp"
 
 namespace klbandits::bindings {
 namespace {
 
 constexpr double largest = std::numeric_limits<double>::max();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using detail::not_a_number;
 
 /// The values that an argument may have, besides NaN.
 struct Domain {
@@ -102,9 +102,10 @@ Floats map_pieces(bool is_slow, Fill fill, const Floats& first, const Rest&... r
 template <class, class Type>
 using Each = Type;
 
-/// Defines `name` for floats and `name`_many for flat arrays. NaN gives NaN.
-template <class Function, class... Domains>
-void define(py::class_<Family>& family_class, const std::string& name, Function function,
+/// Defines `name` for floats and `name`_many for flat arrays. NaN gives NaN. Pieces that have none
+/// go to many(family, inputs..., results), unless that is null.
+template <class Function, class Many, class... Domains>
+void define(py::class_<Family>& family_class, const std::string& name, Function function, Many many,
             Domains... domains) {
   const auto checked = [=](const Family& family, Each<Domains, double>... arguments) {
     (domains(family).check(arguments), ...);
@@ -116,41 +117,23 @@ void define(py::class_<Family>& family_class, const std::string& name, Function 
   });
   family_class.def((name + "_many").c_str(),
                    [=](const Family& family, const Each<Domains, Floats>&... arrays) {
-                     return map_pieces(
-                         is_slow(family),
-                         [&](std::span<double> results, auto... inputs) {
-                           for (std::size_t i = 0; i < results.size(); ++i)
-                             results[i] = checked(family, inputs[i]...);
-                         },
-                         arrays...);
+                     const auto fill = [&](std::span<double> results,
+                                           Each<Domains, std::span<const double>>... inputs) {
+                       if constexpr (!std::is_null_pointer_v<Many>) {
+                         if (!(domains(family).check_all(inputs) || ...))
+                           return many(family, inputs..., results);
+                       }
+                       for (std::size_t i = 0; i < results.size(); ++i)
+                         results[i] = checked(family, inputs[i]...);
+                     };
+                     return map_pieces(is_slow(family), fill, arrays...);
                    });
 }
 
 template <Side side>
-double invert_one(const Family& family, double centre, double radius) {
-  mean(family).check(centre);
-  level(family).check(radius);
-  if (std::isnan(centre) || std::isnan(radius)) return not_a_number;
-  return side == Side::upper ? family.upper(centre, radius) : family.lower(centre, radius);
-}
-
-template <Side side>
-double invert_floats(const Family& family, double centre, double radius) {
-  return interruptible_if_slow(family, [&] { return invert_one<side>(family, centre, radius); });
-}
-
-template <Side side>
-Floats invert_arrays(const Family& family, const Floats& all_centres, const Floats& all_radii) {
-  const auto fill = [&](std::span<double> ends, auto centres, auto radii) {
-    if (mean(family).check_all(centres) || level(family).check_all(radii)) {
-      for (std::size_t i = 0; i < ends.size(); ++i) {
-        ends[i] = invert_one<side>(family, centres[i], radii[i]);
-      }
-    } else {
-      invert_many<side>(family, centres, radii, ends);
-    }
-  };
-  return map_pieces(is_slow(family), fill, all_centres, all_radii);
+void invert(const Family& family, std::span<const double> centres, std::span<const double> radii,
+            std::span<double> ends) {
+  invert_many<side>(family, centres, radii, ends);
 }
 
 void bind_makers(py::class_<Family>& family) {
@@ -174,12 +157,12 @@ void bind_natural_side(py::class_<Family>& family) {
   const DomainOf anything = [](const Family&) { return Domain{"x"}; };
   const DomainOf tilt = [](const Family&) { return Domain{"tilt", -largest, largest}; };
   const DomainOf samples = [](const Family&) { return Domain{"samples", 0, largest}; };
-  define(family, "natural_parameter", natural_parameter, mean);
-  define(family, "mean", mean_at, natural);
-  define(family, "log_partition", log_partition, anything);
-  define(family, "cumulant", cumulant, mean, tilt);
-  define(family, "cramer", cramer, mean, anything);
-  define(family, "chernoff", chernoff, mean, anything, samples);
+  define(family, "natural_parameter", natural_parameter, nullptr, mean);
+  define(family, "mean", mean_at, nullptr, natural);
+  define(family, "log_partition", log_partition, nullptr, anything);
+  define(family, "cumulant", cumulant, nullptr, mean, tilt);
+  define(family, "cramer", cramer, nullptr, mean, anything);
+  define(family, "chernoff", chernoff, nullptr, mean, anything, samples);
 }
 
 void bind_tilted_only(py::class_<Family>& family) {
@@ -193,31 +176,6 @@ void bind_tilted_only(py::class_<Family>& family) {
   family.def("probabilities", [](const Family& self, double natural) {
     return to_array(tilted(self).probabilities(natural));
   });
-}
-
-/// Calls `solve` on atoms that the Python side has checked. Other threads run during a long solve.
-template <class Solve>
-auto solve_on(const Floats& values, const Floats& weights, Solve solve) {
-  if (values.size() == 0 || values.size() != weights.size()) {
-    throw std::invalid_argument("values and weights must have one size, at least 1");
-  }
-  const Atoms atoms{span_of(values), span_of(weights)};
-  const Interruptible interruptible(atoms.values.size() > 1000);
-  return solve(atoms);
-}
-
-void bind_kinf(py::module_& module) {
-  module.def("kinf", [](const Floats& values, const Floats& weights, double mean, double high) {
-    const auto [solution, offset] = solve_on(values, weights, [=](Atoms atoms) {
-      return detail::solve_kinf_with_offset(atoms, mean, high);
-    });
-    return py::make_tuple(solution.value, solution.dual, offset);
-  });
-  module.def(
-      "kinf_upper", [](const Floats& values, const Floats& weights, double level, double high) {
-        return solve_on(values, weights,
-                        [=](Atoms atoms) { return solve_kinf_upper(atoms, level, high).value; });
-      });
 }
 
 /// For tests: every variant of the vector loops that this processor can run.
@@ -239,18 +197,15 @@ void bind_divergences(py::module_& module) {
   py::class_<Family> family(module, "Family");
   bind_makers(family);
   family.def_property_readonly("lowest", &Family::lowest)
-      .def_property_readonly("highest", &Family::highest)
-      .def("upper", invert_floats<Side::upper>)
-      .def("lower", invert_floats<Side::lower>)
-      .def("upper_many", invert_arrays<Side::upper>)
-      .def("lower_many", invert_arrays<Side::lower>);
+      .def_property_readonly("highest", &Family::highest);
+  define(family, "upper", &Family::upper, invert<Side::upper>, mean, level);
+  define(family, "lower", &Family::lower, invert<Side::lower>, mean, level);
   const DomainOf p = [](const Family& f) { return means(f, "p"); };
   const DomainOf q = [](const Family& f) { return means(f, "q"); };
-  define(family, "divergence", &Family::divergence, p, q);
-  define(family, "variance_at", &Family::variance_at, mean);
+  define(family, "divergence", &Family::divergence, divergence_many, p, q);
+  define(family, "variance_at", &Family::variance_at, nullptr, mean);
   bind_natural_side(family);
   bind_tilted_only(family);
-  bind_kinf(module);
   bind_instruction_sets(module);
 }
 

@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   pybind11::dtype::of<double>();
   klbandits::bindings::bind_codes(module);
   klbandits::bindings::bind_divergences(module);
+  klbandits::bindings::bind_kinf(module);
   klbandits::bindings::bind_policy(module);
   klbandits::bindings::bind_evidence(module);
   klbandits::bindings::bind_periods(module);

@@ -169,6 +169,7 @@ void translate_unsupported(std::exception_ptr error) {
 
 void bind_policy(py::module_& module) {
   py::register_local_exception_translator(translate_unsupported);
+  numpy_scalars.find_types();
   module.def("note_fork", [] { ++forks_so_far; });
 
   PolicyClass policy(module, "Policy");

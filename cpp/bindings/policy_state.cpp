@@ -6,6 +6,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -36,6 +38,7 @@ std::vector<Item> from_rows(const char* name, py::handle source, ItemOf&& item_o
     throw py::value_error(std::string("inconsistent state: ") + name + " has the wrong shape");
   }
   std::vector<Item> items;
+  items.reserve(static_cast<std::size_t>(array.size()) / Columns);
   for (std::size_t i = 0; std::cmp_less(i, array.size()); i += Columns) {
     items.push_back(item_of(array.data() + i));
   }
@@ -55,12 +58,16 @@ py::dict snapshot(Self self) {
     counts.push_back(tally.count);
     pending.push_back(tally.pending);
   }
-  py::list laws;
+  std::vector<std::size_t> law_sizes;
+  for (const std::vector<Atom>& law : state.laws) law_sizes.push_back(law.size());
+  Floats atoms({std::reduce(law_sizes.begin(), law_sizes.end()), std::size_t{3}});
+  double* next = atoms.mutable_data();
   // Laws and columns are freed one by one, so that a large state is not held twice.
   for (std::vector<Atom>& law : state.laws) {
-    laws.append(to_rows(std::exchange(law, {}), [](const Atom& atom) {
-      return std::array{atom.value, atom.weight.head, atom.weight.tail};
-    }));
+    for (const Atom& atom : std::exchange(law, {})) {
+      next =
+          std::ranges::copy(std::array{atom.value, atom.weight.head, atom.weight.tail}, next).out;
+    }
   }
   py::dict fields;
   fields["arms"] = to_tuple(labels);
@@ -69,7 +76,8 @@ py::dict snapshot(Self self) {
   fields["sums"] = to_rows(state.tallies, [](const Tally& tally) { return both_parts(tally.sum); });
   fields["pending"] = to_array<std::int64_t>(pending);
   fields["squares"] = to_rows(state.squares, both_parts);
-  fields["laws"] = laws;
+  fields["atoms"] = atoms;
+  fields["law_sizes"] = to_array<std::int64_t>(law_sizes);
   fields["key"] = py::make_tuple(state.key[0], state.key[1]);
   fields["position"] = state.position;
   fields["is_seeded"] = state.is_seeded;
@@ -103,9 +111,15 @@ State to_state(const py::dict& fields, std::size_t arms) {
     state.tallies.push_back({counts[arm], sums[arm], pending[arm]});
   }
   state.squares = pairs("squares");
-  for (const py::handle law : fields["laws"]) {
-    state.laws.push_back(from_rows<Atom, 3>(
-        "laws", law, [](const double* row) { return Atom{row[0], {row[1], row[2]}}; }));
+  const std::vector<Atom> atoms = from_rows<Atom, 3>(
+      "laws", fields["atoms"], [](const double* row) { return Atom{row[0], {row[1], row[2]}}; });
+  std::span<const Atom> rest = atoms;
+  for (const double size : numbers("law_sizes")) {
+    require_consistent(size >= 0 && size <= static_cast<double>(rest.size()),
+                       "the sizes of laws must add up to their atoms");
+    const std::span<const Atom> law = rest.first(static_cast<std::size_t>(size));
+    state.laws.emplace_back(law.begin(), law.end());
+    rest = rest.subspan(law.size());
   }
   state.key = fields["key"].cast<Key>();
   state.position = fields["position"].cast<std::uint64_t>();

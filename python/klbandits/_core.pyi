@@ -59,7 +59,23 @@ class Family(metaclass=_Pybind11Type):
 def kinf(
     values: ArrayLike, weights: ArrayLike, mean: float, high: float, /
 ) -> tuple[float, float, float]: ...
-def kinf_upper(values: ArrayLike, weights: ArrayLike, level: float, high: float, /) -> float: ...
+def solve_law(
+    side: int,
+    values: ArrayLike,
+    weights: ArrayLike | None,
+    bounds: tuple[float, float],
+    x: float,
+    /,
+) -> float | None: ...
+def solve_laws(
+    side: int,
+    values: ArrayLike,
+    weights: ArrayLike | None,
+    bounds: tuple[float, float],
+    rows: ArrayLike,
+    xs: ArrayLike,
+    /,
+) -> NDArray[np.float64] | None: ...
 def instruction_sets() -> int: ...
 def use_instruction_set(index: int, /) -> None: ...
 

@@ -90,7 +90,7 @@ def test_values_that_no_float_can_see_are_dropped(lib):
     policy = lib.EmpiricalIMED(1, drift=kb.Discount(1))
     for reward in np.linspace(0.1, 0.9, 200):
         policy.update(0, reward)
-    assert 95 < len(policy._snapshot()["laws"][0]) < 105  # 2^-100 is 1e-30
+    assert 95 < len(state_of(policy)["laws"][0]) < 105  # 2^-100 is 1e-30
 
 
 @both_libraries
@@ -99,4 +99,4 @@ def test_a_faint_value_that_makes_the_mean_is_kept(lib, old, new):
     policy = lib.EmpiricalIMED(1, bounds=(-np.inf, 1), drift=kb.Discount(1))
     for reward in [old] + [new] * 150:
         policy.update(0, reward)
-    assert old in lib.from_json(policy.to_json())._snapshot()["laws"][0][:, 0]
+    assert old in [value for value, *_ in state_of(lib.from_json(policy.to_json()))["laws"][0]]

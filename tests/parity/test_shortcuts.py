@@ -54,7 +54,7 @@ def require_largest_index(policy, chosen):
 def short_tapes(policy, rng, horizon, kind=None):
     """Rewards of few distinct values where the cost of an index grows with their number."""
     tapes = draw_tapes(policy, rng, horizon, kind)
-    if policy._snapshot()["laws"] and len(np.unique(tapes[:, :200])) > 60:
+    if len(policy._snapshot()["law_sizes"]) and len(np.unique(tapes[:, :200])) > 60:
         return np.take_along_axis(tapes, rng.integers(min(60, horizon), size=tapes.shape), axis=1)
     return tapes
 

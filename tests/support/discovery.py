@@ -40,7 +40,8 @@ def state_of(policy):
     """The whole state, in a form that `==` compares."""
     state = policy._snapshot()
     state |= {f"history.{name}": column for name, column in state.pop("history", {}).items()}
-    laws = [law.tolist() for law in state.pop("laws")]
+    atoms = iter(state.pop("atoms").tolist())
+    laws = [[next(atoms) for _ in range(size)] for size in state.pop("law_sizes")]
     plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in state.items()}
     return {**plain, "laws": laws}
 

@@ -1,17 +1,20 @@
 """K_inf and the I-projection: the closest distributions that have another mean."""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from klbandits import _core
 from klbandits._families.atoms import checked_atoms
-from klbandits._util.checks import checked_bounds, real_number
+from klbandits._util.checks import checked_bounds, real_array, real_number, require_same_index
 from klbandits._util.elementwise import broadcast
 from klbandits._util.hints import Bounds, Floats
+
+_LOWER, _KINF, _UPPER = -1, 0, 1
+# In longer rows NumPy sorts faster than the core.
+_LONG_ROW = 200
 
 
 class KinfSolution(NamedTuple):
@@ -40,8 +43,9 @@ def kinf(
     It is 0 up to the mean of nu, and infinite from the upper bound on (Honda and Takemura, 2010).
 
     - `values`, `weights`: the distribution nu, paired by position. Values may be unsorted or
-      repeated. Weights are equal by default, may be 0, and need not sum to 1.
-    - `mean`: a number or an array. NaN gives NaN.
+      repeated. Weights are equal by default, may be 0, and need not sum to 1. If either is a
+      two-dimensional array, each of its rows gives a distribution.
+    - `mean`: a number or an array, which broadcasts against the rows. NaN gives NaN.
     - `bounds`: must contain every value of positive weight. Only the upper one must be finite.
 
     Raises `ValueError` for a value outside the bounds, a negative weight, masked entries or two
@@ -49,9 +53,10 @@ def kinf(
 
     >>> round(kinf([0.2, 0.4, 0.9], 0.7), 4)
     0.2258
+    >>> kinf([0, 0.5, 1], 0.7, weights=[[5, 3, 2], [1, 1, 8]]).round(4)
+    array([0.3765, 0.    ])
     """
-    points, masses, high = _law_below(values, weights, bounds)
-    return _for_each(lambda x: _core.kinf(points, masses, x, high)[0], mean=mean)
+    return _solve(_KINF, values, weights, bounds, mean)
 
 
 def kinf_upper(
@@ -69,8 +74,7 @@ def kinf_upper(
     >>> round(kinf_upper([0, 1], 0.1), 4)
     0.7129
     """
-    points, masses, high = _law_below(values, weights, bounds)
-    return _for_each(lambda x: _upper(points, masses, x, high), level=level)
+    return _solve(_UPPER, values, weights, bounds, level)
 
 
 def kinf_lower(
@@ -87,11 +91,7 @@ def kinf_lower(
     >>> round(kinf_lower([0, 1], 0.1), 4)
     0.2871
     """
-    points, masses, (low, _) = _law_within(values, weights, bounds)
-    if math.isinf(low):
-        raise ValueError(f"bounds must have a finite lower end, got {bounds!r}")
-    points, masses = -points[::-1], masses[::-1].copy()
-    return _for_each(lambda x: 0.0 - _upper(points, masses, x, -low), level=level)
+    return _solve(_LOWER, values, weights, bounds, level)
 
 
 def kinf_solution(
@@ -108,7 +108,8 @@ def kinf_solution(
     >>> solution.dual, solution.values, solution.weights
     (4.0, array([0., 1.]), array([0.25, 0.75]))
     """
-    points, masses, high = _law_below(values, weights, bounds)
+    low, high = _finite_at_end(_KINF, bounds)
+    points, masses = _law_within(values, weights, low, high)
     mean = real_number("mean", mean)
     if not mean <= high:
         raise ValueError(f"mean must be at most the upper bound {high!r}, got {mean!r}")
@@ -151,32 +152,78 @@ def i_projection(
     return IProjection(family.divergence_to_measure(mean), tilt, points, family.probabilities(tilt))
 
 
-def _law_within(values: Any, weights: Any, bounds: Any) -> tuple[Floats, Floats, Bounds]:
-    points, masses = checked_atoms(values, weights)
+def _finite_at_end(side: int, bounds: Any) -> Bounds:
     low, high = checked_bounds(bounds)
+    if math.isinf(low if side == _LOWER else high):
+        end = "lower" if side == _LOWER else "upper"
+        raise ValueError(f"bounds must have a finite {end} end, got {bounds!r}")
+    return low, high
+
+
+def _law_within(values: Any, weights: Any, low: float, high: float) -> tuple[Floats, Floats]:
+    points, masses = checked_atoms(values, weights)
     for value in (points[0], points[-1]):
         if not low <= value <= high:
             raise ValueError(f"values must be within bounds=({low!r}, {high!r}), got {value}")
-    return points, masses, (low, high)
+    return points, masses
 
 
-def _law_below(values: Any, weights: Any, bounds: Any) -> tuple[Floats, Floats, float]:
-    points, masses, (_, high) = _law_within(values, weights, bounds)
-    if math.isinf(high):
-        raise ValueError(f"bounds must have a finite upper end, got {bounds!r}")
-    return points, masses, high
+def _solve(side: int, values: Any, weights: Any, bounds: Any, target: Any) -> Any:
+    """K_inf at a mean, or one of its bounds at a level."""
+    ends = _finite_at_end(side, bounds)
+    points, masses = _rows(values, weights)
+    in_order = _sorted(points, masses) if points.shape[-1] > _LONG_ROW else (points, masses)
+    if points.ndim == 1 and type(target) is float:
+        found = _core.solve_law(side, *in_order, ends, target)
+        return _refuse_law(points, masses, ends) if found is None else found
+
+    def solve_many(rows: Floats, targets: Floats) -> Floats:
+        places = np.nan_to_num(rows).astype(np.int64)  # NaN where the target is masked
+        found = _core.solve_laws(side, *in_order, ends, places, targets)
+        return _refuse_law(points, masses, ends) if found is None else found
+
+    rows = np.arange(len(points), dtype=float) if points.ndim == 2 else 0.0
+    return broadcast(solve_many, rows=rows, **{"mean" if side == _KINF else "level": target})
 
 
-def _upper(points: Floats, masses: Floats, level: float, high: float) -> float:
-    if level < 0:
-        raise ValueError(f"level must be at least 0, got {level!r}")
-    return _core.kinf_upper(points, masses, level, high)
+def _rows(values: Any, weights: Any) -> tuple[Floats, Floats | None]:
+    """Arrays of one shape, with one dimension or two."""
+    points = real_array("values", values)
+    masses = None if weights is None else real_array("weights", weights)
+    if masses is not None:
+        if points.ndim == masses.ndim == 1:
+            require_same_index(values=values, weights=weights)
+        if masses.shape != points.shape:
+            if points.shape[-1:] != masses.shape[-1:] or points.ndim + masses.ndim != 3:
+                raise ValueError(
+                    f"weights must have the shape {points.shape} of values, got {masses.shape}"
+                )
+            points, masses = np.broadcast_arrays(points, masses)
+    if points.ndim not in (1, 2) or points.size == 0:
+        raise ValueError(
+            f"values must be a sequence of one or more numbers, or rows of them, got shape "
+            f"{points.shape}"
+        )
+    if points.ndim == 2 and (hasattr(values, "columns") or hasattr(weights, "columns")):
+        raise TypeError(
+            "a DataFrame may hold a distribution in each row or in each column: pass "
+            "frame.to_numpy() for rows, or frame.to_numpy().T for columns"
+        )
+    return points, masses
 
 
-def _for_each(solve: Callable[[float], float], **argument: Any) -> Any:
-    """Solve at a number, or at each element of an array. NaN gives NaN."""
+def _sorted(points: Floats, masses: Floats | None) -> tuple[Floats, Floats | None]:
+    if masses is None:
+        return np.sort(points), None
+    order = points.argsort()
+    return np.take_along_axis(points, order, -1), np.take_along_axis(masses, order, -1)
 
-    def solve_many(numbers: Floats) -> Floats:
-        return np.array([x if math.isnan(x) else solve(x) for x in numbers.tolist()], np.float64)
 
-    return broadcast(solve_many, **argument)
+def _refuse_law(points: Floats, masses: Floats | None, ends: Bounds) -> NoReturn:
+    """Name what the core found wrong."""
+    for row, values in enumerate(np.atleast_2d(points)):
+        try:
+            _law_within(values, None if masses is None else np.atleast_2d(masses)[row], *ends)
+        except ValueError as error:
+            raise ValueError(f"in row {row}, {error}" if points.ndim == 2 else str(error)) from None
+    raise ValueError("weights must have a finite sum")

@@ -25,7 +25,7 @@ from klbandits._policies.options import (
 from klbandits._state import reduce, saving, unpickle
 from klbandits._state.attributes import get_attributes, set_attributes
 from klbandits._state.kinds import library_class
-from klbandits._state.options import check_keywords, format_options
+from klbandits._state.options import format_options
 from klbandits._state.verdict import Difference, Verdict
 from klbandits._util.checks import real, real_number
 from klbandits._util.hints import Label
@@ -77,14 +77,15 @@ class Policy(_core.Policy):
         kind = library_class(type(self))
         if hasattr(self, "_options"):
             raise TypeError("a policy cannot be initialised twice: make a new one")
-        check_keywords(kind, options)
-        checked = checked_options(options)
+        checked = checked_options(kind, options)
         for_core = self._for_core(checked)
         super().__init__(kind.__name__, checked_arms(arms), for_core, checked_seed(seed))
         self._options = checked
 
     @staticmethod
     def _for_core(options: dict[str, Any]) -> dict[str, Any]:
+        if not any(map(callable, options.values())):
+            return options
         return {name: weakly(each) if callable(each) else each for name, each in options.items()}
 
     def update_many(

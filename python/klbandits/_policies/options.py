@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 import reprlib
@@ -12,7 +13,7 @@ import numpy as np
 
 from klbandits._drift import checked_drift
 from klbandits._families import Bernoulli, Family
-from klbandits._state.options import COMMON_DEFAULTS
+from klbandits._state.options import COMMON_DEFAULTS, check_keywords
 from klbandits._util.checks import (
     LONGEST_HORIZON,
     real,
@@ -37,7 +38,8 @@ EXPLORATIONS = ("log", "loglog", "finite-time", "plus", "plusplus")
 
 def checked_arms(arms: Any) -> int | Iterable[Label]:
     """A count as an int. The core checks labels."""
-    if isinstance(arms := unwrapped("arms", arms), numbers.Integral) and not isinstance(arms, bool):
+    arms = arms if type(arms) is int else unwrapped("arms", arms)
+    if isinstance(arms, (int, numbers.Integral)) and not isinstance(arms, bool):
         return whole_number("arms", arms, 1, MOST_ARMS)
     if isinstance(arms, str | bytes | set | frozenset) or not isinstance(arms, Iterable):
         raise TypeError(f"arms must be a count or a sequence of labels, not {reprlib.repr(arms)}")
@@ -64,7 +66,17 @@ def checked_block(
         if not 0 < number < math.inf:
             raise ValueError(f"weight must be positive and finite, not {number}")
         weights = np.full(len(values), number)
-    return arms.tolist() if isinstance(arms, np.ndarray) else arms, values, times, weights
+    return _listed(arms), values, times, weights
+
+
+def _listed(arms: Any) -> Iterable[Label]:
+    """A column as a list, since a loop over it would make each label in Python."""
+    if hasattr(arms, "factorize") and arms.dtype != object:  # Objects may mix 1 and True.
+        codes, distinct = arms.factorize(use_na_sentinel=False)
+        return list(np.fromiter(distinct, object)[codes].tolist())
+    if isinstance(arms, np.ndarray):
+        return list(arms.tolist())
+    return arms.to_list() if hasattr(arms, "to_list") else arms  # type: ignore[no-any-return]
 
 
 def _column(name: str, values: Any, length: int | None = None) -> Floats:
@@ -114,8 +126,22 @@ def required_horizon(horizon: Any) -> int:
     return whole_number("horizon", horizon, 1, LONGEST_HORIZON)
 
 
-def checked_options(given: dict[str, Any]) -> dict[str, Any]:
-    """The keywords in canonical form, with defaults, so that equal settings compare equal."""
+def checked_options(kind: type, given: dict[str, Any]) -> dict[str, Any]:
+    """The keywords in canonical form, with defaults, so that equal settings compare equal.
+
+    Policies with the same settings may share the result, which must not be changed.
+    """
+    if any(map(callable, given.values())):  # which a cache must not keep alive
+        return _canonical(kind, **given)
+    try:
+        return _remembered_options(kind, **given)
+    except TypeError:  # A value has no hash, or is refused again here.
+        pass
+    return _canonical(kind, **given)
+
+
+def _canonical(kind: type, /, **given: Any) -> dict[str, Any]:
+    check_keywords(kind, given)
     options = {name: _CHECKS[name](value) for name, value in given.items()}
     if options["bounds"] is None:
         if "family" not in options:
@@ -130,6 +156,9 @@ def checked_options(given: dict[str, Any]) -> dict[str, Any]:
                 f"not horizon={horizon!r} with exploration={exploration!r}"
             )
     return COMMON_DEFAULTS | options
+
+
+_remembered_options = functools.lru_cache(64, typed=True)(_canonical)
 
 
 def _bounds(bounds: Any) -> Bounds | None:

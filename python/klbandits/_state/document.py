@@ -5,6 +5,7 @@ This checks the document's shape; the policy's own `_restore` checks that each f
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 import reprlib
@@ -43,13 +44,27 @@ def describe_settings(policy: Savable) -> dict[str, Any]:
 
 
 def describe(
-    policy: Savable, state: dict[str, Any], column: Callable[[Floats], Any] = np.ndarray.tolist
+    policy: Savable,
+    state: dict[str, Any],
+    column: Callable[[Floats], Any] = np.ndarray.tolist,
+    *,
+    joins_laws: bool = False,
 ) -> dict[str, Any]:
-    """The whole document, from a snapshot. `column` converts each array of floats."""
+    """The whole document, from a snapshot. `column` converts each array of floats.
+
+    With `joins_laws`, as in a pickle, the laws are one table with their sizes. That is several
+    times faster on many arms.
+    """
 
     def table(rows: Floats, names: tuple[str, ...]) -> dict[str, Any]:
         return dict(zip(names, map(column, rows.T), strict=True))
 
+    atoms, sizes = state["atoms"], state["law_sizes"].tolist()
+    if joins_laws and sizes:
+        laws: Any = {**table(atoms, _LAW_COLUMNS), "sizes": sizes}
+    else:
+        ends = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+        laws = [table(atoms[start:end], _LAW_COLUMNS) for start, end in ends]
     history = {name: column(numbers) for name, numbers in sorted(state.get("history", {}).items())}
     generator = {"key": [str(word) for word in state["key"]], "position": str(state["position"])}
     return {
@@ -60,7 +75,7 @@ def describe(
         "sums": table(state["sums"], _SUM_COLUMNS),
         "pending": state["pending"].tolist(),
         "squares": table(state["squares"], _SUM_COLUMNS),
-        "laws": [table(law, _LAW_COLUMNS) for law in state["laws"]],
+        "laws": laws,
         **(generator if state["is_seeded"] else {}),
         "schedule": column(state["schedule"]),
         **({"centre": state["centre"]} if "centre" in state else {}),
@@ -68,12 +83,18 @@ def describe(
     }
 
 
-def rebuild(document: Any, classes: Kinds, subclass: type[Savable] | None = None) -> Savable:
+def rebuild(
+    document: Any,
+    classes: Kinds,
+    subclass: type[Savable] | None = None,
+    *,
+    may_join_laws: bool = False,
+) -> Savable:
     """The policy among `classes` (the policies or their twins) that `document` describes."""
     kind = _named_class(document, classes)
     generator = _GENERATOR_FIELDS if document.keys() & _GENERATOR_FIELDS else ()
     _check_fields("the document", document, (*_FIELDS, *generator), _OPTIONAL_FIELDS)
-    state = _read_state(document)
+    state = _read_state(document, may_join_laws)
     try:
         policy = _construct(kind, document["options"], subclass)
         policy._restore(state)  # This replaces the one arm.
@@ -134,34 +155,49 @@ def _named_class(document: Any, classes: Kinds) -> Any:
     return classes[name]
 
 
-def _read_state(document: dict[str, Any]) -> dict[str, Any]:
+def _read_state(document: dict[str, Any], may_join_laws: bool) -> dict[str, Any]:
     arms = _list("arms", document["arms"])
-    laws = _list("laws", document["laws"])
-    key = _list("key", document.get("key", ["0", "0"]))
-    if len(key) != 2:
-        raise _wrong("key", "two words", key)
+    laws = document["laws"]
+    if not (may_join_laws and isinstance(laws, dict)):
+        laws = _joined(_list("laws", laws))
     pending = _list("pending", document["pending"])
-    if not all(type(pulls) is int and 0 <= pulls < 2**63 for pulls in pending):
+    if pending and not (
+        set(map(type, pending)) == {int} and 0 <= min(pending) <= max(pending) < 2**63
+    ):
         raise _wrong("pending", "whole numbers from 0 to 2^63 - 1", pending)
     state = {
-        "arms": tuple(map(_label, arms)),
+        "arms": tuple(arms if set(map(type, arms)) <= {str, int} else map(_label, arms)),
         "t": _number("t", document["t"]),
         "counts": _numbers("counts", document["counts"]),
         "sums": _from_columns("sums", document["sums"], _SUM_COLUMNS),
         "pending": np.array(pending, dtype=np.int64),
         "squares": _from_columns("squares", document["squares"], _SUM_COLUMNS),
-        "laws": [_from_columns(f"laws[{i}]", law, _LAW_COLUMNS) for i, law in enumerate(laws)],
-        "key": tuple(_word("key", word) for word in key),
-        "position": _word("position", document.get("position", "0")),
+        "atoms": _from_columns("laws", {name: laws[name] for name in _LAW_COLUMNS}, _LAW_COLUMNS),
+        "law_sizes": np.array(laws["sizes"], dtype=np.int64),
+        "key": (0, 0),
+        "position": 0,
         "is_seeded": "key" in document,
         "schedule": _numbers("schedule", document["schedule"]),
     }
+    if "key" in document:
+        if len(key := _list("key", document["key"])) != 2:
+            raise _wrong("key", "two words", key)
+        state["key"] = tuple(_word("key", word) for word in key)
+        state["position"] = _word("position", document["position"])
     if "centre" in document:
         state["centre"] = _number("centre", document["centre"])
     if "history" in document:
         columns = _object("history", document["history"])
         state["history"] = {name: _numbers(f"history.{name}", columns[name]) for name in columns}
     return state
+
+
+def _joined(laws: list[Any]) -> dict[str, list[Any]]:
+    """The arms' laws as one table, with their sizes."""
+    sizes = [len(_columns(f"laws[{i}]", law, _LAW_COLUMNS)[0]) for i, law in enumerate(laws)]
+    return {name: [x for law in laws for x in law[name]] for name in _LAW_COLUMNS} | {
+        "sizes": sizes
+    }
 
 
 def _read_option(name: str, value: Any) -> Any:
@@ -182,12 +218,12 @@ def _read_described(name: str, value: Any, kinds: Kinds) -> Any:
     made = kinds[title](**parameters)
     _check_fields(name, value, made._describe())
     for field in value.keys() - {"name"}:
-        _numbers(field, value[field] if isinstance(value[field], list) else [value[field]])
+        _numeric(field, value[field] if isinstance(value[field], list) else [value[field]])
     return made
 
 
 def _number(name: str, value: Any) -> float:
-    return float(_numbers(name, [value])[0])
+    return float(_numeric(name, [value])[0])
 
 
 def _object(name: str, value: Any) -> dict[str, Any]:
@@ -229,19 +265,31 @@ def _word(name: str, value: Any) -> int:
     return int(value)
 
 
-def _numbers(name: str, value: Any) -> Floats:
+def _numeric(name: str, value: Any) -> list[float]:
     if not set(map(type, _list(name, value))) <= {int, float}:
         raise _wrong(name, "numeric", next(x for x in value if type(x) not in (int, float)))
-    numbers = np.array(value, dtype=np.float64)
-    if not np.isfinite(numbers).all():
-        raise _wrong(name, "finite", value[np.argmin(np.isfinite(numbers))])
-    return numbers
+    # A finite sum has only finite terms.
+    if not (math.isfinite(sum(value)) or all(map(math.isfinite, value))):
+        raise _wrong(name, "finite", next(x for x in value if not math.isfinite(x)))
+    return value  # type: ignore[no-any-return]
+
+
+def _numbers(name: str, value: Any) -> Floats:
+    return np.array(_numeric(name, value), dtype=np.float64)
+
+
+def _columns(name: str, value: Any, names: tuple[str, ...]) -> list[list[Any]]:
+    """Lists of one length."""
+    _check_fields(name, _object(name, value), names)
+    columns = [_list(f"{name}.{column}", value[column]) for column in names]
+    if len(set(map(len, columns))) > 1:
+        raise _wrong(f"the lengths of the lists in {name}", "equal", list(map(len, columns)))
+    return columns
 
 
 def _from_columns(name: str, value: Any, names: tuple[str, ...]) -> Floats:
-    _check_fields(name, _object(name, value), names)
-    columns = [_numbers(f"{name}.{column}", value[column]) for column in names]
-    lengths = [len(column) for column in columns]
-    if len(set(lengths)) > 1:
-        raise _wrong(f"the lengths of the lists in {name}", "equal", lengths)
-    return np.column_stack(columns)
+    columns = _columns(name, value, names)
+    if columns[0]:
+        for column in names:
+            _numeric(f"{name}.{column}", value[column])
+    return np.array(columns, dtype=np.float64).T

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import reprlib
+from collections import Counter
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -76,7 +77,7 @@ def blank(policy: SomePolicy, arms: list[str | int] | None = None) -> SomePolicy
 def _estimated_size(state: dict[str, Any]) -> int:
     """The JSON's length, to about 0.2%. A state that is far below the limit counts as 0."""
     tables = [state[name] for name in ("counts", "sums", "pending", "squares", "schedule")]
-    tables += [*state["laws"], *state.get("history", {}).values()]
+    tables += [state["atoms"], *state.get("history", {}).values()]
     numbers = sum(table.size for table in tables)
     if numbers < LARGEST_STATE_BYTES // 32:
         return 0
@@ -89,7 +90,7 @@ def _estimated_size(state: dict[str, Any]) -> int:
             characters += len(",".join(map(str, sample.tolist()))) + 1
     labels = state["arms"][:: 1 + len(state["arms"]) // 10_000]
     per_arm = sum(len(str(label)) + 1 for label in labels) / len(labels)
-    per_arm += len('{"values":[],"heads":[],"tails":[]}') if state["laws"] else 0
+    per_arm += len('{"values":[],"heads":[],"tails":[]}') if len(state["law_sizes"]) else 0
     return int(characters * numbers / draws + per_arm * len(state["arms"]))
 
 
@@ -129,11 +130,10 @@ def _decode(text: str | bytes) -> Any:
 
 
 def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = {}
-    for name, value in pairs:
-        if name in fields:
-            raise ValueError(f"the field {reprlib.repr(name)} appears twice")
-        fields[name] = value
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise ValueError(f"the field {reprlib.repr(name)} appears twice")
     return fields
 
 

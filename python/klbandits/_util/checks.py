@@ -16,6 +16,7 @@ from klbandits._util.spelling import option
 #: Counts are floats in a policy, and floats hold whole numbers exactly up to here.
 LONGEST_HORIZON = 2**53
 _PLAIN_REALS = (float, int, np.bool_, np.floating)
+FLOAT = np.dtype(np.float64)
 
 
 def unwrapped(name: str, value: Any) -> Any:
@@ -44,6 +45,8 @@ def _is_real(value: Any) -> bool:
 
 def whole_number(name: str, value: Any, least: int, most: int) -> int:
     """Return `value` as an int. An integral float such as 1e5 is accepted."""
+    if type(value) is int and least <= value <= most:
+        return value
     value = unwrapped(name, value)
     if isinstance(value, bool) or not _is_real(value):
         raise TypeError(f"{name} must be a whole number, got {reprlib.repr(value)}")
@@ -96,6 +99,8 @@ def require_same_index(**columns: Any) -> None:
 
 def real_array(name: str, values: Any) -> NDArray[np.float64]:
     """Return `values` as an array of floats, which may share their memory. Text is refused."""
+    if type(values) is np.ndarray and values.dtype is FLOAT:
+        return values
     require_entries(name, values)
     array = _floats(name, values)
     if array.ndim > 1 and isinstance(values, list | tuple):
@@ -143,6 +148,8 @@ def require_all(name: str, array: NDArray[Any], fine: NDArray[np.bool_], allowed
 
 def checked_bounds(bounds: Any) -> tuple[float, float]:
     """Return `bounds` as two floats, the lower first."""
+    if type(bounds) is tuple and tuple(map(type, bounds)) == (int, int) and bounds == (0, 1):
+        return 0.0, 1.0
     pair = real_array("bounds", bounds)
     if pair.shape != (2,) or not pair[0] < pair[1]:
         raise ValueError(

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
-from klbandits._util.checks import real_array
+from klbandits._util.checks import FLOAT, real_array
 from klbandits._util.hints import Floats
 
 
 def broadcast(function: Callable[..., Floats], **arguments: Any) -> Any:
     """Apply a function of flat arrays as a ufunc would be applied. Scalars give a float."""
+    if plain := _plain_vectors(arguments.values()):
+        return function(*plain)
     arrays = {name: real_array(name, _unmasked(value)) for name, value in arguments.items()}
     labelled = {name: x.astype(np.float64) for name, x in arguments.items() if _has_labels(x)}
     if not labelled:
@@ -25,6 +27,21 @@ def broadcast(function: Callable[..., Floats], **arguments: Any) -> Any:
         zeros = zeros + np.isnan(operand) * 0.0
     aligned = {name: np.ma.filled(zeros + operand, np.nan) for name, operand in operands.items()}
     return zeros + _apply(function, aligned)
+
+
+def _plain_vectors(values: Collection[Any]) -> list[Floats] | None:
+    """Floats, and flat arrays of floats of one length, as such arrays. They need no other check."""
+    size = None
+    for value in values:
+        if type(value) is np.ndarray and value.dtype is FLOAT and value.ndim == 1:
+            if size not in (None, len(value)):
+                return None
+            size = len(value)
+        elif type(value) is not float:
+            return None
+    if size is None:
+        return None
+    return [np.array(value).repeat(size) if type(value) is float else value for value in values]
 
 
 def _unmasked(value: Any) -> Any:

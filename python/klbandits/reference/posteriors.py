@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import samplers
+from .generator import Generator
 
 
 def _exp_excess(x: float) -> float:
@@ -25,9 +26,16 @@ class Beta(NamedTuple):
     a: float
     b: float
 
-    def draw(self, series: samplers.GammaSeries) -> float:
-        """The odds of a draw."""
-        return series.draw(self.a) / series.draw(self.b)
+    def draw(self, source: Generator) -> float:
+        """The odds of a draw. One word starts both gammas, and each has a stream for the rest."""
+        position, word = source.position, source.next()
+        x, y = (
+            samplers.gamma_from_prefix(
+                word >> 32 * side & 2**32 - 1, Generator(source.key, (position, side, 9)), shape
+            )
+            for side, shape in enumerate(self)
+        )
+        return x / y
 
     def peak(self) -> tuple[float, float]:
         """Where the density peaks on the axis, and the length over which it changes."""

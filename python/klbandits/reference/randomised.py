@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from klbandits._state.kinds import twin_kind
 from klbandits._state.options import CommonOptions
@@ -168,8 +168,8 @@ class Thompson(_Randomised, _OfFamily):
         return posteriors.GammaPower(count, total, -int(self._sign))
 
     def _scores(self, arms: list[Arm], offer: Offer, source: Generator) -> list[float]:
-        series = samplers.GammaSeries(source)
-        return [self._posterior(arm).draw(series) for arm in arms]
+        draws: Any = source if self._binarises else samplers.GammaSeries(source)
+        return [self._posterior(arm).draw(draws) for arm in arms]
 
     def _win_chances(self, arms: list[Arm], offer: Offer) -> list[float]:
         return posteriors.win_chances([self._posterior(arm) for arm in arms])

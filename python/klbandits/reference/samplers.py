@@ -1,6 +1,7 @@
 """Samplers that follow the core's draw for draw, so each repeats its order of operations."""
 
 import math
+from statistics import NormalDist
 from typing import NamedTuple, Protocol
 
 
@@ -42,11 +43,11 @@ def _stack_layers() -> tuple[list[float], list[float]]:
 _WIDTHS, _HEIGHTS = _stack_layers()
 
 
-def _normal_tail(source: Source) -> float:
+def _normal_tail(source: Source, start: float) -> float:
     while True:
-        excess = exponential(source) / _TAIL_START
+        excess = exponential(source) / start
         if 2 * exponential(source) > excess * excess:
-            return _TAIL_START + excess
+            return start + excess
 
 
 def normal(source: Source) -> float:
@@ -58,21 +59,30 @@ def normal(source: Source) -> float:
         if abs(x) < _WIDTHS[layer + 1]:
             return x
         if layer == 0:
-            return math.copysign(_normal_tail(source), x)
+            return math.copysign(_normal_tail(source, _TAIL_START), x)
         bottom, top = _HEIGHTS[layer : layer + 2]
         if bottom + uniform(source) * (top - bottom) < math.exp(-0.5 * x * x):
             return x
 
 
-def _gamma_candidate(source: Source, shape: float) -> tuple[float, float, float]:
-    """A candidate, kept with probability exp(-hazard); that hazard; and a ceiling on it."""
-    centre, y = shape - 1 / 3, -1.0
-    while y <= -1:
-        y = 1 / math.sqrt(9 * centre) * normal(source)
+def _gamma_try(shape: float, z: float) -> tuple[float, float, float] | None:
+    """What a normal variable proposes: a candidate, which is kept with probability exp(-hazard),
+    that hazard, and a ceiling on it.
+    """
+    centre = shape - 1 / 3
+    y = 1 / math.sqrt(9 * centre) * z
+    if y <= -1:
+        return None
     ceiling = 0.75 * centre * ((y * y) * (y * y)) / (1 + min(y, 0))
     # At huge shapes the hazard cancels, but it is then all but equal to its ceiling.
     hazard = min(-3 * centre * (math.log1p(y) - y + y * y * (0.5 - y / 3)), ceiling)
     return centre * ((1 + y) * (1 + y) * (1 + y)), hazard, ceiling
+
+
+def _gamma_candidate(source: Source, shape: float) -> tuple[float, float, float]:
+    while not (candidate := _gamma_try(shape, normal(source))):
+        pass
+    return candidate
 
 
 def gamma(source: Source, shape: float) -> float:
@@ -83,6 +93,32 @@ def gamma(source: Source, shape: float) -> float:
         value, hazard, _ = _gamma_candidate(source, shape)
         if -math.log1p(-open_uniform(source)) > hazard:
             return value
+
+
+def _normal_within(source: Source, stratum: int) -> float:
+    """Draw from one of the 1,024 equally likely intervals of the standard normal law."""
+    sign, beyond = (-1, stratum) if stratum < 512 else (1, 1023 - stratum)
+    inner = -NormalDist().inv_cdf((beyond + 1) / 1024)
+    if beyond == 0:
+        return sign * _normal_tail(source, inner)
+    outer = -NormalDist().inv_cdf(beyond / 1024)
+    while True:
+        z = inner + uniform(source) * (outer - inner)
+        if -math.log1p(-open_uniform(source)) > (z * z - inner * inner) / 2:
+            return sign * z
+
+
+def gamma_from_prefix(prefix: int, rest: Source, shape: float) -> float:
+    """`gamma` for a shape of at least 1, in which each try starts from 32 bits.
+
+    Ten choose the stratum of its normal variable, and 22 are the top bits of its uniform one.
+    """
+    while True:
+        (stratum, slack), prefix = divmod(prefix, 2**22), rest.next() % 2**32
+        candidate = _gamma_try(shape, _normal_within(rest, stratum))
+        chance = (slack + open_uniform(rest)) / 2**22
+        if candidate and chance > -math.expm1(-candidate[1]):
+            return candidate[0]
 
 
 class GammaSeries:

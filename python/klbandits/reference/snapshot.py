@@ -86,14 +86,15 @@ def excess_of_squares(centre: float, rewards: Arm | Part) -> Fraction:
 def describe_arms(arms: Sequence[Arm], kept: Kept) -> dict[str, Any]:
     keeps, centre = kept.keeps, kept.centre
     squares = [arm.squares - excess_of_squares(centre, arm) for arm in arms if kept.has_squares]
-    laws = [[(value, *split(arm.law[value])) for value in sorted(arm.law)] for arm in arms]
+    laws = [arm.law for arm in arms if keeps == "law"]
     return {
         "arms": tuple(arm.label for arm in arms),
         "counts": np.array([arm.count for arm in arms]),
         "sums": _table([split(arm.total) for arm in arms], 2),
         "pending": np.array([arm.pending + arm.overdue for arm in arms], dtype=np.int64),
         "squares": _table([split(each) for each in squares], 2),
-        "laws": [_table(law, 3) for law in laws if keeps == "law"],
+        "atoms": _table([(value, *split(law[value])) for law in laws for value in sorted(law)], 3),
+        "law_sizes": np.array([len(law) for law in laws], dtype=np.int64),
         **({"centre": centre} if centre else {}),
     }
 
@@ -101,6 +102,7 @@ def describe_arms(arms: Sequence[Arm], kept: Kept) -> dict[str, Any]:
 def rebuild_arms(state: dict[str, Any], kept: Kept) -> list[Arm]:
     arms, reward_range = [Arm(label) for label in checks.labels(state["arms"])], kept.reward_range
     has_squares = kept.keeps == "variance" or (kept.has_squares and len(state["squares"]) > 0)
+    state = {**state, "laws": np.split(state["atoms"], np.cumsum(state["law_sizes"]))[:-1]}
     present = {"squares": has_squares, "laws": kept.keeps == "law"}
     for name in ("counts", "sums", "pending", "squares", "laws"):
         expected = len(arms) if present.get(name, True) else 0

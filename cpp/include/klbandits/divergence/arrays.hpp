@@ -1,8 +1,10 @@
-// Many inversions at once, with vector instructions. Results equal those of single calls.
+// Many divergences or inversions at once, with vector instructions. Results equal those of single
+// calls.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <span>
 
@@ -77,6 +79,25 @@ template <Side side>
 void invert_many(const Family& family, std::span<const double> means,
                  std::span<const double> levels, std::span<double> ends) {
   family.visit([&](const auto& kind) { invert_many<side>(kind, means, levels, ends); });
+}
+
+/// results[i] = family.divergence(ps[i], qs[i]). The others are at least as long as `results`.
+inline void divergence_many(const Family& family, std::span<const double> ps,
+                            std::span<const double> qs, std::span<double> results) {
+  family.visit([=]<class Kind>(const Kind& kind) {
+    constexpr auto left_out = detail::Extremes::left_out;
+    constexpr bool vectorises = requires { kind.template divergence<left_out>(0, 0); };
+    if constexpr (vectorises) {
+      detail::run_vectorised([=] {
+        for (std::size_t i = 0; i < results.size(); ++i) {
+          results[i] = kind.template divergence<left_out>(ps[i], qs[i]);
+        }
+      });
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!vectorises || std::isnan(results[i])) results[i] = kind.divergence(ps[i], qs[i]);
+    }
+  });
 }
 
 }  // namespace klbandits

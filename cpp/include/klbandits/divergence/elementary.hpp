@@ -14,6 +14,7 @@
 namespace klbandits::detail {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 inline constexpr double smallest_normal = std::numeric_limits<double>::min();
 

@@ -7,7 +7,7 @@
 //   lower(mean, level)  the smallest such q; in [lowest(), mean]
 //   variance_at(mean)   the variance of the law with that mean
 //   convex()            whether the divergence is jointly convex
-// The last parameter of upper and lower is for arrays.hpp, which solves many transfers in stages.
+// Their template parameters are for arrays.hpp, which works on many elements at once.
 #pragma once
 
 #include <cmath>
@@ -21,8 +21,9 @@ namespace detail {
 /// The family `General`, with its one parameter fixed at 1.
 template <class General>
 struct WithParameterOne {
+  template <Extremes extremes = Extremes::evaluated>
   KLBANDITS_INLINE double divergence(double p, double q) const {
-    return General{1}.divergence(p, q);
+    return General{1}.template divergence<extremes>(p, q);
   }
   template <class Solve = SolveTransfer>
   KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {
@@ -45,9 +46,10 @@ struct WithParameterOne {
 struct Binomial {
   double trials = 1;
 
+  template <detail::Extremes extremes = detail::Extremes::evaluated>
   KLBANDITS_INLINE double divergence(double p, double q) const {
-    return detail::cell_divergence(p, q, q - p) +
-           detail::cell_divergence(trials - p, trials - q, p - q);
+    return detail::cell_divergence<extremes>(p, q, q - p) +
+           detail::cell_divergence<extremes>(trials - p, trials - q, p - q);
   }
   template <class Solve = detail::SolveTransfer>
   KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {
@@ -72,7 +74,10 @@ struct Bernoulli : detail::WithParameterOne<Binomial> {};
 
 /// Counts of rare events.
 struct Poisson {
-  double divergence(double p, double q) const { return detail::cell_divergence(p, q, q - p); }
+  template <detail::Extremes extremes = detail::Extremes::evaluated>
+  KLBANDITS_INLINE double divergence(double p, double q) const {
+    return detail::cell_divergence<extremes>(p, q, q - p);
+  }
   template <class Solve = detail::SolveTransfer>
   KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {
     const double moved = solve(mean, detail::infinity, level).moved;
@@ -94,13 +99,15 @@ struct Poisson {
 struct Gamma {
   double shape = 1;
 
-  double divergence(double p, double q) const {
+  template <detail::Extremes extremes = detail::Extremes::evaluated>
+  KLBANDITS_INLINE double divergence(double p, double q) const {
+    const double ratio = p / q;
+    const double ordinary = shape * detail::log_excess((p - q) / q, ratio);
+    if (detail::is_ordinary(ratio)) return ordinary;
+    if constexpr (extremes == detail::Extremes::left_out) return detail::not_a_number;
     if (p == q) return 0;
     if (p == 0 || q == 0) return detail::infinity;
-    const double ratio = p / q;
-    if (ratio == detail::infinity) return shape * p / q;
-    if (ratio < detail::smallest_normal) return shape * (detail::log_ratio(q, p) - 1);
-    return shape * detail::log_excess((p - q) / q, ratio);
+    return ratio > 1 ? shape * p / q : shape * (detail::log_ratio(q, p) - 1);
   }
   template <class Solve = detail::SolveTransfer>
   KLBANDITS_INLINE double upper(double mean, double level, Solve solve = {}) const {

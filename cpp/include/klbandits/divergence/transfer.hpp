@@ -18,13 +18,23 @@ inline double log_ratio(double a, double b) {
   return std::isnormal(ratio) ? std::log(ratio) : std::log(a) - std::log(b);
 }
 
+/// Where a ratio is no normal number, a divergence takes a slow path. One that vectorises gives
+/// NaN.
+enum class Extremes : bool { evaluated, left_out };
+
+KLBANDITS_INLINE bool is_ordinary(double ratio) {
+  return ratio >= smallest_normal && ratio < infinity;
+}
+
 /// after - before - before log(after / before), given `change` = after - before in full precision.
+template <Extremes extremes = Extremes::evaluated>
 KLBANDITS_INLINE double cell_divergence(double before, double after, double change) {
-  if (before == 0) return after;
-  if (after == infinity) return infinity;
   const double ratio = after / before;
-  if (!std::isnormal(ratio)) return change - before * log_ratio(after, before);
-  return before * log_excess(change / before, ratio);
+  const double ordinary = before * log_excess(change / before, ratio);
+  if (is_ordinary(ratio)) return ordinary;
+  if (before == 0) return after;
+  if constexpr (extremes == Extremes::left_out) return not_a_number;
+  return after == infinity ? infinity : change - before * log_ratio(after, before);
 }
 
 /// The move that costs a given divergence. The source keeps the share exp(-time) of its mass.

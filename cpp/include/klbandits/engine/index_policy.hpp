@@ -17,6 +17,7 @@
 #include "klbandits/engine/comparator.hpp"
 #include "klbandits/engine/line_contest.hpp"
 #include "klbandits/engine/tree_contest.hpp"
+#include "klbandits/engine/worst_case.hpp"
 #include "klbandits/policy/index_rule.hpp"
 
 namespace klbandits {
@@ -49,6 +50,19 @@ class IndexPolicy : public Policy {
   [[nodiscard]] std::optional<CoinFormula> coin_formula() const override {
     if constexpr (HasCoinFormula<Rule>) return rule_.coin_formula(statistics());
     return std::nullopt;
+  }
+
+  [[nodiscard]] bool has_leaders_under_floor() const override {
+    const RewardModel& model = statistics().model();
+    return RisesWithRewards<Rule> && FallsWithPulls<Rule> && options().min_share > 0 &&
+           ignores_order() && model.bounds == model.accepted() && !model.excludes_zero();
+  }
+
+  std::size_t leader_under_floor(double rounds, double others) override {
+    const Offer everything(statistics());
+    if (statistics().awaited() > 0 || first_untried(everything) != no_arm) return no_arm;
+    const std::size_t leader = contest(everything, comparator_for(everything)).standing.arm;
+    return detail::leads_at_worst(rule_, statistics(), leader, rounds, others) ? leader : no_arm;
   }
 
  protected:

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "klbandits/policy/policy.hpp"
+#include "klbandits/random/finite_law.hpp"
 
 namespace klbandits {
 
@@ -29,6 +30,22 @@ class RandomisedPolicy : public Policy {
 
   /// The choice in a round with a challenge to the last likely lead, whose certificate still holds.
   virtual std::size_t settle_challenge(const LikelyLead& lead) { return lead.arm; }
+
+  /// Makes `count` reserves as one multinomial draw from `source`, for a simulator that needs only
+  /// their distribution. Returns the pulls that each arm got, or nothing if their chances could
+  /// change on the way.
+  std::vector<double> reserve_at_once(double count, Generator& source) {
+    if (!ignores_pending() || rounds_without_retry() < count) return {};
+    const std::vector<double> law = probabilities();
+    for (std::size_t arm = 0; arm < law.size(); ++arm) {
+      // No arm is then untried, or comes to be passed over.
+      const double room = statistics().count(arm) * statistics().count(arm);
+      if (statistics().awaited(arm) + likely_most(count, law[arm]) > room) return {};
+    }
+    std::vector<double> pulls = draw_multinomial(source, count, law);
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) hold(arm, pulls[arm]);
+    return pulls;
+  }
 
   std::vector<double> indices() final {
     throw Unsupported(std::string(name_) + " draws its arms at random and has no indices; " +
@@ -68,6 +85,9 @@ class RandomisedPolicy : public Policy {
     }
     return best;
   }
+
+  /// Whether a pending pull changes no score.
+  [[nodiscard]] virtual bool ignores_pending() const { return false; }
 
   /// True if it is known, at no cost, that no untried arm must go first.
   virtual bool is_past_first_pass() { return !first_pass_; }

@@ -14,6 +14,14 @@ inline constexpr std::size_t most_lanes = 64;
 /// The floats in the widest vector. Loops round the number of lanes up to a multiple of it.
 inline constexpr std::size_t vector_lanes = 16;
 
+/// An arm's rewards come in words of this many bits.
+inline constexpr std::int32_t coins_per_word = 32;
+
+struct CoinCount {
+  std::int32_t pulls;
+  std::int32_t successes;
+};
+
 inline std::size_t whole_vectors(std::size_t lanes) {
   return (lanes + vector_lanes - 1) / vector_lanes * vector_lanes;
 }
@@ -55,7 +63,7 @@ inline std::int32_t count_low_ones(std::uint32_t bits) {
   return (std::bit_cast<std::int32_t>(lowest) >> 23) - 127;
 }
 
-/// A bit for each lane in which holds(lane).
+/// A bit for each lane in which holds(lane), with the lanes rounded up.
 template <class Test>
 std::uint64_t lanes_where(std::size_t lanes, Test holds) {
   static constexpr auto bit_of = [] {
@@ -70,7 +78,7 @@ std::uint64_t lanes_where(std::size_t lanes, Test holds) {
     low |= bits[i];
     high |= bits[32 + i];
   }
-  return (std::uint64_t{high} << 32 | low) & (~std::uint64_t{0} >> (most_lanes - lanes));
+  return std::uint64_t{high} << 32 | low;
 }
 
 template <class Visit>

@@ -78,7 +78,8 @@ class DivergenceSampling : public RandomisedPolicy {
   struct Finalist {
     std::size_t arm;
     double uniform;
-    double ceiling = 0;
+    double earliest;  // at most -log(u) / weight
+    double ceiling = -infinity;
   };
 
   [[nodiscard]] double cost(std::size_t arm, double best) const {
@@ -126,22 +127,30 @@ class DivergenceSampling : public RandomisedPolicy {
     for (std::size_t i = 0; i < arms.size(); ++i) {
       const double rest = to_uniform(~words[i]);  // at most 1 - u
       if (rest <= bar * weights[arms[i]] && i != place) [[unlikely]] {
-        finalists_.push_back({arms[i], to_open_uniform(words[i])});
+        finalists_.push_back({arms[i], to_open_uniform(words[i]), rest / weights[arms[i]]});
       }
     }
     if (finalists_.empty()) return leader;
-    if (place < arms.size()) finalists_.push_back({leader, own});
+    if (place < arms.size()) finalists_.push_back({leader, own, 0});
     return best_finalist(best);
   }
 
   /// Bounds on the distances cost O(1). They are solved only if two scores are still too close.
   std::size_t best_finalist(double best) {
     double highest_floor = -infinity;
+    double bar = infinity;
+    // The likeliest winner goes first, so that most of the others fall with no logarithm either.
+    const auto likeliest = std::min_element(
+        finalists_.begin(), finalists_.end() - 1,
+        [](const Finalist& a, const Finalist& b) { return a.earliest < b.earliest; });
+    std::swap(finalists_.front(), *likeliest);
     for (Finalist& finalist : finalists_) {
+      if (finalist.earliest > bar) continue;
       const auto [least, most] = renew_floor(finalist.arm, best);
       const double noise = gumbel(finalist.uniform);
       finalist.ceiling = noise - least + cost_margin;
       highest_floor = std::max(highest_floor, noise - most - cost_margin);
+      if (finalists_.size() > 2) bar = std::exp(cost_margin - highest_floor);
     }
     std::erase_if(finalists_, [&](const Finalist& each) { return each.ceiling < highest_floor; });
     if (finalists_.size() == 1) return finalists_[0].arm;

@@ -5,10 +5,12 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "klbandits/engine/near_arms.hpp"
 #include "klbandits/policies/imed.hpp"
 
 namespace klbandits {
@@ -67,16 +69,27 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   void on_reward(std::size_t arm, double reward, double count) override {
     Base::on_reward(arm, reward, count);
     if (arm != certified_) certified_ = no_arm;
-    if (arm == certified_) std::ranges::fill(is_listed_, 0);
-    is_listed_[arm] = 0;
+    listed_ -= std::exchange(is_listed_[arm], 0);
+    if (arm == certified_ && listed_ > 0) {
+      std::ranges::fill(is_listed_, 0);
+      listed_ = 0;
+    }
     if (!this->keeps_blocks()) renew_empty_list();
+  }
+
+  void on_change(std::size_t arm) override {
+    Base::on_change(arm);
+    near_.note_change(arm);
+    if (!this->statistics().has_reward(arm)) tried_ = std::min(tried_, arm);
   }
 
   void on_block_end() override { renew_empty_list(); }
 
   void on_reset() override {
     Base::on_reset();
+    near_.clear();
     alone_ = certified_ = no_arm;
+    tried_ = 0;
   }
 
   void on_arm_added() override {
@@ -85,6 +98,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   }
 
   void on_arm_removed(std::size_t arm) override {
+    listed_ -= is_listed_[arm];
     is_listed_.erase(is_listed_.begin() + static_cast<std::ptrdiff_t>(arm));
     review();
   }
@@ -102,9 +116,12 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
     require_consistent(is_flag_per_arm(saved, tallies.size()),
                        "schedule must hold a 0 or a 1 for each arm");
     is_listed_.assign(saved.begin(), saved.end());
+    listed_ = std::reduce(is_listed_.begin(), is_listed_.end());
   }
 
  private:
+  static constexpr std::size_t few_arms = 256;
+
   void review() {
     this->on_reset();
     renew_empty_list();
@@ -118,39 +135,50 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   void renew_empty_list() {
     const ArmStatistics& statistics = this->statistics();
     alone_ = no_arm;
-    // Resumes the last search, so that all the rewards of one list cost one pass.
-    for (std::size_t left = statistics.size(); left > 0; --left, ++searched_) {
-      if (searched_ >= statistics.size()) searched_ = 0;
-      if (is_listed_[searched_] != 0 || !statistics.has_reward(searched_)) return;
-    }
-    note_pass(statistics.size());
+    if (listed_ > 0) return;
+    while (tried_ < statistics.size() && statistics.has_reward(tried_)) ++tried_;
+    if (tried_ < statistics.size()) return;
+
     const auto comparator = this->comparator_for(Offer(statistics));
     const double bar = listing_bar();
-    const auto qualifies = [&](std::size_t arm) {
-      if (statistics.awaited(arm) == 0) return this->lines().reaches(*this, arm, bar, comparator);
-      Candidate recorded = comparator.candidate({arm, statistics.count(arm)});
-      return comparator.reaches(recorded, bar);
-    };
-    std::size_t listed = 0;
-    for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
-      if (!qualifies(arm)) continue;
+    const auto list = [&](std::size_t arm) {
       is_listed_[arm] = 1;
-      alone_ = ++listed == 1 && statistics.awaited() == 0 ? arm : no_arm;
+      alone_ = ++listed_ == 1 && statistics.awaited() == 0 ? arm : no_arm;
+    };
+    const auto look_at = [&](std::size_t arm) {
+      Candidate recorded = comparator.candidate({arm, statistics.count(arm)});
+      if (comparator.reaches(recorded, bar)) list(arm);
+      return recorded.bracket;
+    };
+    // A discount moves every index, so no ceiling would last.
+    if (statistics.size() > few_arms && this->options().discount() == nullptr) {
+      near_.for_each(statistics.size(), bar, comparator.now().drive, look_at);
+    } else {
+      note_pass(statistics.size());
+      for (std::size_t arm = 0; arm < statistics.size(); ++arm) {
+        if (statistics.awaited(arm) > 0) {
+          look_at(arm);
+        } else if (this->lines().reaches(*this, arm, bar, comparator)) {
+          list(arm);
+        }
+      }
     }
-    if (listed > 0) return;
+    if (listed_ > 0) return;
     Candidate best = comparator.candidate({0, statistics.count(0)});
     for (std::size_t arm = 1; arm < statistics.size(); ++arm) {
       Candidate rival = comparator.candidate({arm, statistics.count(arm)});
       if (comparator.prefers(rival, best)) best = rival;
     }
-    is_listed_[best.standing.arm] = 1;
+    is_listed_[best.standing.arm] = listed_ = 1;
   }
 
   std::vector<int> is_listed_;  // 0 or 1 per arm: std::vector<bool> is slower
+  int listed_ = 0;
   // The only arm of a list that was just made, and the arm of the last certificate.
   std::size_t alone_ = no_arm;
   std::size_t certified_ = no_arm;
-  std::size_t searched_ = 0;
+  std::size_t tried_ = 0;  // Every arm before this one has a reward.
+  detail::NearArms near_;
 };
 
 using Dmed = DmedPolicy<FamilyDistance>;

@@ -16,6 +16,8 @@ namespace klbandits {
 
 class EmpiricalKlUcbRule : public OptimisticRule {
  public:
+  static constexpr bool rises_with_rewards = true;
+
   explicit EmpiricalKlUcbRule(Bounds bounds = {}, Exploration exploration = Exploration::log(),
                               std::size_t bins = 0)
       : OptimisticRule(RewardModel::empirical(bounds, bins).with_law_near_zero(),

@@ -18,6 +18,7 @@ template <class Distance>
 class ImedRule {
  public:
   static constexpr bool falls_with_pulls = true;
+  static constexpr bool rises_with_rewards = true;
   static constexpr bool in_reward_units = false;
   /// The best mean's noise moves the waiting arms far more than its pulls move the leader.
   static constexpr double lookahead = 0.75;

@@ -18,6 +18,8 @@ namespace klbandits {
 
 class KlUcbRule : public OptimisticRule {
  public:
+  static constexpr bool rises_with_rewards = true;
+
   explicit KlUcbRule(const Family& family = {}, std::optional<Bounds> bounds = {},
                      Exploration exploration = Exploration::log())
       : OptimisticRule(RewardModel::of_family(family, bounds), std::move(exploration)) {}

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "klbandits/policy/policy.hpp"
@@ -27,6 +28,8 @@ class RoundRobin final : public Policy {
   }
 
  private:
+  static constexpr std::size_t few_arms = 4;
+
   /// It gives no certificate, but reads only its statistics: a batch may be recorded as a total.
   [[nodiscard]] bool can_certify() const override { return true; }
 
@@ -37,19 +40,48 @@ class RoundRobin final : public Policy {
     return spec_with_family("RoundRobin", statistics().model());
   }
 
+  /// Smaller goes first.
+  [[nodiscard]] std::pair<bool, double> turn_of(std::size_t arm) const {
+    return {statistics().has_reward(arm), statistics().pulls(arm)};
+  }
+
   [[nodiscard]] bool goes_before(std::size_t a, std::size_t b) const {
-    const ArmStatistics& all = statistics();
-    if (all.has_reward(a) != all.has_reward(b)) return all.has_reward(b);
-    return all.pulls(a) != all.pulls(b) ? all.pulls(a) < all.pulls(b) : order().precedes(a, b);
+    return turn_of(a) != turn_of(b) ? turn_of(a) < turn_of(b) : order().precedes(a, b);
   }
 
   std::size_t choose(const Offer& offer) override {
+    if (offer.is_everything() && offer.size() > few_arms && !drifts()) {
+      const std::size_t arm = head_of_queue();
+      if (!is_passed_over(statistics(), arm)) return arm;
+    }
     std::size_t first = no_arm;
     offer.for_each_eligible([&](std::size_t arm) {
       if (first == no_arm || goes_before(arm, first)) first = arm;
     });
     return first;
   }
+
+  /// One pass finds all the arms that have the earliest turn. They go before the others for as
+  /// long as no arm's turn comes forward.
+  std::size_t head_of_queue() {
+    while (!queue_.empty() && turn_of(queue_.back()) != earliest_) queue_.pop_back();
+    if (!queue_.empty()) return queue_.back();
+    queue_.reserve(statistics().size());
+    for (std::size_t arm = statistics().size(); arm-- > 0;) {
+      if (!queue_.empty() && turn_of(arm) > earliest_) continue;
+      if (turn_of(arm) != earliest_) queue_.clear();
+      earliest_ = turn_of(arm);
+      queue_.push_back(arm);
+    }
+    std::ranges::sort(queue_,
+                      [this](std::size_t a, std::size_t b) { return order().precedes(b, a); });
+    return queue_.back();
+  }
+
+  void on_change(std::size_t arm) override {
+    if (!queue_.empty() && turn_of(arm) <= earliest_) queue_.clear();
+  }
+  void on_reset() override { queue_.clear(); }
 
   /// The arms that `choose` would take first, second and so on, from one state.
   [[nodiscard]] std::vector<std::size_t> next_in_turn(std::size_t count, const Offer& offer) const {
@@ -115,6 +147,10 @@ class RoundRobin final : public Policy {
     for (const std::size_t arm : next_in_turn(left, offer)) hold(arm, 1);
     return count;
   }
+
+  // The arms whose turn was `earliest_`, with the first of them last.
+  std::vector<std::size_t> queue_;
+  std::pair<bool, double> earliest_;
 };
 
 }  // namespace klbandits

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "klbandits/engine/randomised_policy.hpp"
+#include "klbandits/posterior/beta_draws.hpp"
 #include "klbandits/posterior/posterior.hpp"
 #include "klbandits/posterior/win_chances.hpp"
 #include "klbandits/random/counts.hpp"
@@ -75,6 +76,10 @@ class Thompson final : public RandomisedPolicy {
   }
 
   KLBANDITS_FLATTEN std::size_t draw_winner(Positions arms, const Offer& /*offer*/) override {
+    if (is_bernoulli()) {
+      return beta_draws_.winner(betas_, arms, generator(),
+                                [this](std::size_t a, std::size_t b) { return wins_tie(a, b); });
+    }
     return with_posteriors([&](auto posterior) {
       double budget = draw_exponential(generator());
       return highest_scoring(
@@ -95,6 +100,7 @@ class Thompson final : public RandomisedPolicy {
     return !is_bernoulli() && Policy::takes_totals();
   }
   [[nodiscard]] bool has_likely_leads() const override { return true; }
+  [[nodiscard]] bool ignores_pending() const override { return true; }
 
   /// While the leader's mean stays above `least`, its draw falls below `bar` with a chance of at
   /// most exp(-N d(least, bar)), which is made negligible. A challenge is another draw above that.
@@ -247,6 +253,7 @@ class Thompson final : public RandomisedPolicy {
   // Bernoulli only. The posteriors follow the successes, and spare each draw a square root.
   std::vector<double> successes_;
   std::vector<BetaPosterior> betas_;
+  detail::BetaDraws beta_draws_;
   // From the last call of likely_lead.
   std::vector<TailEnvelope> envelopes_;
 };

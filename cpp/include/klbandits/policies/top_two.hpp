@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 #include <utility>
@@ -40,6 +43,15 @@ class TopTwoSampling : public RandomisedPolicy {
   /// In reward units.
   [[nodiscard]] double tolerance() const { return tolerance_; }
 
+  void on_change(std::size_t arm) override {
+    if (arm == leader_ || changes_ == changed_.size() || !statistics().has_reward(arm)) {
+      leader_ = no_arm;
+    }
+    if (leader_ != no_arm) changed_[changes_++] = arm;
+  }
+
+  void on_reset() override { leader_ = no_arm; }
+
  private:
   // Small counts have exact ties, such as 2 log 2 = log 4, which rounding must not break.
   static constexpr double tie_width = 1e-9;
@@ -61,33 +73,61 @@ class TopTwoSampling : public RandomisedPolicy {
     double leader_chance;
   };
 
+  bool is_past_first_pass() final { return leader_ != no_arm || is_all_tried(); }
+
+  [[nodiscard]] bool is_all_tried() const {
+    std::size_t arm = 0;
+    while (arm < statistics().size() && statistics().has_reward(arm)) ++arm;
+    return arm == statistics().size();
+  }
+
   /// Needs two or more arms.
   [[nodiscard]] Pair top_two(Positions arms) const {
-    rivals_.resize(arms.size());
-    std::size_t leader = 0;
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      rivals_[i].mean = statistics().rescaled_mean(arms[i]);
-      if (i > 0 && goes_before(arms, i, leader)) leader = i;
-    }
-    double least = infinity;
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      if (i == leader) continue;
-      Rival& rival = rivals_[i];
-      rival.cost = cost(arms[leader], rivals_[leader].mean, arms[i], rival.mean);
-      if (const double pulls = statistics().pulls(arms[i]); pulls != rival.pulls) {
-        rival.pulls = pulls;
-        rival.log_pulls = std::log(pulls);
-      }
-      rival.index = rival.cost.total + rival.log_pulls;
-      least = std::min(least, rival.index);
-    }
+    const std::size_t leader = renew_indices(arms);
+    const double least = std::reduce(indices_.begin(), indices_.end(), infinity, std::ranges::min);
+    const double bar = least + tie_width * (1 + std::abs(least));
     std::size_t challenger = leader;
     for (std::size_t i = 0; i < arms.size(); ++i) {
-      if (i == leader || rivals_[i].index > least + tie_width * (1 + std::abs(least))) continue;
+      if (indices_[i] > bar || i == leader) continue;
       if (challenger == leader || goes_before(arms, i, challenger)) challenger = i;
     }
     return {leader, challenger,
             leader_chance(arms[leader], arms[challenger], rivals_[challenger].cost)};
+  }
+
+  /// Returns the leader. While it is unchanged, so are the indices of the arms that are too.
+  std::size_t renew_indices(Positions arms) const {
+    std::size_t leader = std::exchange(leader_, no_arm);
+    const Positions changed(changed_.data(), std::exchange(changes_, 0));
+    const bool is_every_arm = arms.size() == statistics().size();
+    const auto note_mean = [&](std::size_t i) {
+      rivals_[i].mean = statistics().rescaled_mean(arms[i]);
+      return i != leader && goes_before(arms, i, leader);
+    };
+    if (leader != no_arm && is_every_arm && std::ranges::none_of(changed, note_mean)) {
+      for (const std::size_t i : changed) renew_index(arms, i, leader);
+    } else {
+      rivals_.resize(arms.size());
+      indices_.resize(arms.size());
+      leader = 0;
+      for (std::size_t i = 0; i < arms.size(); ++i) leader = note_mean(i) ? i : leader;
+      for (std::size_t i = 0; i < arms.size(); ++i) {
+        if (i != leader) renew_index(arms, i, leader);
+      }
+      indices_[leader] = infinity;
+    }
+    if (is_every_arm) leader_ = leader;
+    return leader;
+  }
+
+  KLBANDITS_INLINE void renew_index(Positions arms, std::size_t i, std::size_t leader) const {
+    Rival& rival = rivals_[i];
+    rival.cost = cost(arms[leader], rivals_[leader].mean, arms[i], rival.mean);
+    if (const double pulls = statistics().pulls(arms[i]); pulls != rival.pulls) {
+      rival.pulls = pulls;
+      rival.log_pulls = std::log(pulls);
+    }
+    indices_[i] = rival.cost.total + rival.log_pulls;
   }
 
   [[nodiscard]] bool goes_before(Positions arms, std::size_t i, std::size_t j) const {
@@ -117,14 +157,19 @@ class TopTwoSampling : public RandomisedPolicy {
   }
 
   struct Rival {
-    double mean = 0, index = 0;
+    double mean = 0;
     double pulls = 1, log_pulls = 0;
     TransportCost cost;
   };
 
   double tolerance_;
-  // Reused between decisions, to avoid allocation.
+  // By place among the arms of the last decision.
   mutable std::vector<Rival> rivals_;
+  mutable std::vector<double> indices_;
+  // If that was among all the arms: its leader, unless it has changed, and the others that have.
+  mutable std::size_t leader_ = no_arm;
+  mutable std::array<std::size_t, 8> changed_{};
+  mutable std::size_t changes_ = 0;
 };
 
 /// The cost is N_a d(m_a, m) + N_b d(m_b, m) in a family, at the pooled mean m.
@@ -152,9 +197,10 @@ class TopTwo final : public TopTwoSampling {
 
   [[nodiscard]] TransportCost cost(std::size_t leader, double high, std::size_t rival,
                                    double low) const override {
-    if (rival >= last_costs_.size()) last_costs_.resize(statistics().size());
-    auto& [last, cost] = last_costs_[rival];
     const Contest contest{high, low, statistics().pulls(leader), statistics().pulls(rival)};
+    last_costs_.resize(std::min<std::size_t>(std::bit_ceil(4 * statistics().size()), 1024));
+    const std::uint64_t hash = detail::bits_of(low + contest.second) * 0x9E3779B97F4A7C15 >> 54;
+    auto& [last, cost] = last_costs_[hash & (last_costs_.size() - 1)];
     if (!(contest == last)) {
       cost = cost_of(contest);
       last = contest;
@@ -196,7 +242,7 @@ class TopTwo final : public TopTwoSampling {
     return {cells[0] + cells[1], cells[2] + cells[3]};
   }
 
-  // Per arm. A reward changes one rival's cost, unless it is the leader's.
+  // By a hash of the rival's statistics, which many arms share, and few change between decisions.
   mutable std::vector<KnownCost> last_costs_;
 };
 
@@ -277,6 +323,7 @@ class EmpiricalTopTwo final : public TopTwoSampling {
   }
 
   void on_reward(std::size_t arm, double reward, double count) override {
+    TopTwoSampling::on_change(arm);
     std::optional<Moments>& known = moments_[arm];
     if (std::isnan(reward) || drifts()) known.reset();
     if (!known) return;
@@ -287,10 +334,14 @@ class EmpiricalTopTwo final : public TopTwoSampling {
 
   /// Without drift, only a pending pull has changed.
   void on_change(std::size_t arm) override {
+    TopTwoSampling::on_change(arm);
     if (drifts()) moments_[arm].reset();
   }
 
-  void on_reset() override { moments_.assign(statistics().size(), std::nullopt); }
+  void on_reset() override {
+    TopTwoSampling::on_reset();
+    moments_.assign(statistics().size(), std::nullopt);
+  }
 
   // Kept up to date reward by reward, so that a decision does not pass over the laws.
   mutable std::vector<std::optional<Moments>> moments_;

@@ -23,6 +23,8 @@ struct IndexLine {
 /// mean + sqrt(weight f / N). It is the Gaussian KL index, so the shared certificate holds.
 class UcbRule : public OptimisticRule {
  public:
+  static constexpr bool rises_with_rewards = true;
+
   explicit UcbRule(Bounds bounds = {}, Exploration exploration = Exploration::log())
       : UcbRule(RewardModel::bounded(bounds), std::move(exploration), 0.5) {}
 

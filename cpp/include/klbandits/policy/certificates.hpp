@@ -1,6 +1,7 @@
 // What a rule can prove, so that the engine need not solve every index in every round.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "klbandits/statistics/reward_model.hpp"
@@ -18,6 +19,13 @@ inline constexpr double near_tie_allowance = 8e-12;
 /// An aggregate shortcut may fail with chance exp(-this) a round. Three such chances over 2^53
 /// rounds are below 2^-64, which bounds a run's total variation from its true law.
 inline constexpr double risk_exponent = 82.2;
+
+/// More successes than this, in `trials` that each have this chance, are as unlikely as that
+/// (Bernstein's inequality).
+inline double likely_most(double trials, double chance) {
+  const double mean = trials * chance;
+  return std::min(trials, std::ceil(mean + std::sqrt(2 * mean * risk_exponent) + risk_exponent));
+}
 
 /// floor <= index <= ceiling, and while the arm waits and the drive rises by at most `reach`,
 /// its index stays at or below ceiling + slope x that rise.

@@ -138,6 +138,11 @@ bool fades_as_drive_rises([[maybe_unused]] const Rule& rule) {
 template <class Rule>
 concept FallsWithPulls = Rule::falls_with_pulls;
 
+/// With N and t fixed, better rewards for one arm never lower its index. Nor, if it has the best
+/// mean, do they raise another's.
+template <class Rule>
+concept RisesWithRewards = Rule::rises_with_rewards;
+
 /// The drive does not depend on the offer: one sort of the indices gives `top`.
 template <class Rule>
 concept IgnoresOffer = Rule::ignores_offer;

@@ -164,6 +164,13 @@ class Policy : public Learner {
     return options_.allow_certificates() && can_certify();
   }
 
+  /// Whether `leader_under_floor` can succeed.
+  [[nodiscard]] virtual bool has_leaders_under_floor() const { return false; }
+
+  /// The arm that the rule chooses in each of so many rounds, whatever the rewards, if min_share
+  /// gives no other arm more than `others` pulls. no_arm if that is not proved.
+  virtual std::size_t leader_under_floor(double /*rounds*/, double /*others*/) { return no_arm; }
+
   /// The index on rewards of 0 and 1 in bounds (0, 1), if the simulator knows its formula.
   [[nodiscard]] virtual std::optional<CoinFormula> coin_formula() const { return std::nullopt; }
 
@@ -385,7 +392,7 @@ class Policy : public Learner {
         may_retry_zeros() ? detail::zero_arm_to_retry(offer, statistics_, order_) : no_arm;
     const detail::ChangeDetector* detector = memory_.detector();
     if (arm != no_arm || detector == nullptr) return arm;
-    return detail::losing_arm_to_retry(offer, statistics_, *detector);
+    return detail::LosingArms(offer, statistics_, *detector).to_retry();
   }
 
   Offer offer(const Among& among) {
@@ -409,8 +416,7 @@ class Policy : public Learner {
   void set_key(Key key, std::uint64_t position) {
     if (process_ != 0) process_ = detail::process_word();
     order_ = TieOrder(order_.ties(), key);
-    generator_ = Generator(key);
-    generator_.seek(position);
+    generator_.rekey(key, position);
   }
 
   bool is_plain_;          // No option acts before `choose`.

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 
+#include "klbandits/divergence/instruction_set.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/statistics/change_detector.hpp"
@@ -48,42 +50,86 @@ KLBANDITS_OUTLINE inline std::size_t zero_arm_to_retry(const Offer& offer,
 /// A losing arm is due once it has waited max(4 K, 16 max(gap, 0.1) sqrt((K - 1) t)) rounds for
 /// each of its pulls that would then be pending. The gap to the best mean is in units of two
 /// standard deviations, so that for fair coins it is the plain difference.
-///
-/// Returns the eligible arm that is due and has waited longest, or no_arm.
-inline std::size_t losing_arm_to_retry(const Offer& offer, const ArmStatistics& statistics,
-                                       const ChangeDetector& detector) {
-  constexpr double least_wait_per_arm = 4;
-  constexpr double patience = 16;
-  constexpr double least_gap = 0.1;
-
-  const double clock = statistics.clock();
-  double best = -infinity;
-  double longest = 0;
-  for (std::size_t i = 0; i < offer.size(); ++i) {
-    const auto& [mean, last_seen, credit] = detector.waiting(offer[i]);
-    if (mean == -infinity && statistics.awaited(offer[i]) == 0) return no_arm;  // It goes first.
-    best = std::max(best, mean);
-    longest = std::max(longest, credit + (clock - last_seen));
+class LosingArms {
+ public:
+  LosingArms(const Offer& offer, const ArmStatistics& statistics, const ChangeDetector& detector)
+      : offer_(&offer),
+        statistics_(&statistics),
+        waiting_(&detector.waiting()),
+        family_(detector.scale().family()),
+        best_(offer.is_everything() ? waiting_->best_mean() : -infinity) {
+    for (const std::size_t arm : offer.among()) best_ = std::max(best_, waiting_->means()[arm]);
+    const auto arms = static_cast<double>(offer.size());
+    wait_per_gap_ = patience * std::sqrt((arms - 1) * statistics.t());
+    bar_ = std::max(least_wait_per_arm * arms, wait_per_gap_ * least_gap) * (1 - near_tie);
   }
-  const auto arms = static_cast<double>(offer.size());
-  const double wait_per_gap = patience * std::sqrt((arms - 1) * statistics.t());
-  const double least_wait = std::max(least_wait_per_arm * arms, wait_per_gap * least_gap);
 
-  std::size_t chosen = no_arm;
-  double bar = least_wait * (1 - near_tie);
-  if (longest <= bar) return no_arm;
-  offer.for_each_eligible([&](std::size_t arm) {
-    const auto& [mean, last_seen, credit] = detector.waiting(arm);
-    double waited = credit + (clock - last_seen);
-    if (waited <= bar || mean == best || mean == -infinity) return;
-    if (statistics.awaited(arm) > 0) waited /= 1 + statistics.awaited(arm);
-    const double variance = detector.scale().family().variance_at((mean + best) / 2);
-    const double wait = wait_per_gap * (best - mean) / (2 * std::sqrt(variance));
-    if (waited <= bar || !(waited > wait * (1 - near_tie))) return;
-    chosen = arm;
-    bar = waited * (1 + near_tie);
-  });
-  return chosen;
-}
+  /// The eligible arm that is due and has waited longest, or no_arm.
+  std::size_t to_retry() {
+    const Offer& offer = *offer_;
+    for (std::size_t i = 0; waiting_->has_untried() && i < offer.size(); ++i) {
+      // It goes first.
+      if (waiting_->means()[offer[i]] == -infinity && statistics_->awaited(offer[i]) == 0)
+        return no_arm;
+    }
+    const double awaited = offer.awaited();
+    for (std::size_t first = 0; first < offer.size(); first += block_size) {
+      const std::size_t end = std::min(first + block_size, offer.size());
+      if (offer.is_everything() && end - first == block_size && !may_have_due_arm(first)) continue;
+      for (std::size_t i = first; i < end; ++i) {
+        const double waited = waiting_->waited(offer[i], statistics_->clock());
+        if (waited > bar_ && !is_passed_over(*statistics_, offer[i], awaited, offer.size())) {
+          consider(offer[i], waited);
+        }
+      }
+    }
+    return chosen_;
+  }
+
+ private:
+  static constexpr double least_wait_per_arm = 4;
+  static constexpr double patience = 16;
+  static constexpr double least_gap = 0.1;
+  static constexpr std::size_t block_size = 32;
+
+  void consider(std::size_t arm, double waited) {
+    const double mean = waiting_->means()[arm];
+    if (mean == best_ || mean == -infinity) return;
+    if (statistics_->awaited(arm) > 0) waited /= 1 + statistics_->awaited(arm);
+    const double variance = family_.variance_at((mean + best_) / 2);
+    const double wait = wait_per_gap_ * (best_ - mean) / (2 * std::sqrt(variance));
+    if (waited <= bar_ || !(waited > wait * (1 - near_tie))) return;
+    chosen_ = arm;
+    bar_ = waited * (1 + near_tie);
+  }
+
+  /// The test of `consider` on a block of arms, squared so that it vectorises, and a thousandth
+  /// looser. Where both sides overflow or underflow, it passes.
+  [[nodiscard]] KLBANDITS_OUTLINE bool may_have_due_arm(std::size_t first) const {
+    const auto screen = [&](auto variance_at) {
+      return run_vectorised([&] {
+        std::uint64_t passed = 0;
+        for (std::size_t arm = first; arm < first + block_size; ++arm) {
+          const double mean = waiting_->means()[arm];
+          const double waited = waiting_->waited(arm, statistics_->clock());
+          const double wait = 0.499 * wait_per_gap_ * (best_ - mean);
+          const double variance = variance_at((mean + best_) / 2);
+          passed += (waited > bar_) & !(waited * waited * variance < wait * wait);
+        }
+        return passed > 0;
+      });
+    };
+    return family_.with_variance_formula(screen, true);
+  }
+
+  const Offer* offer_;
+  const ArmStatistics* statistics_;
+  const WaitingArms* waiting_;
+  OrientedFamily family_;
+  double best_;
+  double wait_per_gap_;
+  double bar_;
+  std::size_t chosen_ = no_arm;
+};
 
 }  // namespace klbandits::detail

@@ -6,17 +6,17 @@
 #include <cstddef>
 #include <numbers>
 
-#include "klbandits/requirements.hpp"
+#include "klbandits/inlining.hpp"
 
 namespace klbandits::detail {
 
 /// The rule for [0, 1]. It integrates the polynomial through a function's values at the nodes.
 class PanelRule {
  public:
-  static constexpr std::size_t degree = 24;
+  static constexpr std::size_t degree = 31;
   using Values = std::array<double, degree + 1>;
 
-  static const PanelRule& instance() {
+  KLBANDITS_OUTLINE static const PanelRule& instance() {
     static const PanelRule rule;
     return rule;
   }
@@ -28,31 +28,32 @@ class PanelRule {
   Values integrals_above(const Values& values) const {
     Values integrals{};
     for (std::size_t from = 0; from <= degree; ++from) {
+      KLBANDITS_UNROLL
       for (std::size_t to = 0; to <= degree; ++to)
         integrals[to] += weights_[from][to] * values[from];
     }
     return integrals;
   }
 
-  double integral(const Values& values) const {
-    double sum = 0;
-    for (std::size_t node = 0; node <= degree; ++node) sum += weights_[node][degree] * values[node];
-    return sum;
-  }
+  double integral(const Values& values) const { return dot(whole_, values); }
 
   /// The size of the polynomial's last two Chebyshev coefficients: about its distance from the
   /// function, and well above the error of its integrals.
   double roughness(const Values& values) const {
-    double last = 0;
-    double previous = 0;
-    for (std::size_t node = 0; node <= degree; ++node) {
-      last += last_[node] * values[node];
-      previous += previous_[node] * values[node];
-    }
-    return std::abs(last) + std::abs(previous);
+    return std::abs(dot(last_, values)) + std::abs(dot(previous_, values));
   }
 
  private:
+  /// In eight partial sums, so that it vectorises.
+  static double dot(const Values& a, const Values& b) {
+    std::array<double, 8> sums{};
+    for (std::size_t node = 0; node <= degree; node += sums.size()) {
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += a[node + i] * b[node + i];
+    }
+    return ((sums[0] + sums[4]) + (sums[1] + sums[5])) +
+           ((sums[2] + sums[6]) + (sums[3] + sums[7]));
+  }
+
   PanelRule() {
     for (std::size_t from = 0; from <= degree; ++from) {
       nodes_[from] = (1 + chebyshev(1, from)) / 2;
@@ -64,6 +65,7 @@ class PanelRule {
           weights_[from][to] += share * (primitive(order, 0) - primitive(order, to));
         }
       }
+      whole_[from] = weights_[from][degree];
     }
   }
 
@@ -87,6 +89,7 @@ class PanelRule {
   }
 
   Values nodes_{};
+  Values whole_{};
   Values last_{};
   Values previous_{};
   std::array<Values, degree + 1> weights_{};

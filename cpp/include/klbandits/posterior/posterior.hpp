@@ -12,8 +12,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <compare>
+#include <cstddef>
 #include <numbers>
 
 #include "klbandits/divergence/elementary.hpp"
@@ -24,8 +26,13 @@ namespace klbandits {
 
 namespace detail {
 
+KLBANDITS_INLINE double within_decay(double time) { return larger(smaller(time, 700), -700); }
+
 /// exp(x) - 1 - x; x is capped at 700.
-inline double exp_excess(double x) { return x < -700 ? -1 - x : decay(-std::min(x, 700.0)).excess; }
+KLBANDITS_INLINE double exp_excess(double x) {
+  const double excess = decay(within_decay(-x)).excess;
+  return x < -700 ? -1 - x : excess;
+}
 
 /// The log of the highest density of log X, where X is a gamma variable.
 inline double log_gamma_peak(double shape) {
@@ -56,11 +63,27 @@ struct BetaPosterior {
   double log_peak() const {
     return detail::log_gamma_peak(a) + detail::log_gamma_peak(b) - detail::log_gamma_peak(a + b);
   }
-  double log_fall(double offset) const {
-    const double p = a / (a + b);
-    const double q = b / (a + b);
-    return -(a + b) *
-           std::log1p(q * detail::exp_excess(-p * offset) + p * detail::exp_excess(q * offset));
+  double log_fall(double offset) const { return log_falls(std::array{offset})[0]; }
+
+  /// With p <= 1/2 the share of the smaller shape, and x the offset towards it, each is a + b times
+  /// p x - log(1 + p (exp x - 1)). Near 0 the terms of first order are cancelled by hand. In two
+  /// loops, since the iterations of a short one overlap.
+  template <std::size_t Size>
+  std::array<double, Size> log_falls(std::array<double, Size> offsets) const {
+    const double p = detail::smaller(a, b) / (a + b), sign = a < b ? 1 : -1, size = a + b;
+    std::array<double, Size> rise, excess;
+    for (std::size_t i = 0; i < Size; ++i) {
+      const detail::Decay growth = detail::decay(detail::within_decay(-sign * offsets[i]));
+      rise[i] = -p * growth.lost;
+      excess[i] = p * growth.excess;
+    }
+    for (std::size_t i = 0; i < Size; ++i) {
+      const double x = sign * offsets[i];
+      const double near = detail::log_excess(rise[i], 1 + rise[i]) - excess[i];
+      const double far = p * x - detail::log_one_plus(rise[i]) - detail::larger(x - 700, 0);
+      offsets[i] = size * (std::abs(x) < 2 ? near : far);
+    }
+    return offsets;
   }
 
   friend auto operator<=>(const BetaPosterior&, const BetaPosterior&) = default;

@@ -12,6 +12,8 @@
 #include <span>
 #include <vector>
 
+#include "klbandits/divergence/elementary.hpp"
+#include "klbandits/divergence/instruction_set.hpp"
 #include "klbandits/interruption.hpp"
 #include "klbandits/posterior/panel.hpp"
 
@@ -46,7 +48,9 @@ class WinSweep {
     while (!left_ends.empty() && all_below_ > 1e-16) {
       const double left = left_ends.back();
       const double middle = left + (right - left) / 2;
-      if (try_panel(left, right, /*insist=*/!(left < middle && middle < right))) {
+      const bool insist = !(left < middle && middle < right);
+      note_work(entries_.size() * Values().size());
+      if (run_vectorised([&] { return try_panel(left, right, insist); })) {
         right = left;
         left_ends.pop_back();
       } else {
@@ -107,6 +111,18 @@ class WinSweep {
     return right;
   }
 
+  static Values densities(const Posterior posterior, double peak, double left, double width) {
+    Values values = PanelRule::instance().nodes();
+    for (double& value : values) value = left + width * value;
+    if constexpr (requires { posterior.log_falls(values); }) {
+      values = posterior.log_falls(values);
+    } else {
+      for (double& value : values) value = posterior.log_fall(value);
+    }
+    for (double& value : values) value = peak * decay(smaller(-value, 700)).kept;
+    return values;
+  }
+
   /// Adds the panel to the integrals, unless it is too wide.
   bool try_panel(double left, double right, bool insist) {
     const PanelRule& rule = PanelRule::instance();
@@ -114,25 +130,24 @@ class WinSweep {
     Values all_below;
     all_below.fill(1);
     pieces_.clear();
-    note_work(entries_.size() * all_below.size());
     for (Entry& entry : entries_) {
       if (entry.mode + entry.right_reach <= left) continue;
       const double peak = width * std::exp(entry.log_peak);
       // A log-concave density is monotone on each side of its mode, and the ends are nodes. So only
       // the peak can hide between nodes, and it cannot if its mass of 1 is spread widely enough.
       if (!insist && left < entry.mode && entry.mode < right && peak > 8) return false;
-      Values density;
-      for (std::size_t node = 0; node < density.size(); ++node) {
-        const double offset = (left - entry.mode) + width * rule.nodes()[node];
-        density[node] = peak * std::exp(entry.posterior.log_fall(offset));
-      }
+      Values density = densities(entry.posterior, peak, left - entry.mode, width);
       if (!insist && rule.roughness(density) > tolerance) return false;
       const Values above = rule.integrals_above(density);
-      for (std::size_t node = 0; node < density.size(); ++node) {
-        const double below = std::max(1 - entry.mass_above - above[node], 1e-30);
-        all_below[node] *= entry.copies == 1 ? below : std::pow(below, entry.copies);
-        density[node] /= below;
+      Values below;
+      for (std::size_t node = 0; node < below.size(); ++node) {
+        below[node] = larger(1 - entry.mass_above - above[node], 1e-30);
+        density[node] /= below[node];
       }
+      if (entry.copies > 1) {
+        for (double& chance : below) chance = std::pow(chance, entry.copies);
+      }
+      for (std::size_t node = 0; node < below.size(); ++node) all_below[node] *= below[node];
       pieces_.push_back({&entry, density, above.back(), 0});
     }
     for (Piece& piece : pieces_) {

@@ -65,11 +65,12 @@ struct Ziggurat {
 
 inline const Ziggurat ziggurat;
 
+/// A normal variable, given that it is above `start`.
 template <class Source>
-double draw_normal_tail(Source& source) {
+double draw_normal_tail(Source& source, double start) {
   for (;;) {
-    const double excess = draw_exponential(source) / Ziggurat::tail_start;
-    if (2 * draw_exponential(source) > excess * excess) return Ziggurat::tail_start + excess;
+    const double excess = draw_exponential(source) / start;
+    if (2 * draw_exponential(source) > excess * excess) return start + excess;
   }
 }
 
@@ -88,7 +89,8 @@ struct ZigguratPoint {
 template <class Source>
 double finish_normal(Source& source, ZigguratPoint point) {
   for (; !point.is_covered(); point = ZigguratPoint(source.next())) {
-    if (point.layer == 0) return std::copysign(draw_normal_tail(source), point.x);
+    if (point.layer == 0)
+      return std::copysign(draw_normal_tail(source, Ziggurat::tail_start), point.x);
     const double bottom = ziggurat.heights[point.layer];
     const double top = ziggurat.heights[point.layer + 1];
     if (bottom + draw_uniform(source) * (top - bottom) < std::exp(-0.5 * point.x * point.x)) break;
@@ -120,8 +122,7 @@ class GammaSampler {
     for (;;) {
       const double y = spread_ * draw_normal(source);
       if (y <= -1) continue;
-      const double slack = draw_open_uniform(source);
-      if (slack > hazard_ceiling(y) || -std::log1p(-slack) > hazard(y)) return value(y);
+      if (keeps(y, draw_open_uniform(source))) return value(y);
     }
   }
 
@@ -141,10 +142,23 @@ class GammaSampler {
     }
   }
 
+  // One try in steps: what a normal variable proposes, and whether a uniform one accepts that.
+  double centre() const { return centre_; }
+  double spread() const { return spread_; }
+  double root(double normal) const { return 1 + spread_ * normal; }
+  double candidate(double normal) const { return value(spread_ * normal); }
+  bool accepts(double normal, double slack) const {
+    return spread_ * normal > -1 && keeps(spread_ * normal, slack);
+  }
+
   friend auto operator<=>(const GammaSampler&, const GammaSampler&) = default;
 
  private:
   double value(double y) const { return centre_ * ((1 + y) * (1 + y) * (1 + y)); }
+
+  KLBANDITS_INLINE bool keeps(double y, double slack) const {
+    return slack > hazard_ceiling(y) || -std::log1p(-slack) > hazard(y);
+  }
 
   /// 3 centre times the integral of t^3 / (1 + t) from 0 to y.
   double hazard(double y) const {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -127,5 +128,19 @@ class FiniteLaw {
   double mean_ = 0;
   double variance_ = 0;
 };
+
+/// How many of the draws fall on each of some outcomes with these chances.
+template <class Source>
+std::vector<double> draw_multinomial(Source& source, double draws,
+                                     std::span<const double> chances) {
+  std::vector<double> outcomes(chances.size()), counts(chances.size());
+  std::iota(outcomes.begin(), outcomes.end(), 0.0);
+  FiniteLaw(outcomes, chances)
+      .draw_counts(source, static_cast<std::uint64_t>(draws),
+                   [&](double outcome, std::uint64_t count) {
+                     counts[static_cast<std::size_t>(outcome)] += static_cast<double>(count);
+                   });
+  return counts;
+}
 
 }  // namespace klbandits

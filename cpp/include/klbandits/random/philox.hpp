@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
+#include <vector>
 
 #include "klbandits/inlining.hpp"
 #include "klbandits/random/wide_product.hpp"
@@ -89,6 +91,7 @@ inline constexpr std::uint64_t leap_totals = 5;
 inline constexpr std::uint64_t propensity_estimates = 6;
 inline constexpr std::uint64_t reward_delays = 7;
 inline constexpr std::uint64_t process_keys = 8;
+inline constexpr std::uint64_t further_posterior_words = 9;
 }  // namespace purpose
 
 /// A sequence of words: number i is philox({i / 4, stream...}, key)[i % 4]. They are made `ahead`
@@ -107,17 +110,30 @@ class BasicGenerator {
     return words_[static_cast<std::size_t>(position_++ % ahead)];
   }
 
-  /// As `next` on each.
-  KLBANDITS_INLINE void fill(std::span<std::uint64_t> words) {
-    while (!words.empty()) {
+  /// Calls use(next()) so many times.
+  template <class Use>
+  KLBANDITS_INLINE void take(std::size_t count, Use use) {
+    while (count > 0) {
       const auto used = static_cast<std::size_t>(position_ % ahead);
       if (used == 0) refill();
-      const std::size_t size = std::min(words.size(), ahead - used);
-      std::copy_n(words_.data() + used, size, words.data());
+      const std::size_t size = std::min(count, ahead - used);
       position_ += size;
-      words = words.subspan(size);
+      count -= size;
+      for (std::size_t i = used; i < used + size; ++i) use(words_[i]);
     }
   }
+
+  KLBANDITS_INLINE void fill(std::span<std::uint64_t> words) {
+    take(words.size(), [next = words.data()](std::uint64_t word) mutable { *next++ = word; });
+  }
+
+  /// Keeps the buffer.
+  void rekey(Key key, std::uint64_t position) {
+    key_ = key;
+    seek(position);
+  }
+
+  Key key() const { return key_; }
 
   /// The number of the next word. With the key, it is the generator's whole state.
   std::uint64_t position() const { return position_; }
@@ -128,14 +144,19 @@ class BasicGenerator {
   }
 
  private:
+  // A large buffer waits for the first draw, which most policies never make.
+  using Words = std::conditional_t<(ahead > 32), std::vector<std::uint64_t>,
+                                   std::array<std::uint64_t, ahead>>;
+
   KLBANDITS_OUTLINE void refill() {
+    if constexpr (ahead > 32) words_.resize(ahead);
     philox_blocks(position_ / ahead * (ahead / 4), stream_, key_, words_);
   }
 
   Key key_;
   Stream stream_;
   std::uint64_t position_ = 0;
-  std::array<std::uint64_t, ahead> words_{};
+  Words words_{};
 };
 
 using Generator = BasicGenerator<64>;

@@ -21,10 +21,11 @@ class EventLoop {
  public:
   /// `leaps` draws the totals of the arms that have a leap law.
   EventLoop(Policy& policy, Rewards& rewards, Generator leaps, const Worker& worker)
-      : policy_(&policy), leaper_(policy, rewards, leaps, worker), worker_(&worker) {
+      : policy_(&policy), leaper_(policy, rewards, std::move(leaps), worker), worker_(&worker) {
     if (!rewards.aggregates()) return;
     policy.allow_near_ties();
     if (is_thinnable(policy)) thinnable_ = dynamic_cast<RandomisedPolicy*>(&policy);
+    if (policy.has_leaders_under_floor()) stretch_ = shortest_stretch();
   }
 
   /// Plays `rounds` rounds, each reward known before the next choice. Calls note(arm, pulls) on
@@ -33,7 +34,9 @@ class EventLoop {
   void play(std::int64_t rounds, Note&& note) {
     while (rounds > 0) {
       worker_->check();
-      rounds -= thinnable_ != nullptr ? play_likely_lead(rounds, note) : play_lead(rounds, note);
+      rounds -= thinnable_ != nullptr ? play_likely_lead(rounds, note)
+                : stretch_ > 0        ? play_under_floor(rounds, note)
+                                      : play_lead(rounds, note);
     }
   }
 
@@ -55,8 +58,12 @@ class EventLoop {
       }
       return;
     }
-    const std::vector<double> pulls =
-        policy_->reserve_many(static_cast<double>(rounds), {}, [this] { worker_->check(); });
+    const auto count = static_cast<double>(rounds);
+    std::vector<double> pulls;
+    if (thinnable_ != nullptr && rounds >= fewest_reserves_at_once) {
+      pulls = thinnable_->reserve_at_once(count, leaper_.generator());
+    }
+    if (pulls.empty()) pulls = policy_->reserve_many(count, {}, [this] { worker_->check(); });
     for (std::size_t arm = 0; arm < pulls.size(); ++arm) {
       if (pulls[arm] > 0) note(arm, static_cast<std::int64_t>(pulls[arm]));
     }
@@ -69,7 +76,15 @@ class EventLoop {
   // Challenges more frequent than this cost more than the rounds between them.
   static constexpr double highest_challenge_chance = 0.05;
 
-  /// This and the next play 1 to `rounds` rounds, and return how many.
+  // Fewer cost less than their chances do.
+  static constexpr std::int64_t fewest_reserves_at_once = 500;
+
+  /// A proof for a stretch solves every index, which fewer rounds would not repay.
+  [[nodiscard]] std::int64_t shortest_stretch() const {
+    return 128 * static_cast<std::int64_t>(policy_->statistics().size());
+  }
+
+  /// This and the next two play at most `rounds` rounds, and return how many.
   template <class Note>
   std::int64_t play_lead(std::int64_t rounds, Note& note) {
     const auto wanted = static_cast<double>(rounds - 1);
@@ -117,8 +132,37 @@ class EventLoop {
     return pulls + 1;
   }
 
+  /// While the rule's choice is sure, the pulls under min_share are multinomial. The length of a
+  /// stretch is fixed before they are drawn, so that it does not bias them.
+  template <class Note>
+  KLBANDITS_OUTLINE std::int64_t play_under_floor(std::int64_t rounds, Note& note) {
+    const PolicyOptions& options = policy_->options();
+    rounds = std::min(rounds, stretch_);
+    const auto count = static_cast<double>(rounds);
+    const std::size_t leader =
+        rounds < shortest_stretch()
+            ? no_arm
+            : policy_->leader_under_floor(count, likely_most(count, options.min_share));
+    if (leader == no_arm) {
+      stretch_ = std::max(rounds / 2, shortest_stretch());
+      if (rounds > shortest_stretch()) return 0;
+      for (std::int64_t round = 0; round < rounds; ++round) note(play_one(), 1);
+      return rounds;
+    }
+    stretch_ = std::max(stretch_, rounds + rounds / 4);
+    std::vector<double> chances(policy_->statistics().size(), options.min_share);
+    chances[leader] = options.with_floor(1, chances.size());
+    const std::vector<double> pulls = draw_multinomial(leaper_.generator(), count, chances);
+    for (std::size_t arm = 0; arm < pulls.size(); ++arm) {
+      leaper_.deliver(arm, static_cast<std::int64_t>(pulls[arm]));
+      if (pulls[arm] > 0) note(arm, static_cast<std::int64_t>(pulls[arm]));
+    }
+    return rounds;
+  }
+
   Policy* policy_;
   RandomisedPolicy* thinnable_ = nullptr;
+  std::int64_t stretch_ = 0;  // the next to try under a floor, or 0 if there are none
   Leaper<Rewards> leaper_;
   const Worker* worker_;
 };

@@ -35,7 +35,7 @@ inline bool is_thinnable(const Policy& policy) {
 
 /// Whether the rewards of a leap on this arm can be drawn and recorded at once.
 inline bool can_aggregate(const Policy& policy, const ArmLaw& law) {
-  return (policy.certifies_leads() || is_thinnable(policy)) &&
+  return (policy.certifies_leads() || is_thinnable(policy) || policy.has_leaders_under_floor()) &&
          (policy.takes_totals() ? law.has_total() : law.is_finite());
 }
 

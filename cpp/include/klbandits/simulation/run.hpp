@@ -109,7 +109,12 @@ class Run {
     round_ += new_pulls;
   }
 
-  /// What an index policy would pull now.
+  /// The same for the words that the policy drew in those rounds.
+  void skip_draws(std::uint64_t words) {
+    if (policy_->position() != words) policy_->rekey(policy_->order().key(), words);
+  }
+
+  /// Decides the next round, and does not play it.
   std::size_t next_arm() { return policy_->select(); }
 
   /// Plays until the verdict is decided, or to the horizon. Returns whether it is decided. It looks
@@ -238,6 +243,20 @@ class SharedRows {
  private:
   std::size_t rows_;
   std::atomic<std::size_t> next_ = 0;
+};
+
+/// What one thread needs to start runs.
+struct RunMaker {
+  const Policy* policy;
+  std::span<const Bandit> bandits;
+  const Experiment* experiment;
+  SharedRows* rows;
+  const Worker* worker;
+
+  [[nodiscard]] std::unique_ptr<Run> run(std::size_t row) const {
+    return std::make_unique<Run>(*policy, bandits, *experiment, experiment->first_run + row,
+                                 *worker);
+  }
 };
 
 /// Calls play(row, worker) for each run of the experiment, on its threads. `watch` is told the

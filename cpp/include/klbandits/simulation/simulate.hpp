@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "klbandits/lockstep/runs.hpp"
+#include "klbandits/lockstep/play.hpp"
 #include "klbandits/policy/policy.hpp"
 #include "klbandits/simulation/bandit.hpp"
 #include "klbandits/simulation/event_loop.hpp"
@@ -47,17 +47,13 @@ inline Outcome simulate(const Policy& policy, std::span<const Bandit> bandits,
   Outcome outcome{std::vector<double>(experiment.runs * experiment.checkpoints.size()),
                   std::vector<std::int64_t>(experiment.runs * policy.statistics().size())};
   const std::unique_ptr<Policy> start = detail::start_of_runs(policy, /*seeks_verdict=*/false);
-  const std::size_t lanes = detail::lockstep::lanes_for(*start, bandits, experiment);
   detail::SharedRows rows(experiment);
   const auto work = [&](Worker& worker) {
+    const detail::RunMaker maker{start.get(), bandits, &experiment, &rows, &worker};
     detail::OutcomeWriter writer(outcome, experiment, worker);
-    if (lanes > 0) {
-      detail::lockstep::Runs(*start, bandits, experiment, lanes, rows, writer, worker).play();
-    }
-    while (const std::optional<std::size_t> row = rows.take()) {
-      detail::Run run(*start, bandits, experiment, experiment.first_run + *row, worker);
-      writer.finish(run, *row);
-    }
+    detail::lockstep::play(maker, writer);
+    while (const std::optional<std::size_t> row = rows.take())
+      writer.finish(*maker.run(*row), *row);
   };
   run_workers(std::min(experiment.threads, experiment.runs), work, watch);
   return outcome;

@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <functional>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
@@ -13,18 +11,9 @@
 
 #include "klbandits/statistics/change_test.hpp"
 #include "klbandits/statistics/saved_parts.hpp"
+#include "klbandits/statistics/waiting_arms.hpp"
 
 namespace klbandits::detail {
-
-/// What policy/retries.hpp needs to know about an arm.
-struct RetryState {
-  /// On the DetectorScale.
-  double mean = -infinity;
-  /// t after its last reward.
-  double last_seen = 0;
-  /// Waiting time carried over from before that reward.
-  double credit = 0;
-};
 
 /// Methods that take `replaced` append the arms whose statistics they have rebuilt.
 ///
@@ -44,7 +33,7 @@ class ChangeDetector {
     if (first_kept_ > 0) list(latest_, all);
     return all;
   }
-  [[nodiscard]] const RetryState& waiting(std::size_t arm) const { return waiting_[arm]; }
+  [[nodiscard]] const WaitingArms& waiting() const { return waiting_; }
 
   /// Consumes the parts of a block that `statistics` has just recorded.
   void add_block(std::span<Part> parts, Blocking blocking, ArmStatistics& statistics,
@@ -57,7 +46,7 @@ class ChangeDetector {
       fresh.arm = arm;
       fresh.count = summary.totals.count.head;
       fresh.mean = scale_.mean(summary.totals.sum, summary.totals.count);
-      fresh.waited = waiting_[arm].credit + (statistics.t() - waiting_[arm].last_seen);
+      fresh.waited = waiting_.waited(arm, statistics.t());
       const double earlier = std::max(statistics.count(arm) - fresh.count, 0.0);
       monitor.test.add(std::move(summary), blocking, fresh.mean, earlier, scale_, workspace_);
       if (monitor.slack > 0) monitor.slack -= fresh.count * cost(monitor, fresh.mean);
@@ -72,18 +61,15 @@ class ChangeDetector {
         count_from(first_kept_, arm, statistics, replaced);
         if (blocking == Blocking::whole) close_block();
       }
-      waiting_[arm].mean = mean_of(statistics[arm]);
+      waiting_.set_mean(arm, mean_of(statistics[arm]));
     }
 
-    // Unlike std::max_element, a reduction may be unrolled.
-    const double best = std::transform_reduce(waiting_.begin(), waiting_.end(), -infinity,
-                                              std::ranges::max, std::mem_fn(&RetryState::mean));
+    const double best = waiting_.best_mean();
     for (const NewRewards& fresh : new_rewards_) {
-      RetryState& waiting = waiting_[fresh.arm];
-      const bool is_losing = waiting.mean < best && !fresh.is_change;
-      waiting.credit =
+      const bool is_losing = waiting_.means()[fresh.arm] < best && !fresh.is_change;
+      waiting_.credits[fresh.arm] =
           is_losing ? std::min(fresh.waited * odds_of_rise(fresh, best), most_rounds) : 0;
-      waiting.last_seen = statistics.t();
+      waiting_.last_seen[fresh.arm] = statistics.t();
     }
   }
 
@@ -98,19 +84,20 @@ class ChangeDetector {
     for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
       arms_[arm].test.forget(factor, scale_);
       arms_[arm].slack = 0;
-      RetryState& waiting = waiting_[arm];
-      waiting = {mean_of(statistics[arm]), waiting.last_seen * factor, waiting.credit * factor};
+      waiting_.set_mean(arm, mean_of(statistics[arm]));
+      waiting_.last_seen[arm] *= factor;
+      waiting_.credits[arm] *= factor;
     }
   }
 
   void add_arm() {
     arms_.emplace_back();
-    waiting_.emplace_back();
+    waiting_.add_arm();
   }
 
   void remove_arm(std::size_t arm) {
     arms_.erase(arms_.begin() + static_cast<std::ptrdiff_t>(arm));
-    waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(arm));
+    waiting_.remove_arm(arm);
     for (Monitor& monitor : arms_) monitor.slack = 0;  // The threshold has fallen.
     std::erase_if(changes_, [&](const Change& change) { return change.arm == arm; });
     for (Change& change : changes_) change.arm -= change.arm > arm ? 1 : 0;
@@ -124,9 +111,9 @@ class ChangeDetector {
     std::vector<Part> parts;
     for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
       for (const auto& block : arms_[arm].test.blocks()) parts.push_back({arm, block.summary});
-      columns["last_seen"].push_back(waiting_[arm].last_seen);
-      columns["credits"].push_back(waiting_[arm].credit);
     }
+    columns["last_seen"] = waiting_.last_seen;
+    columns["credits"] = waiting_.credits;
     write_parts(parts, model, columns);
     std::vector<double>& arms = columns["change_arms"];
     std::vector<double>& times = columns["change_times"];
@@ -152,8 +139,9 @@ class ChangeDetector {
       ColumnReader::require(latest_wait_ >= 0 && latest_wait_ <= 2 * most_rounds, "open_wait",
                             "lie in [0, 2^54]");
     }
-    const std::vector<double> last_seen = columns.take("last_seen", arms_.size());
-    const std::vector<double> credits = columns.take("credits", arms_.size());
+    const std::vector<double>& last_seen = waiting_.last_seen =
+        columns.take("last_seen", arms_.size());
+    const std::vector<double>& credits = waiting_.credits = columns.take("credits", arms_.size());
     for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
       Totals counted;
       double magnitude = 0;
@@ -167,7 +155,7 @@ class ChangeDetector {
                          "history.last_seen must lie between 0 and t");
       require_consistent(credits[arm] >= 0 && credits[arm] <= most_rounds,
                          "history.credits must lie in [0, 2^53]");
-      waiting_[arm] = {mean_of(state.tallies[arm]), last_seen[arm], credits[arm]};
+      waiting_.set_mean(arm, mean_of(state.tallies[arm]));
     }
     const std::vector<double> arms = columns.take("change_arms");
     const std::vector<double> times = columns.take("change_times", arms.size());
@@ -230,8 +218,9 @@ class ChangeDetector {
     const OrientedFamily family = scale_.family();
     const double suspected = family.upper(best, suspected_rise);
     if (!std::isfinite(suspected)) return 0;
-    const double log_odds = fresh.count * (family.divergence(fresh.mean, waiting_[fresh.arm].mean) -
-                                           family.divergence(fresh.mean, suspected));
+    const double log_odds =
+        fresh.count * (family.divergence(fresh.mean, waiting_.means()[fresh.arm]) -
+                       family.divergence(fresh.mean, suspected));
     return std::isfinite(log_odds) ? std::min(std::exp(log_odds), most_rounds) : 0;
   }
 
@@ -292,7 +281,7 @@ class ChangeDetector {
   double false_alarm_;
   DetectorScale scale_;
   std::vector<Monitor> arms_;
-  std::vector<RetryState> waiting_;
+  WaitingArms waiting_;
   std::vector<Change> changes_;
   // The latest alarm; how long the latest block's arm had waited by its end; and while that block
   // is open with an alarm, the first of the arm's blocks that counts.

@@ -16,21 +16,21 @@
 namespace klbandits::detail {
 
 /// Returned spans and references are valid until the next call.
-class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque allocates
+class DriftMemory {
   /// Calls use(the window or the detector), if there is one.
-  template <class Store, class Use>
-  static void with(Store& store, Use&& use) {
-    if (auto* window = std::get_if<RewardWindow>(&store)) use(*window);
-    if (auto* detector = std::get_if<ChangeDetector>(&store)) use(*detector);
+  template <class Self, class Use>
+  static void with(Self& self, Use&& use) {
+    for (auto& window : self.windows_) use(window);
+    for (auto& detector : self.detectors_) use(detector);
   }
 
  public:
   DriftMemory(const std::optional<Drift>& drift, const RewardModel& model, std::size_t arms) {
     if (!drift) return;
     if (const auto* window = std::get_if<Window>(&*drift)) {
-      store_.emplace<RewardWindow>(*window, arms);
+      windows_.emplace_back(*window, arms);
     } else if (const auto* restart = std::get_if<Restart>(&*drift)) {
-      store_.emplace<ChangeDetector>(*restart, model, arms);
+      detectors_.emplace_back(*restart, model, arms);
     }
   }
 
@@ -42,7 +42,7 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
       open_arm_ = ColumnReader::below(state.tallies.size(), columns.take("open_arm", 1).front(),
                                       "open_arm");
     }
-    with(store_, [&](auto& store) { store.read(columns, model, state, open_arm_); });
+    with(*this, [&](auto& store) { store.read(columns, model, state, open_arm_); });
     if (is_kept() || !open_arm_) return;
     const std::vector<Part> parts = read_parts(columns, model, state);
     const double most = state.tallies[*open_arm_].count * (1 + state_tolerance);
@@ -54,18 +54,17 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
 
   void copy_to(State& state, const RewardModel& model) const {
     if (open_arm_) state.history["open_arm"] = {static_cast<double>(*open_arm_)};
-    with(store_, [&](const auto& store) { store.write(model, state.history); });
+    with(*this, [&](const auto& store) { store.write(model, state.history); });
     if (open_arm_ && !is_kept()) {
       write_parts(std::array{Part{*open_arm_, discounted_}}, model, state.history);
     }
   }
 
   /// Whether it has a Window or a Restart.
-  [[nodiscard]] bool is_kept() const { return store_.index() != 0; }
+  [[nodiscard]] bool is_kept() const { return !windows_.empty() || !detectors_.empty(); }
 
   [[nodiscard]] std::size_t parts_in_window() const {
-    const auto* window = std::get_if<RewardWindow>(&store_);
-    return window != nullptr ? window->parts() : 0;
+    return windows_.empty() ? 0 : windows_.front().parts();
   }
 
   /// The arm whose block is open, if any.
@@ -78,7 +77,7 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
   }
   /// Null without a Restart.
   [[nodiscard]] const ChangeDetector* detector() const {
-    return std::get_if<ChangeDetector>(&store_);
+    return detectors_.empty() ? nullptr : detectors_.data();
   }
 
   /// Adds rewards that `statistics` has recorded to the current block.
@@ -98,7 +97,7 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
     if (blocking != Blocking::whole) open_arm_ = block_.front().arm;
     if (block_.size() > 1) std::ranges::sort(block_, {}, &Part::arm);
     if (!is_kept()) keep_discounted();
-    with(store_, [&](auto& store) { store.add_block(block_, blocking, statistics, replaced_); });
+    with(*this, [&](auto& store) { store.add_block(block_, blocking, statistics, replaced_); });
     block_.clear();
     return replaced_;
   }
@@ -106,16 +105,16 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
   /// Call after `statistics.forget`.
   std::span<const Replacement> forget(double factor, ArmStatistics& statistics) {
     replaced_.clear();
-    with(store_, [&](auto& store) { store.forget(factor, statistics, replaced_); });
+    with(*this, [&](auto& store) { store.forget(factor, statistics, replaced_); });
     return replaced_;
   }
 
   void add_arm() {
-    with(store_, [](auto& store) { store.add_arm(); });
+    with(*this, [](auto& store) { store.add_arm(); });
   }
 
   void remove_arm(std::size_t arm) {
-    with(store_, [&](auto& store) { store.remove_arm(arm); });
+    with(*this, [&](auto& store) { store.remove_arm(arm); });
   }
 
  private:
@@ -126,11 +125,13 @@ class DriftMemory {  // NOLINT(bugprone-exception-escape): moving a deque alloca
   KLBANDITS_OUTLINE void close_open_block() {
     open_arm_.reset();
     discounted_ = {};
-    if (auto* detector = std::get_if<ChangeDetector>(&store_)) detector->close_block();
+    for (ChangeDetector& detector : detectors_) detector.close_block();
   }
 
   std::optional<std::size_t> open_arm_;
-  std::variant<std::monostate, RewardWindow, ChangeDetector> store_;
+  // At most one in all. Held in place, it would be a fifth of every policy.
+  std::vector<RewardWindow> windows_;
+  std::vector<ChangeDetector> detectors_;
   RewardSummary discounted_;
   std::vector<Part> block_;
   std::vector<std::size_t> places_;  // of each arm in block_. Only a hint: it is checked.

@@ -150,6 +150,8 @@ def checked_bandits(bandit: Any) -> Bandits:
 
 def checked_delay(delay: Any) -> Delay:
     """Return a delay or a tuple of them, with each finite one as an int."""
+    if type(delay) is int and 0 <= delay <= LONGEST_HORIZON:
+        return delay
     array = real_array("delay", delay)
     if np.asarray(delay).dtype == bool:
         raise TypeError(f"delay must be a number of rounds, got {reprlib.repr(delay)}")

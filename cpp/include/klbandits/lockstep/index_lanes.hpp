@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
+#include <span>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -16,13 +17,12 @@
 #include "klbandits/lockstep/formulas.hpp"
 #include "klbandits/lockstep/lanes.hpp"
 #include "klbandits/lockstep/tangent.hpp"
+#include "klbandits/policy/tie_order.hpp"
 
 namespace klbandits::detail::lockstep {
 
 /// An arm's pulls and successes in one word, so that arms which must tie are told at once.
 struct CoinTally {
-  static constexpr std::int32_t most_pulls = 65535;
-
   std::uint32_t word = 0;
 
   [[nodiscard]] std::int32_t pulls() const { return static_cast<std::int32_t>(word >> 16); }
@@ -32,24 +32,25 @@ struct CoinTally {
   }
 };
 
-/// A lane's arms have places, in the order that breaks their ties. A step is `find_winners`, then
-/// `settle` or `choose` for each lane that it leaves open, and then `pull`.
-class LaneContest {
+class IndexLanes {
  public:
-  /// An arm's rewards come in words of this many.
-  static constexpr std::int32_t coins_per_word = 32;
+  /// What a CoinTally can hold.
+  static constexpr std::int32_t most_rounds = 65535;
 
-  LaneContest(const CoinFormula& formula, std::size_t arms, std::size_t lanes)
+  IndexLanes(const CoinFormula& formula, std::size_t arms, std::size_t lanes)
       : index_(formula.index), budgets_(*formula.exploration, arms), lanes_(lanes), arms_(arms) {}
 
   [[nodiscard]] std::int32_t round(std::size_t lane) const { return round_[lane]; }
   [[nodiscard]] std::size_t winner(std::size_t lane) const { return place_[lane]; }
-  [[nodiscard]] CoinTally tally(std::size_t lane, std::size_t place) const {
-    return {arms_[place].tally[lane]};
+  [[nodiscard]] CoinCount count(std::size_t lane, std::size_t place) const {
+    const CoinTally tally{arms_[place].tally[lane]};
+    return {tally.pulls(), tally.successes()};
   }
+  static std::uint64_t words_drawn(std::size_t /*lane*/) { return 0; }
 
-  /// Every arm then needs coins.
-  void start_run(std::size_t lane) {
+  /// Puts the arms at their places, in the order that breaks ties. Each then needs coins.
+  void start_run(std::size_t lane, const TieOrder& order, std::span<std::size_t> arms) {
+    std::ranges::sort(arms, [&](std::size_t a, std::size_t b) { return order.precedes(a, b); });
     round_[lane] = 0;
     for (Arm& arm : arms_) {
       arm.tangents.set(lane, {Tangent::untried, 0, 0});
@@ -62,10 +63,12 @@ class LaneContest {
     return stop_[lane] = budgets_.cover(round);
   }
 
-  /// How often the winner of a step was not that of the last, since this was last asked.
-  std::int32_t take_changes_of_leader() {
-    const Lanes<std::int32_t> changes = std::exchange(changes_, {});
-    return std::reduce(changes.begin(), changes.end());
+  /// Whether Runs would have taken longer over the rounds since the last call. Their time goes on
+  /// changes of leader, and they are a little slower to draw coins.
+  bool have_steps_paid(int steps, std::uint64_t /*lanes*/) {
+    const Lanes<std::int32_t> saved = std::exchange(saved_, {});
+    const auto step_cost = static_cast<double>(whole_vectors(lanes_) * (12 + arms_.size())) / 2;
+    return std::reduce(saved.begin(), saved.end()) > steps * step_cost + std::exchange(spent_, 0);
   }
 
   /// The arm's next rewards, from the lowest bit on.
@@ -73,23 +76,23 @@ class LaneContest {
     arms_[place].coins[lane] = coins;
   }
 
-  /// Returns the lanes whose winner is not proved.
-  std::uint64_t find_winners() {
-    for (std::size_t i = 0, lanes = lanes_; i < lanes; ++i) {
+  /// Returns those of these lanes whose winner is not proved.
+  std::uint64_t find_winners(std::uint64_t lanes) {
+    for (std::size_t i = 0, end = lanes_; i < end; ++i) {
       drive_[i] = budgets_.drive(round_[i]);
       later_drive_[i] = budgets_.drive(round_[i] + coins_per_word);
     }
-    return run_vectorised([this] {
-      budgets_.has_shifts() ? race<true>() : race<false>();
-      for_each_winner([this](bool wins, const Arm& arm, std::size_t i) {
-        best_.copy_tangent(wins, arm, i);
-        best_.coins[i] = pick(wins, arm.coins[i], best_.coins[i]);
-      });
-      return lanes_where(lanes_, [this](std::size_t i) {
-        const float floor = best_.tangents[i].floor(best_.f(drive_[i] * Budgets::below, i));
-        return (highest_[i] < Tangent::saturated) & !(floor > second_[i]);
-      });
-    });
+    return lanes & run_vectorised([this] {
+             budgets_.has_shifts() ? race<true>() : race<false>();
+             for_each_winner([this](bool wins, const Arm& arm, std::size_t i) {
+               best_.copy_tangent(wins, arm, i);
+               best_.coins[i] = pick(wins, arm.coins[i], best_.coins[i]);
+             });
+             return lanes_where(lanes_, [this](std::size_t i) {
+               const float floor = best_.tangents[i].floor(best_.f(drive_[i] * Budgets::below, i));
+               return (highest_[i] < Tangent::saturated) & !(floor > second_[i]);
+             });
+           });
   }
 
   /// Solves the indices that may be the highest. Returns false if two are within rounding.
@@ -115,6 +118,7 @@ class LaneContest {
       floor = best.tangent.floor(arm.f(low, lane));
     }
     choose(lane, winner);
+    spent_ += settle_cost + 2 * static_cast<double>(arms_.size()) + (is_clear ? 0 : change_cost);
     return is_clear;
   }
 
@@ -127,16 +131,18 @@ class LaneContest {
 
   /// Pulls each winner for as long as it is sure to lead. Returns the lanes that have come to their
   /// stop, or to the end of the winner's coins.
-  std::uint64_t pull() {
-    return run_vectorised([this] {
-      const auto* root = std::get_if<RootFormula>(&index_);
-      return root != nullptr ? pull(*root) : pull(KlFormula{});
-    });
+  std::uint64_t pull(std::uint64_t lanes) {
+    return lanes & run_vectorised([this] {
+             const auto* root = std::get_if<RootFormula>(&index_);
+             return root != nullptr ? pull_by(*root) : pull_by(KlFormula{});
+           });
   }
 
  private:
   // Up to this many arms, a vector pass over each is faster than a step for each lane.
   static constexpr std::size_t few_arms = 4;
+  // Rough nanoseconds, as are saved_ and spent_. They decide no pull.
+  static constexpr std::int32_t change_cost = 300, settle_cost = 200;
 
   struct Arm {
     Tangents tangents;
@@ -241,7 +247,7 @@ class LaneContest {
   }
 
   template <class Formula>
-  std::uint64_t pull(const Formula formula) {
+  std::uint64_t pull_by(const Formula formula) {
     budgets_.has_shifts() ? bound_rivals<true>() : bound_rivals<false>();
     shift_winners(coins_per_word);
     Lanes<std::int32_t> sure;
@@ -262,7 +268,7 @@ class LaneContest {
       const std::int32_t successes = count_ones(best_.coins[i] >> used << ((32 - pulls) & 31));
       const CoinTally after = before.after(pulls, pick(pulls > 0, successes, 0));
       round_[i] += pulls;
-      changes_[i] += (place_[i] != last_place_[i]) & (pulls > 0);
+      saved_[i] += pulls + pick((place_[i] != last_place_[i]) & (pulls > 0), change_cost, 0);
       last_place_[i] = place_[i];
       best_.tally[i] = after.word;
       pulls_.new_successes[i] = static_cast<float>(successes);
@@ -287,8 +293,8 @@ class LaneContest {
 
   /// Also renews the arm's tangent.
   Solution solve_arm(std::size_t lane, std::size_t place) {
-    const auto pulls = static_cast<double>(tally(lane, place).pulls());
-    const double mean = tally(lane, place).successes() / pulls;
+    const auto pulls = static_cast<double>(count(lane, place).pulls);
+    const double mean = count(lane, place).successes / pulls;
     const double f = budgets_.exact(round_[lane], pulls);
     const Solution solution =
         std::visit([&](const auto& index) { return solve(index, mean, pulls, f); }, index_);
@@ -296,8 +302,10 @@ class LaneContest {
     return solution;
   }
 
-  Lanes<std::int32_t> round_{}, stop_{}, changes_{};
+  Lanes<std::int32_t> round_{}, stop_{};
   Lanes<std::uint32_t> last_place_{};
+  Lanes<std::int32_t> saved_{};
+  double spent_ = 0;
   // Of the current step.
   Lanes<float> drive_{}, later_drive_{}, highest_{}, second_{}, bar_{};
   Lanes<std::uint32_t> place_{};
