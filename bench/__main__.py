@@ -90,6 +90,7 @@ GROUPS = {
         drift_rows.window_rounding,
         native_rows.latency,
         memory_rows.memory,
+        memory_rows.policy_size,
         table_rows.click_log,
         table_rows.visitor_log,
         table_rows.frame_verdict,

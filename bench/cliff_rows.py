@@ -17,7 +17,6 @@ from .measure import (
     Trial,
     cost_ratio,
     duration,
-    each_call,
     seconds,
     speedup,
     verdict,
@@ -82,13 +81,18 @@ def thousand_arms(settings: Settings) -> Iterator[Row]:
 
 def dmed_blocks(settings: Settings) -> Iterator[Row]:
     def block(arms: int) -> Trial:
-        generator = np.random.default_rng(6)
-        pulled = generator.permutation(np.arange(arms).repeat(10))
-        rewards = generator.random(len(pulled)) < np.array(spread_means(arms))[pulled]
-        return each_call(lambda: kb.DMED(arms).update_many(pulled, rewards))
+        generator, means = np.random.default_rng(6), np.array([*spread_means(arms - 1), 0.6])
+        pulled = generator.integers(2 * arms, size=10 * arms).clip(max=arms - 1)
+        rewards = generator.random(len(pulled)) < means[pulled]
+
+        def trial() -> float:
+            policy = started(means.tolist(), HEAD_START, kb.DMED)
+            return seconds(lambda: policy.update_many(pulled, rewards))
+
+        return trial
 
     many, few = settings.best(block(settings.size(20_000)), block(settings.size(2_000)), repeats=3)
-    work = "DMED's `update_many`, ten rewards for each of 20,000 arms"
+    work = "DMED's `update_many`, ten rewards an arm and half of them the leader's, 20,000 arms"
     yield cost_ratio(work, many, "2,000 arms", few, 15)
 
 

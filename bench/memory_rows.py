@@ -51,12 +51,29 @@ def _feed(policy: kb.Policy, updates: int) -> None:
         policy.select()
 
 
+def _keep_policies(count: int) -> list[kb.Policy]:
+    return [kb.KLUCB(3) for _ in range(count)]
+
+
+def policy_size(settings: Settings) -> Iterator[Row]:
+    count = settings.size(200_000)
+    many, one = (alone(_keep_policies, each)[1] for each in (count, 1))
+    size = (many - one) / count
+    work = "Memory of a new policy of three arms"
+    yield Row(work, f"{size:,.0f} bytes", "", "", "at most 1,000 bytes", verdict(size <= 1_000))
+
+
 def memory(settings: Settings) -> Iterator[Row]:
     long, short = (
         alone(kb.simulate, kb.KLUCB(10), TEN_ARMS, horizon, runs=1, threads=1, progress=False)[1]
         for horizon in (10**12, 10**4)
     )
     yield flat("a kl-UCB run of 10^12 rounds", long, "10^4 rounds", short)
+    long, short = (
+        alone(kb.simulate, kb.KLUCB(10), TEN_ARMS, horizon, runs=64, threads=1, progress=False)[1]
+        for horizon in (10**7, 10**5)
+    )
+    yield flat("64 runs of 10^7 rounds", long, "10^5 rounds", short)
     for name, policy in {
         "KLUCB": kb.KLUCB(10),
         "EmpiricalKLUCB(bins=100)": kb.EmpiricalKLUCB(10, bins=100),

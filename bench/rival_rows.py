@@ -75,10 +75,11 @@ def jax_other_means(settings: Settings) -> Iterator[Row]:
 
 def numba(settings: Settings) -> Iterator[Row]:
     bandit = kb.Bandit.bernoulli(TEN_MEANS)
-    for horizon in HORIZONS:
-        runs = settings.size(400_000 // horizon)
+    for horizon in HORIZONS[: 1 if settings.quick else None]:
+        # It plays one run after another, so fewer runs change nothing but the wait.
         ours, theirs = settings.best(
-            simulation(kb.Thompson(10), bandit, horizon, runs),
-            _baseline("numba_thompson", TEN_MEANS, horizon, runs),
+            simulation(kb.Thompson(10), bandit, horizon, RUNS),
+            _baseline("numba_thompson", TEN_MEANS, horizon, RUNS // 8),
         )
-        yield speedup(f"`Thompson`, the ten arms, runs of {horizon:,}", ours, "numba", theirs, 5)
+        work = f"`Thompson`, the ten arms, {RUNS} runs of {horizon:,}"
+        yield speedup(work, ours, "numba", theirs, 5)

@@ -118,7 +118,7 @@ def policies(settings: Settings) -> Iterator[Row]:
 
 def thompson(settings: Settings) -> Iterator[Row]:
     simulated, called, theirs = settings.best(
-        simulation(kb.Thompson(10), TEN_ARMS, HORIZON, settings.size(20)),
+        simulation(kb.Thompson(10), TEN_ARMS, HORIZON, settings.size(64)),
         calls(TEN_MEANS, settings.size(HORIZON), make=kb.Thompson),
         _pymab(settings, thompson=True),
         repeats=15,

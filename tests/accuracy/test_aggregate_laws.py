@@ -92,6 +92,47 @@ def test_whole_runs_match_the_stream(policy, bandit, horizon, runs, bias):
 
 
 @pytest.mark.parametrize(
+    ("policy", "bandit", "batch"),
+    [
+        (kb.KLUCB(3, min_share=0.02), kb.Bandit.bernoulli([0.9, 0.7, 0.2]), 1),
+        (kb.IMED(3, min_share=0.3, **COSTS), kb.Bandit.bernoulli([0.1, 0.5, 0.8]), 1),
+        (kb.EmpiricalKLUCB(3, min_share=0.01), RATINGS, 1),
+        (kb.Thompson(3), kb.Bandit.bernoulli([0.5, 0.47, 0.4]), 600),
+        (kb.Thompson(2, family=kb.Poisson()), kb.Bandit.poisson([1, 0.9]), 1000),
+    ],
+    ids=lambda value: type(value).__name__ if isinstance(value, kb.Policy) else "",
+)
+def test_multinomial_stretches_match_the_stream(policy, bandit, batch):
+    """In the mean and the spread of the log of each arm's pulls."""
+    runs, means, spreads = 400 * EFFORT, [], []
+    for seed, sampling in enumerate(["stream", "aggregate"]):
+        options = {"runs": runs, "seed": seed, "batch": batch, "checkpoints": []}
+        result = kb.simulate(policy, bandit, 12_000, sampling=sampling, **options)
+        assert result.sampling == sampling
+        means.append(np.log(result.pulls))
+        spreads.append(abs(means[-1] - means[-1].mean(axis=0)))
+    for samples in (means, spreads):
+        error = np.hypot(*np.std(samples, axis=1)) / math.sqrt(runs)
+        assert (abs(np.diff(np.mean(samples, axis=1), axis=0)) <= 4 * error).all()
+
+
+def test_a_floor_keeps_its_share_over_the_longest_horizon():
+    bandit = kb.Bandit.bernoulli([0.5, 0.6, 0.1])
+    pulls = kb.simulate(kb.KLUCB(3, min_share=0.05), bandit, 2**53, runs=2).pulls
+    assert (pulls.sum(axis=1) == 2**53).all()
+    # Nine standard errors.
+    assert pulls / 2**53 == pytest.approx(np.array([[0.05, 0.9, 0.05]] * 2), abs=3e-8)
+
+
+def test_a_batch_passes_over_an_arm_with_too_many_pulls_pending():
+    policy = kb.Thompson(2)
+    policy.update_many([0, 1, 1], [1, 1, 0], [10, 50, 50])
+    bandit = kb.Bandit.bernoulli([0.5, 0.5])
+    pulls = kb.simulate(policy, bandit, 1000, runs=3, batch=1000, sampling="aggregate").pulls
+    assert pulls.max() <= 501
+
+
+@pytest.mark.parametrize(
     ("policy", "bandit"),
     [
         (kb.KLUCB(2), kb.Bandit.bernoulli([0.6, 0.3])),

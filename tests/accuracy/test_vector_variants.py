@@ -7,6 +7,7 @@ import pytest
 
 import klbandits as kb
 from klbandits import _core
+from klbandits.reference.generator import philox
 from support import corners
 
 NAMES = ["baseline", "avx2", "avx512"][: _core.instruction_sets()]
@@ -29,6 +30,18 @@ def test_arrays_have_the_bits_of_scalars(name, variant):
         levels = [corners.level(rng) for _ in range(size)]
         for method in (family.upper, family.lower):
             assert method(means, levels).tolist() == list(map(method, means, levels))
+        others = [*means[:2], *(corners.mean(rng, family) for _ in means[2:])]
+        expected = list(map(family.divergence, means, others))
+        assert family.divergence(means, others).tolist() == expected
+
+
+@pytest.mark.parametrize("variant", NAMES)
+def test_philox_has_the_same_bits_in_every_variant(variant):
+    _core.use_instruction_set(NAMES.index(variant))
+    key, first = (2**64 - 1, 12345), 2**40 - 9
+    words = [word for i in range(40) for word in philox((first + i, 7, 0, 3), key)]
+    coins = _core.stream_rewards(_core.ArmLaw("bernoulli", 0.5), *key, 7, 4 * first, len(words))
+    assert coins.tolist() == [word < 2**63 for word in words]
 
 
 @pytest.mark.parametrize("size", [16, 23, 256, 1001])

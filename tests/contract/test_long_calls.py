@@ -39,8 +39,8 @@ def tilted_policy():
 
 
 def dmed_with_a_clear_leader():
-    """Each reward of the leader has it draw up a list."""
-    policy = kb.DMED(100_000)
+    """Each reward of the leader has it draw up a list, by a pass over the arms under a discount."""
+    policy = kb.DMED(100_000, drift=kb.Discount(10**9))
     policy.update_many(policy.arms, [0.9] + [0.1] * 99_999, [1000] * 100_000)
     return policy
 

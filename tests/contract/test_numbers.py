@@ -88,3 +88,20 @@ def test_bounds_too_narrow_for_a_variance_are_refused(lib):
     assert policy.indices() / 1e-150 == pytest.approx(
         0.5 + (np.log(2) / 4) ** 0.5 + 1.5 * np.log(2)
     )
+
+
+@pytest.mark.parametrize("code", "?bBhHiIlLqQefdg")
+def test_every_numpy_scalar_is_read_as_its_value(code):
+    kind = np.dtype(code).type
+    ends = {"b": [0, 1], "f": [-0.0, -2.5, 0.1]}.get(np.dtype(code).kind)
+    for value in map(kind, ends or [np.iinfo(kind).min, np.iinfo(kind).max]):
+        given, plain = (kb.KLUCB(1, family=kb.Gaussian(1)) for _ in range(2))
+        given.update(0, value)
+        plain.update(0, float(value) + 0.0)
+        assert given.to_json() == plain.to_json()
+
+
+def test_options_that_compare_equal_are_still_checked():
+    assert kb.MOSS(2, horizon=1).t == 0
+    with pytest.raises(TypeError, match="horizon"):
+        kb.MOSS(2, horizon=True)

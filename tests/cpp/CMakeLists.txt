@@ -1,6 +1,6 @@
 find_package(doctest 2.4 REQUIRED)
 
-set(topics allocations certificates leaps numerics periods policies screens simulation specs verdicts)
+set(topics allocations certificates leaps lockstep numerics periods policies screens simulation specs verdicts)
 
 # The headers take longer to compile than any test, so all tests are one unit. The catalogue, which
 # instantiates the policies, is another: a definition that lacks `inline` then fails to link.

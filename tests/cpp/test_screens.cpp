@@ -12,6 +12,7 @@
 #include "klbandits/engine/ceiling_tree.hpp"
 #include "klbandits/engine/cost_floors.hpp"
 #include "klbandits/engine/shortlist.hpp"
+#include "klbandits/policies/imed.hpp"
 #include "klbandits/policies/kl_ucb.hpp"
 
 namespace testing::screens {
@@ -58,6 +59,41 @@ TEST_CASE("a plane bounds every index") {
     ++close;
   }
   REQUIRE(close > 10'000);
+}
+
+TEST_CASE("a leader at worst wins every round of the unluckiest stretches") {
+  Draws draws;
+  const auto check = [&](auto rule) {
+    int proved = 0;
+    for (int trial = 0; trial < 600; ++trial) {
+      IndexPolicy policy(2, rule);
+      for (const std::size_t arm : {0U, 1U}) {
+        const double count = std::ceil(3000 * draws.small(2));
+        const double ones = std::round(count * draws.uniform());
+        policy.update(arm, 1, ones);
+        policy.update(arm, 0, count - ones);
+      }
+      const std::size_t leader = policy.select(), others = 1 + draws.below(40);
+      // The longest stretch that is proved.
+      std::size_t rounds = 0;
+      const auto holds = [&](std::size_t length) {
+        return detail::leads_at_worst(rule, policy.statistics(), leader,
+                                      static_cast<double>(length),
+                                      static_cast<double>(std::min(others, length)));
+      };
+      for (std::size_t step = 512; step > 0; step /= 2) rounds += holds(rounds + step) ? step : 0;
+      const std::size_t first = trial % 2 == 0 ? 0 : rounds - std::min(rounds, others + 1);
+      for (std::size_t round = 0; round < rounds; ++round) {
+        REQUIRE(policy.select() == leader);
+        const bool is_other = round >= first && round < first + others;
+        policy.update(is_other ? 1 - leader : leader, is_other ? 1 : 0);
+      }
+      proved += rounds > others;
+    }
+    REQUIRE(proved > 100);
+  };
+  check(KlUcbRule());
+  check(ImedRule<FamilyDistance>());
 }
 
 TEST_CASE("one pass bounds every arm") {

@@ -35,6 +35,9 @@ except KeyboardInterrupt:
 WORK = [
     "kb.simulate(kb.KLUCB(2), coins, 1e15, runs=4, sampling='stream')",
     "kb.simulate(kb.KLUCB(2), coins, 1e15, runs=10**5, threads=1)",
+    "kb.simulate(kb.KLUCB(2), coins, 60_000, runs=10**6, checkpoints=[], threads=1)",
+    "kb.simulate(kb.Thompson(2), coins, 10**9, runs=64, sampling='stream', threads=1)",
+    "kb.simulate(kb.KLUCB(2, min_share=0.1), coins, 1e15)",
     "kb.simulate(kb.KLUCB(2, exploration=lambda t: math.log(t)), betas, 1e15, runs=4)",
     "kb.simulate(kb.Thompson(2), coins, 1e15, batch=10**8)",
     "kb.simulate(kb.KLUCB(2), coins, 1e15, delay=[1, 50])",

@@ -7,9 +7,9 @@ from support.tools import compile_cpp
 
 
 def repeatable(text):
-    """Of a policy that draws and has no seed, only the name and t."""
-    unseeded = ("KlMs:", "Npts:", "Med:")
-    return [line.split()[: 2 if line.startswith(unseeded) else None] for line in text.splitlines()]
+    """Only the name and t, of a policy that has no seed or has changed its sampler."""
+    drawing = ("KlMs:", "Npts:", "Med:", "Thompson:")
+    return [line.split()[: 2 if line.startswith(drawing) else None] for line in text.splitlines()]
 
 
 def test_the_program_prints_the_same(tmp_path):

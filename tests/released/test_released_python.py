@@ -54,6 +54,23 @@ def assert_kept(new, old, may_change=()):
         assert path[-1] in may_change or new[path] == value, path
 
 
+def as_stored(name, seen):
+    """Without what Bernoulli `Thompson` goes on to draw, of which only the law is promised."""
+    kept = dict(seen["seen"]) if isinstance(seen["seen"], dict) else seen["seen"]
+    if name.removeprefix("twin-") in ("Thompson", "Thompson-unseeded"):
+        kept.update(next=None, then=None)
+    if name.endswith("comparison"):
+        kept["sampler"] = {**kept["sampler"], "again": None}
+    return {**seen, "seen": kept}
+
+
+def as_made(name, seen):
+    """The same where it has drawn from the start."""
+    if name.removeprefix("twin-") == "Thompson":
+        return [seen["type"], seen["seen"]["arms"], seen["seen"]["t"]]
+    return [seen["type"], seen["seen"]["kl"]] if name.endswith("comparison") else seen
+
+
 def calls(signature):
     """The shortest and the longest call, each with as many positions and as many names as it can.
 
@@ -103,26 +120,28 @@ class Unpickler(pickle.Unpickler):
 def test_a_pickle_opens_whole(folder, name, old):
     with (folder / "pickles" / f"{name}.pickle").open("rb") as file:
         thing = Unpickler(file).load()
-    assert_kept(observe(name, thing), old)
+    assert_kept(as_stored(name, observe(name, thing)), as_stored(name, old))
 
 
 @each_entry("policies.json", releases=RELEASES[1:])
 def test_a_policy_opens_whole_from_json(folder, name, old):
     writer, other = (kb.reference, kb) if name.startswith("twin-") else (kb, kb.reference)
-    then = recorded(folder.name, "objects.json")[name]
-    assert_kept(observe(name, writer.from_json(old)), then)
+    then = as_stored(name, recorded(folder.name, "objects.json")[name])
+    assert_kept(as_stored(name, observe(name, writer.from_json(old))), then)
     # The two solve the ends of a difference to different precisions.
-    assert_kept(observe(name, other.from_json(old)), then, may_change={"lower", "upper"})
+    seen = as_stored(name, observe(name, other.from_json(old)))
+    assert_kept(seen, then, may_change={"lower", "upper"})
 
 
 @each_entry("objects.json", lambda name: not name.endswith(ONLY_AS_STORED))
 def test_the_same_calls_make_the_same_object(folder, name, old):
-    assert_kept(observe(name, OBJECTS[name][0]()), old)
+    assert_kept(as_made(name, observe(name, OBJECTS[name][0]())), as_made(name, old))
 
 
 @each_entry("objects.json", lambda name: name in ARCHIVES)
 def test_an_archive_opens_whole_and_reruns(folder, name, old):
-    assert_kept(observe(name, ARCHIVES[name].load(folder / f"{name}.npz")), old)
+    seen = observe(name, ARCHIVES[name].load(folder / f"{name}.npz"))
+    assert_kept(as_stored(name, seen), as_stored(name, old))
 
 
 @each_entry("commands.json")

@@ -64,3 +64,17 @@ def test_a_repr_leaves_out_the_common_options_at_their_defaults(lib):
     text = repr(lib.UCB1(2, min_share=0.25, ties="first"))
     assert "UCB1([0, 1], " in text
     assert sorted(re.findall(r", (\w+)=", text)) == ["bounds", "min_share"]
+
+
+def test_a_pickle_of_many_laws_opens():
+    """It holds them as one table, which JSON never does."""
+    policy = pickle.loads((FIXTURES / "joined-laws.pickle").read_bytes())
+    assert policy.counts.tolist() == [arm % 3 for arm in range(257)]
+    assert json.loads(policy.to_json())["laws"][2] == {
+        "values": [0.25, 1.0],
+        "heads": [1.0, 1.0],
+        "tails": [0.0, 0.0],
+    }
+    assert pickle.loads(pickle.dumps(policy)).to_json() == policy.to_json()
+    with pytest.raises(ValueError, match="laws must be a list"):
+        kb.from_json(json.dumps(policy.__reduce__()[1][0]))

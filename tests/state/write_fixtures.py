@@ -9,6 +9,7 @@ import pickle
 import sys
 from pathlib import Path
 
+import klbandits as kb
 from klbandits._state.document import FORMAT
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -32,3 +33,9 @@ for case in CASES:
             path = "".join(map(str, way(copy.copy(policy), 200, seed=2)))
             with open(folder / f"{record}.jsonl", "a") as file:
                 print(json.dumps({"case": case, "next": path}), file=file)
+
+if not (joined := folder.parent / "joined-laws.pickle").exists():
+    policy = kb.EmpiricalKLUCB(257)
+    for arm in policy.arms:
+        policy.update_many([arm] * (arm % 3), [0.25, 1][: arm % 3])
+    joined.write_bytes(pickle.dumps(policy, protocol=4))

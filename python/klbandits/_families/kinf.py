@@ -54,7 +54,7 @@ def kinf(
     >>> round(kinf([0.2, 0.4, 0.9], 0.7), 4)
     0.2258
     >>> kinf([0, 0.5, 1], 0.7, weights=[[5, 3, 2], [1, 1, 8]]).round(4)
-    array([0.3765, 0.    ])
+    array([0.3597, 0.    ])
     """
     return _solve(_KINF, values, weights, bounds, mean)
 

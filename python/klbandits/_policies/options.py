@@ -38,8 +38,9 @@ EXPLORATIONS = ("log", "loglog", "finite-time", "plus", "plusplus")
 
 def checked_arms(arms: Any) -> int | Iterable[Label]:
     """A count as an int. The core checks labels."""
-    arms = arms if type(arms) is int else unwrapped("arms", arms)
-    if isinstance(arms, (int, numbers.Integral)) and not isinstance(arms, bool):
+    if type(arms) is int or (
+        isinstance(arms := unwrapped("arms", arms), numbers.Integral) and not isinstance(arms, bool)
+    ):
         return whole_number("arms", arms, 1, MOST_ARMS)
     if isinstance(arms, str | bytes | set | frozenset) or not isinstance(arms, Iterable):
         raise TypeError(f"arms must be a count or a sequence of labels, not {reprlib.repr(arms)}")

@@ -43,6 +43,8 @@ def policy_classes() -> Kinds:
 
 def library_class(kind: type) -> Any:
     """The policy class of ours, or the reference twin of one, that `kind` is or derives from."""
+    if POLICIES.get(kind.__name__) is kind:
+        return kind
     for base in kind.__mro__:
         if base in (POLICIES.get(base.__name__), TWINS.get(base.__name__)):
             return base

@@ -86,18 +86,6 @@ class OrientedFamily {
   }
   [[nodiscard]] bool convex() const { return family_->convex(); }
 
-  /// Returns use(variance_at) with that as a plain formula, or `otherwise` for a tilted family.
-  template <class Use, class Result>
-  Result with_variance_formula(Use use, Result otherwise) const {
-    return family_->visit([&, sign = is_negated_ ? -1.0 : 1.0]<class Kind>(const Kind& kind) {
-      if constexpr (std::is_same_v<Kind, TiltedFamily>) {
-        return otherwise;
-      } else {
-        return use([kind, sign](double mean) { return kind.variance_at(sign * mean); });
-      }
-    });
-  }
-
  private:
   /// Not -x, since the solvers do not expect a negative zero.
   [[nodiscard]] double turned(double x) const { return is_negated_ ? 0 - x : x; }

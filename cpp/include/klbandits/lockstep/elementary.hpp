@@ -22,7 +22,7 @@ inline float larger(float a, float b) {
   return std::bit_cast<float>(bits_of(a) > bits_of(b) ? bits_of(a) : bits_of(b));
 }
 
-/// For 0 <= x <= 1e30, within 4 roundings.
+/// For 0 <= x <= 1e30, within 3 roundings.
 inline float log_one_plus(float x) {
   // 1 + x = 2^exponent m, with m between sqrt(1/2) and sqrt(2), and log m = 2 atanh z.
   const std::int32_t exponent = (bits_of(1 + x) - bits_of(0.70710678F)) >> 23;
@@ -39,7 +39,7 @@ struct Decay {
   float lost;  ///< 1 - exp(-time)
 };
 
-/// For 1e-9 <= time <= 20, each part within 3 roundings.
+/// For 1e-9 <= time <= 20, each part within 2 roundings.
 inline Decay decay(float time) {
   // time = halvings log 2 - r, with |r| < 0.347. The head of log 2 has 12 bits.
   constexpr float rounder = 0x1.8p23F;

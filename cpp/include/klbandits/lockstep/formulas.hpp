@@ -44,10 +44,11 @@ struct Lead {
 
 inline Solution solve(KlFormula /*formula*/, double mean, double pulls, double f) {
   const double index = Bernoulli{}.upper(mean, f / pulls);
-  const auto height = static_cast<float>(-std::log1p(-std::min(index, 1 - 1e-9)));
+  const auto height = static_cast<float>(-std::log1p(-std::min(index, 1 - epsilon)));
   const double slope = std::min<double>(Tangent::huge, index / (pulls * (index - mean)));
   const auto tangent = Tangent::through(static_cast<float>(f), height, static_cast<float>(slope));
-  return {index, tangent.only_if(f == 0 || index - mean > 1e-6 * index)};
+  // Nearer to 1 the solver's error spoils the height, and nearer to the mean the slope.
+  return {index, tangent.only_if(index < 1 - 1e-7 && (f == 0 || index - mean > 1e-6 * index))};
 }
 
 /// A success does not lower h, and a failure does not lower F h.

@@ -5,7 +5,7 @@
 //
 //   tangent(f) - s (sqrt(f) - sqrt(f0))^2 <= h(f) <= tangent(f).
 //
-// docs/architecture.md derives the margins for rounding.
+// docs/lock-step.md derives the margins for rounding.
 #pragma once
 
 #include <cstddef>

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -107,7 +108,7 @@ class ThompsonLanes {
   /// The gamma variable of an arm's successes, or that of its failures.
   struct Side {
     Lanes<std::int32_t> count;
-    Lanes<float> centre, spread;
+    Lanes<float> spread;
     // Of the current step.
     Lanes<std::uint32_t> prefix;
     Lanes<std::int32_t> stratum;  // packed
@@ -116,11 +117,13 @@ class ThompsonLanes {
       return GammaSampler(1 + count[lane]);
     }
 
+    // Those of the sampler, in single precision.
+    [[nodiscard]] float centre(std::size_t lane) const {
+      return static_cast<float>(count[lane]) + 2.F / 3;
+    }
     void set_count(std::size_t lane, std::int32_t new_count) {
       count[lane] = new_count;
-      const GammaSampler gamma = sampler(lane);
-      centre[lane] = static_cast<float>(gamma.centre());
-      spread[lane] = static_cast<float>(gamma.spread());
+      spread[lane] = 1 / std::sqrt(9 * centre(lane));
     }
   };
 
@@ -165,7 +168,7 @@ class ThompsonLanes {
     return lanes_where(runs_.size(), [&](std::size_t i) {
       const auto bounds = [&](unsigned which) {
         const Side& side = arm.sides[which];
-        return GammaBounds(side.stratum[i], which == 0, {side.prefix[i]}, side.centre[i],
+        return GammaBounds(side.stratum[i], which == 0, {side.prefix[i]}, side.centre(i),
                            side.spread[i]);
       };
       const GammaBounds x = bounds(0), y = bounds(1);

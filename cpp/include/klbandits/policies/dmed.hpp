@@ -28,7 +28,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
 
   /// A new list is made after whichever reward empties the last one.
   [[nodiscard]] bool ignores_order() const override { return false; }
-  [[nodiscard]] bool reviews_arms() const override { return true; }
+  [[nodiscard]] bool reviews_arms() const override { return !keeps_near_arms(); }
 
  protected:
   [[nodiscard]] PolicySpec describe() const override { return this->rule().spec("DMED"); }
@@ -120,7 +120,10 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   }
 
  private:
-  static constexpr std::size_t few_arms = 256;
+  /// A pass over a few arms is faster. A discount moves every index, so no ceiling would last.
+  [[nodiscard]] bool keeps_near_arms() const {
+    return this->statistics().size() > 256 && this->options().discount() == nullptr;
+  }
 
   void review() {
     this->on_reset();
@@ -150,8 +153,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
       if (comparator.reaches(recorded, bar)) list(arm);
       return recorded.bracket;
     };
-    // A discount moves every index, so no ceiling would last.
-    if (statistics.size() > few_arms && this->options().discount() == nullptr) {
+    if (keeps_near_arms()) {
       near_.for_each(statistics.size(), bar, comparator.now().drive, look_at);
     } else {
       note_pass(statistics.size());

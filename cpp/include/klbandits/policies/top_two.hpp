@@ -11,6 +11,7 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -44,9 +45,7 @@ class TopTwoSampling : public RandomisedPolicy {
   [[nodiscard]] double tolerance() const { return tolerance_; }
 
   void on_change(std::size_t arm) override {
-    if (arm == leader_ || changes_ == changed_.size() || !statistics().has_reward(arm)) {
-      leader_ = no_arm;
-    }
+    if (changes_ == changed_.size() || !statistics().has_reward(arm)) leader_ = no_arm;
     if (leader_ != no_arm) changed_[changes_++] = arm;
   }
 
@@ -73,22 +72,20 @@ class TopTwoSampling : public RandomisedPolicy {
     double leader_chance;
   };
 
-  bool is_past_first_pass() final { return leader_ != no_arm || is_all_tried(); }
-
-  [[nodiscard]] bool is_all_tried() const {
-    std::size_t arm = 0;
-    while (arm < statistics().size() && statistics().has_reward(arm)) ++arm;
-    return arm == statistics().size();
-  }
+  bool is_past_first_pass() final { return leader_ != no_arm; }
 
   /// Needs two or more arms.
   [[nodiscard]] Pair top_two(Positions arms) const {
     const std::size_t leader = renew_indices(arms);
-    const double least = std::reduce(indices_.begin(), indices_.end(), infinity, std::ranges::min);
+    const std::span<const double> indices = indices_;
+    const double least = std::reduce(indices.begin(), indices.end(), infinity,
+                                     [](double a, double b) { return detail::smaller(a, b); });
     const double bar = least + tie_width * (1 + std::abs(least));
     std::size_t challenger = leader;
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      if (indices_[i] > bar || i == leader) continue;
+    KLBANDITS_UNROLL
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      if (indices[i] > bar || i == leader) [[likely]]
+        continue;
       if (challenger == leader || goes_before(arms, i, challenger)) challenger = i;
     }
     return {leader, challenger,
@@ -97,25 +94,32 @@ class TopTwoSampling : public RandomisedPolicy {
 
   /// Returns the leader. While it is unchanged, so are the indices of the arms that are too.
   std::size_t renew_indices(Positions arms) const {
-    std::size_t leader = std::exchange(leader_, no_arm);
+    const std::size_t last = std::exchange(leader_, no_arm);
     const Positions changed(changed_.data(), std::exchange(changes_, 0));
     const bool is_every_arm = arms.size() == statistics().size();
-    const auto note_mean = [&](std::size_t i) {
+    const auto renew_mean = [&](std::size_t i) {
       rivals_[i].mean = statistics().rescaled_mean(arms[i]);
-      return i != leader && goes_before(arms, i, leader);
     };
-    if (leader != no_arm && is_every_arm && std::ranges::none_of(changed, note_mean)) {
-      for (const std::size_t i : changed) renew_index(arms, i, leader);
+    if (last != no_arm && is_every_arm) {
+      std::ranges::for_each(changed, renew_mean);
+      const auto is_behind = [&](std::size_t i) { return i != last && goes_before(arms, last, i); };
+      if (std::ranges::all_of(changed, is_behind)) {
+        for (const std::size_t i : changed) renew_index(arms, i, last);
+        return leader_ = last;
+      }
     } else {
       rivals_.resize(arms.size());
       indices_.resize(arms.size());
-      leader = 0;
-      for (std::size_t i = 0; i < arms.size(); ++i) leader = note_mean(i) ? i : leader;
-      for (std::size_t i = 0; i < arms.size(); ++i) {
-        if (i != leader) renew_index(arms, i, leader);
-      }
-      indices_[leader] = infinity;
+      for (std::size_t i = 0; i < arms.size(); ++i) renew_mean(i);
     }
+    std::size_t leader = 0;
+    for (std::size_t i = 1; i < arms.size(); ++i) {
+      if (goes_before(arms, i, leader)) leader = i;
+    }
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      if (i != leader) renew_index(arms, i, leader);
+    }
+    indices_[leader] = infinity;
     if (is_every_arm) leader_ = leader;
     return leader;
   }
@@ -166,7 +170,7 @@ class TopTwoSampling : public RandomisedPolicy {
   // By place among the arms of the last decision.
   mutable std::vector<Rival> rivals_;
   mutable std::vector<double> indices_;
-  // If that was among all the arms: its leader, unless it has changed, and the others that have.
+  // If that was among all the arms: its leader, and the arms that have changed since.
   mutable std::size_t leader_ = no_arm;
   mutable std::array<std::size_t, 8> changed_{};
   mutable std::size_t changes_ = 0;
@@ -198,7 +202,9 @@ class TopTwo final : public TopTwoSampling {
   [[nodiscard]] TransportCost cost(std::size_t leader, double high, std::size_t rival,
                                    double low) const override {
     const Contest contest{high, low, statistics().pulls(leader), statistics().pulls(rival)};
-    last_costs_.resize(std::min<std::size_t>(std::bit_ceil(4 * statistics().size()), 1024));
+    if (last_costs_.empty()) [[unlikely]] {
+      last_costs_.resize(std::min<std::size_t>(std::bit_ceil(4 * statistics().size()), 1024));
+    }
     const std::uint64_t hash = detail::bits_of(low + contest.second) * 0x9E3779B97F4A7C15 >> 54;
     auto& [last, cost] = last_costs_[hash & (last_costs_.size() - 1)];
     if (!(contest == last)) {

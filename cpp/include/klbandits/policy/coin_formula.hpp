@@ -3,6 +3,8 @@
 
 #include <variant>
 
+#include "klbandits/requirements.hpp"
+
 namespace klbandits {
 
 class Exploration;

@@ -75,9 +75,10 @@ class Exploration {
   }
 
   /// The inverse of `of`.
-  [[nodiscard]] PolicySpec added_to(const PolicySpec& spec) const {
+  [[nodiscard]] PolicySpec added_to(PolicySpec spec) const {
     const Option name = names[static_cast<std::size_t>(kind_)];
-    return spec.with("exploration", kind_ == Kind::custom ? Option(function_) : name)
+    return std::move(spec)
+        .with("exploration", kind_ == Kind::custom ? Option(function_) : name)
         .with("horizon", horizon());
   }
 

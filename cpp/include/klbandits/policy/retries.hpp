@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 
-#include "klbandits/divergence/instruction_set.hpp"
+#include "klbandits/interruption.hpp"
 #include "klbandits/policy/offer.hpp"
 #include "klbandits/policy/tie_order.hpp"
 #include "klbandits/statistics/change_detector.hpp"
@@ -57,6 +56,7 @@ class LosingArms {
         statistics_(&statistics),
         waiting_(&detector.waiting()),
         family_(detector.scale().family()),
+        has_quadratic_variance_(detector.scale().has_quadratic_variance()),
         best_(offer.is_everything() ? waiting_->best_mean() : -infinity) {
     for (const std::size_t arm : offer.among()) best_ = std::max(best_, waiting_->means()[arm]);
     const auto arms = static_cast<double>(offer.size());
@@ -73,15 +73,16 @@ class LosingArms {
         return no_arm;
     }
     const double awaited = offer.awaited();
-    for (std::size_t first = 0; first < offer.size(); first += block_size) {
-      const std::size_t end = std::min(first + block_size, offer.size());
-      if (offer.is_everything() && end - first == block_size && !may_have_due_arm(first)) continue;
-      for (std::size_t i = first; i < end; ++i) {
-        const double waited = waiting_->waited(offer[i], statistics_->clock());
-        if (waited > bar_ && !is_passed_over(*statistics_, offer[i], awaited, offer.size())) {
-          consider(offer[i], waited);
-        }
+    const auto visit = [&](std::size_t arm) {
+      const double waited = waiting_->waited(arm, statistics_->clock());
+      if (waited > bar_ && !is_passed_over(*statistics_, arm, awaited, offer.size())) {
+        consider(arm, waited);
       }
+    };
+    if (offer.is_everything() && offer.size() > few_arms && has_quadratic_variance_) {
+      std::ranges::for_each(suspects(), visit);
+    } else {
+      for (std::size_t i = 0; i < offer.size(); ++i) visit(offer[i]);
     }
     return chosen_;
   }
@@ -90,42 +91,49 @@ class LosingArms {
   static constexpr double least_wait_per_arm = 4;
   static constexpr double patience = 16;
   static constexpr double least_gap = 0.1;
-  static constexpr std::size_t block_size = 32;
+  static constexpr std::size_t few_arms = 64;
+
+  [[nodiscard]] double wait_of(double mean, double best) const {
+    return wait_per_gap_ * (best - mean) / (2 * std::sqrt(family_.variance_at((mean + best) / 2)));
+  }
 
   void consider(std::size_t arm, double waited) {
     const double mean = waiting_->means()[arm];
     if (mean == best_ || mean == -infinity) return;
     if (statistics_->awaited(arm) > 0) waited /= 1 + statistics_->awaited(arm);
-    const double variance = family_.variance_at((mean + best_) / 2);
-    const double wait = wait_per_gap_ * (best_ - mean) / (2 * std::sqrt(variance));
-    if (waited <= bar_ || !(waited > wait * (1 - near_tie))) return;
+    if (waited <= bar_ || !(waited > wait_of(mean, best_) * (1 - near_tie))) return;
     chosen_ = arm;
     bar_ = waited * (1 + near_tie);
   }
 
-  /// The test of `consider` on a block of arms, squared so that it vectorises, and a thousandth
-  /// looser. Where both sides overflow or underflow, it passes.
-  [[nodiscard]] KLBANDITS_OUTLINE bool may_have_due_arm(std::size_t first) const {
-    const auto screen = [&](auto variance_at) {
-      return run_vectorised([&] {
-        std::uint64_t passed = 0;
-        for (std::size_t arm = first; arm < first + block_size; ++arm) {
-          const double mean = waiting_->means()[arm];
-          const double waited = waiting_->waited(arm, statistics_->clock());
-          const double wait = 0.499 * wait_per_gap_ * (best_ - mean);
-          const double variance = variance_at((mean + best_) / 2);
-          passed += (waited > bar_) & !(waited * waited * variance < wait * wait);
-        }
-        return passed > 0;
-      });
-    };
-    return family_.with_variance_formula(screen, true);
+  /// An arm's wait does not fall as t rises, nor as the best mean does if the variance is quadratic
+  /// in the mean. So one pass rules out most arms for a later clock and a lower best mean.
+  KLBANDITS_OUTLINE Positions suspects() const {
+    WaitingArms::Suspects& known = waiting_->suspects;
+    const double clock = statistics_->clock();
+    if (clock <= known.last_clock && best_ >= known.least_best) return known.arms;
+    const std::size_t arms = offer_->size();
+    note_pass(arms);
+    const double fall = 0.008 * std::sqrt(family_.variance_at(best_));
+    known.least_best = fall < infinity ? best_ - fall : best_;
+    known.arms.clear();
+    known.arms.reserve(arms);
+    known.last_clock = clock + static_cast<double>(arms) / 4;
+    for (std::size_t arm = 0; arm < arms; ++arm) {
+      const double mean = waiting_->means()[arm], waited = waiting_->waited(arm, known.last_clock);
+      if (waited <= bar_ || mean == -infinity) continue;
+      const bool is_early =
+          mean < known.least_best && waited < 0.999 * wait_of(mean, known.least_best);
+      if (!is_early) known.arms.push_back(arm);
+    }
+    return known.arms;
   }
 
   const Offer* offer_;
   const ArmStatistics* statistics_;
   const WaitingArms* waiting_;
   OrientedFamily family_;
+  bool has_quadratic_variance_;
   double best_;
   double wait_per_gap_;
   double bar_;

@@ -105,10 +105,13 @@ struct PolicySpec {
                                 " has the wrong type");
   }
 
-  [[nodiscard]] PolicySpec with(const std::string& name, Option value) const {
-    PolicySpec changed = *this;
-    changed.options[name] = std::move(value);
-    return changed;
+  [[nodiscard]] PolicySpec with(const std::string& name, Option value) const& {
+    return PolicySpec(*this).with(name, std::move(value));
+  }
+
+  [[nodiscard]] PolicySpec with(const std::string& name, Option value) && {
+    options[name] = std::move(value);
+    return std::move(*this);
   }
 
   friend bool operator==(const PolicySpec&, const PolicySpec&) = default;
@@ -118,7 +121,7 @@ struct PolicySpec {
 inline PolicySpec spec_of(std::string kind, const RewardModel& model) {
   PolicySpec spec{std::move(kind), {{"bounds", model.stated_bounds}}};
   if (model.keeps != Keeps::law) return spec;
-  return spec.with("bins", model.bins > 0 ? Option(model.bins) : Option());
+  return std::move(spec).with("bins", model.bins > 0 ? Option(model.bins) : Option());
 }
 
 /// The same for a kind that takes a `family`.

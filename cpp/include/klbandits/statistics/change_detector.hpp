@@ -81,6 +81,7 @@ class ChangeDetector {
   }
 
   void forget(double factor, ArmStatistics& statistics, std::vector<Replacement>& /*replaced*/) {
+    waiting_.drop_suspects();
     for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
       arms_[arm].test.forget(factor, scale_);
       arms_[arm].slack = 0;

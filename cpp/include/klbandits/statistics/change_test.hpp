@@ -45,6 +45,9 @@ class DetectorScale {
   }
 
   [[nodiscard]] OrientedFamily family() const { return model_.rescaled_family(); }
+  [[nodiscard]] bool has_quadratic_variance() const {
+    return model_.family && model_.family->as<TiltedFamily>() == nullptr;
+  }
 
   [[nodiscard]] KLBANDITS_INLINE double mean(DoubleDouble sum, DoubleDouble count) const {
     if (model_.origin != 0) sum = sum + -(count * model_.origin);

@@ -13,7 +13,6 @@
 
 namespace klbandits::detail {
 
-/// In columns, so that a pass over them vectorises.
 class WaitingArms {
  public:
   explicit WaitingArms(std::size_t arms)
@@ -23,6 +22,14 @@ class WaitingArms {
   std::vector<double> last_seen;
   /// Waiting time carried over from before that reward.
   std::vector<double> credits;
+
+  /// A cache. Up to this clock and down to this best mean, only these arms, in order, may be due.
+  struct Suspects {
+    std::vector<std::size_t> arms;
+    double last_clock = -infinity;
+    double least_best = infinity;
+  };
+  mutable Suspects suspects;
 
   [[nodiscard]] double waited(std::size_t arm, double t) const {
     return credits[arm] + (t - last_seen[arm]);
@@ -40,7 +47,9 @@ class WaitingArms {
     return means_[leader_];
   }
 
+  /// Call it after any change to the arm.
   void set_mean(std::size_t arm, double mean) {
+    suspect(arm);
     untried_ -= std::exchange(means_[arm], mean) == -infinity ? 1 : 0;
     untried_ += mean == -infinity ? 1 : 0;
     if (arm != leader_) above_others_ = std::max(above_others_, mean);
@@ -51,6 +60,7 @@ class WaitingArms {
     credits.push_back(0);
     means_.push_back(-infinity);
     ++untried_;
+    drop_suspects();
   }
 
   void remove_arm(std::size_t arm) {
@@ -60,9 +70,20 @@ class WaitingArms {
     }
     leader_ = 0;
     above_others_ = infinity;
+    drop_suspects();
   }
 
+  void drop_suspects() { suspects.last_clock = -infinity; }
+
  private:
+  void suspect(std::size_t arm) {
+    std::vector<std::size_t>& arms = suspects.arms;
+    if (2 * arms.size() > means_.size()) drop_suspects();
+    if (suspects.last_clock == -infinity) return;
+    const auto place = std::ranges::lower_bound(arms, arm);
+    if (place == arms.end() || *place != arm) arms.insert(place, arm);
+  }
+
   /// Unlike std::max_element, a reduction may be unrolled.
   static double highest(std::span<const double> means) {
     return std::reduce(means.begin(), means.end(), -infinity, std::ranges::max);
