@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -50,33 +51,37 @@ class LawRows {
   /// Sorts the values, merges equal ones, and drops those of weight 0.
   bool take(std::size_t row) {
     if ((row + 1) * length_ > values_.size()) throw py::index_error("there is no such row");
-    std::vector<std::pair<double, double>> atoms;
-    atoms.reserve(length_);
+    const std::span<const double> values = values_.subspan(row * length_, length_);
+    const auto is_finite = [](double value) { return std::isfinite(value); };
+    if (!std::ranges::all_of(values, is_finite)) return false;
+    std::vector<std::size_t> order(std::ranges::is_sorted(values) ? 0 : length_);
+    std::iota(order.begin(), order.end(), std::size_t{0});
+    std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(values[i], i); });
+
+    for (std::vector<double>* column : {&points_, &masses_}) {
+      column->clear();
+      column->reserve(length_);
+    }
     double total = 0;
-    for (std::size_t i = row * length_; i < (row + 1) * length_; ++i) {
-      const double value = values_[i] + 0.0, weight = weights_.empty() ? 1 : weights_[i];
-      const bool is_atom = weight > 0 && bounds_.contains(value);
-      if (!(std::isfinite(value) && (is_atom || weight == 0))) return false;
-      if (is_atom) atoms.emplace_back(value, weight);
+    for (std::size_t place = 0; place < length_; ++place) {
+      const std::size_t i = order.empty() ? place : order[place];
+      const double weight = weights_.empty() ? 1 : weights_[row * length_ + i];
+      if (weight == 0) continue;
+      if (!(weight > 0 && bounds_.contains(values[i]))) return false;
+      const double point = side_ < 0 ? -(values[i] + 0.0) : values[i] + 0.0;
+      if (points_.empty() || points_.back() != point) {
+        points_.push_back(point);
+        masses_.push_back(0);
+      }
+      masses_.back() += weight;
       total += weight;
     }
-    if (!(total > 0 && total < infinity)) return false;
-    const auto value_of = &std::pair<double, double>::first;
-    if (!std::ranges::is_sorted(atoms, {}, value_of)) std::ranges::stable_sort(atoms, {}, value_of);
-    points_.resize(atoms.size());
-    masses_.assign(atoms.size(), 0);
-    std::size_t last = 0;
-    for (std::size_t i = 0; i < atoms.size(); ++i) {
-      last += i > 0 && atoms[i].first != atoms[i - 1].first ? 1 : 0;
-      points_[last] = side_ < 0 ? -atoms[i].first : atoms[i].first;
-      masses_[last] += atoms[i].second;
-    }
-    for (std::vector<double>* column : {&points_, &masses_}) {
-      column->resize(last + 1);
-      if (side_ < 0) std::ranges::reverse(*column);
+    if (side_ < 0) {
+      std::ranges::reverse(points_);
+      std::ranges::reverse(masses_);
     }
     row_ = row;
-    return true;
+    return total > 0 && total < infinity;
   }
 
   std::span<const double> values_, weights_;

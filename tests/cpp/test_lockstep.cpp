@@ -142,6 +142,25 @@ TEST_CASE("a leader stays above the bar for its sure pulls") {
   });
 }
 
+TEST_CASE("an IMED cost lies within its bounds") {
+  Generator random({4, 0});
+  for (int trial = 0; trial < 100'000; ++trial) {
+    Coins own = some_coins(random), best = some_coins(random);
+    if (trial % 2 == 0) best = {own.successes + trial % 50, own.failures};
+    if (own.mean() > best.mean()) std::swap(own, best);
+    if (own.pulls() + best.pulls() > ImedLanes::most_rounds) continue;
+    const auto tally = [](Coins coins) {
+      return CoinTally().after(coins.pulls(), coins.successes);
+    };
+    const ImedRatios ratios(tally(own), tally(best));
+    const float base = 1 + log_one_plus(static_cast<float>(own.pulls() - 1));
+    const ImedCost cost(tally(own), base, log_one_plus(ratios.x), log_one_plus(ratios.y));
+    const double exact =
+        1 + std::log(own.pulls()) + own.pulls() * Bernoulli{}.divergence(own.mean(), best.mean());
+    REQUIRE((cost.floor < exact * (1 - rounding) && cost.ceiling > exact * (1 + rounding)));
+  }
+}
+
 TEST_CASE("a gamma draw lies within the bounds of its prefix") {
   const GammaStrata& strata = GammaStrata::instance();
   const std::array packed{PackedStrata(false), PackedStrata(true)};

@@ -23,6 +23,8 @@ KINDS = {
     "anytime MOSS": ("MOSS", {}),
     "MOSS": ("MOSS", {"horizon": 2000}),
     "switch": ("KLUCBSwitch", {"horizon": 2000}),
+    "IMED": ("IMED", {}),
+    "empirical IMED": ("EmpiricalIMED", {}),
     "Thompson": ("Thompson", {}),
 }
 MEANS = [
@@ -71,7 +73,7 @@ def test_the_reference_agrees(name, options):
     assert ours.pulls.tolist() == theirs.pulls.tolist()
 
 
-@pytest.mark.parametrize("make", [kb.KLUCB, kb.Thompson])
+@pytest.mark.parametrize("make", [kb.KLUCB, kb.IMED, kb.Thompson])
 @pytest.mark.parametrize(("runs", "threads"), [(4, 1), (17, 1), (64, 1), (65, 1), (200, 3)])
 def test_any_number_of_runs_and_threads(make, runs, threads):
     bandit = kb.Bandit.bernoulli([0.3, 0.35, 0.1, 0.35, 0.2])
@@ -80,11 +82,12 @@ def test_any_number_of_runs_and_threads(make, runs, threads):
 
 @pytest.mark.parametrize("horizon", [1, 3, 65_535, 65_536, 90_000])
 @pytest.mark.parametrize("means", [[0.5, 0.5, 0.49], [0.001, 0.002, 0.002], [0.99999, 0.99998, 0]])
-def test_horizons_around_what_a_lane_can_count(means, horizon):
-    assert_same_as_alone(kb.KLUCB(3), kb.Bandit.bernoulli(means), horizon, runs=32)
+@pytest.mark.parametrize("make", [kb.KLUCB, kb.IMED])
+def test_horizons_around_what_a_lane_can_count(make, means, horizon):
+    assert_same_as_alone(make(3), kb.Bandit.bernoulli(means), horizon, runs=32)
 
 
-@pytest.mark.parametrize("make", [kb.KLUCB, kb.Thompson])
+@pytest.mark.parametrize("make", [kb.KLUCB, kb.IMED, kb.Thompson])
 def test_other_coins_and_bandits_that_change(make):
     coins = kb.Bandit.discrete([1, 0], [[1, 2], [2, 3], [0, 1]])
     changing = [
@@ -100,6 +103,8 @@ def test_other_coins_and_bandits_that_change(make):
         (kb.KLUCB(3, bounds=(0, 2)), {}),
         (kb.KLUCB(3, family=kb.Poisson(), bounds=(0, 1)), {}),
         (kb.Thompson(3, family=kb.Gaussian(1), bounds=(0, 1)), {}),
+        (kb.IMED(3, family=kb.Poisson(), bounds=(0, 1)), {}),
+        (kb.DMED(3), {}),
         (kb.KLUCB(3, min_share=0.1), {}),
         (kb.KLUCB(3, drift=kb.Window(20)), {}),
         (kb.KLUCB(3), {"batch": 7}),

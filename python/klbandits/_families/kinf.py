@@ -13,8 +13,8 @@ from klbandits._util.elementwise import broadcast
 from klbandits._util.hints import Bounds, Floats
 
 _LOWER, _KINF, _UPPER = -1, 0, 1
-# In longer rows NumPy sorts faster than the core.
-_LONG_ROW = 200
+# NumPy sorts a longer one faster than the core does.
+_LONG_LAW = 500
 
 
 class KinfSolution(NamedTuple):
@@ -172,14 +172,15 @@ def _solve(side: int, values: Any, weights: Any, bounds: Any, target: Any) -> An
     """K_inf at a mean, or one of its bounds at a level."""
     ends = _finite_at_end(side, bounds)
     points, masses = _rows(values, weights)
-    in_order = _sorted(points, masses) if points.shape[-1] > _LONG_ROW else (points, masses)
+    if points.ndim == 1 and points.size > _LONG_LAW:
+        points, masses = checked_atoms(points, masses)
     if points.ndim == 1 and type(target) is float:
-        found = _core.solve_law(side, *in_order, ends, target)
+        found = _core.solve_law(side, points, masses, ends, target)
         return _refuse_law(points, masses, ends) if found is None else found
 
     def solve_many(rows: Floats, targets: Floats) -> Floats:
         places = np.nan_to_num(rows).astype(np.int64)  # NaN where the target is masked
-        found = _core.solve_laws(side, *in_order, ends, places, targets)
+        found = _core.solve_laws(side, points, masses, ends, places, targets)
         return _refuse_law(points, masses, ends) if found is None else found
 
     rows = np.arange(len(points), dtype=float) if points.ndim == 2 else 0.0
@@ -210,13 +211,6 @@ def _rows(values: Any, weights: Any) -> tuple[Floats, Floats | None]:
             "frame.to_numpy() for rows, or frame.to_numpy().T for columns"
         )
     return points, masses
-
-
-def _sorted(points: Floats, masses: Floats | None) -> tuple[Floats, Floats | None]:
-    if masses is None:
-        return np.sort(points), None
-    order = points.argsort()
-    return np.take_along_axis(points, order, -1), np.take_along_axis(masses, order, -1)
 
 
 def _refuse_law(points: Floats, masses: Floats | None, ends: Bounds) -> NoReturn:

@@ -1,12 +1,14 @@
-// Each CoinFormula's index and tangents.
+// The index and the tangents of each OptimisticFormula.
 //
-//   solve(formula, coins, f)                 one arm's index in doubles, and its tangent at f
-//   touch(formula, lanes, pulls, tangents)   replaces the tangents of the arms just pulled
+//   solve(formula, mean, pulls, f)          one arm's index in doubles, and its tangent at f
+//   sure_pulls(formula, lead)               how many more times a winner is sure to win
+//   touch(formula, lanes, pulls, tangents)  replaces the tangents of the arms just pulled
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 
 #include "klbandits/divergence/families.hpp"
 #include "klbandits/lockstep/elementary.hpp"
@@ -35,7 +37,7 @@ struct Lead {
   /// Some m with floor count / (count + m) > bar, for a floor above the bar.
   [[nodiscard]] std::int32_t lasts(std::int32_t count) const {
     const float most = 0.999F * static_cast<float>(count) * (floor - bar) / bar;
-    return static_cast<std::int32_t>(pick(most > 0, smaller(most, 32), 0.F));
+    return static_cast<std::int32_t>(pick(most > 0, smaller(most, coins_per_word), 0.F));
   }
 };
 

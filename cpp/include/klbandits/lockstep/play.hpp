@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <variant>
 
-#include "klbandits/lockstep/index_lanes.hpp"
+#include "klbandits/lockstep/imed_lanes.hpp"
+#include "klbandits/lockstep/optimistic_lanes.hpp"
 #include "klbandits/lockstep/runs.hpp"
 #include "klbandits/lockstep/thompson_lanes.hpp"
 #include "klbandits/policies/thompson.hpp"
@@ -32,13 +34,14 @@ inline void play(const RunMaker& maker, OutcomeWriter& writer) {
   const std::size_t lanes = std::min((runs + threads - 1) / threads, most_lanes);
   if (lanes < 4 || arms < 2 || arms > 128 || !counts_coins(maker)) return;
 
+  const auto play_in = [&](auto contest) { Runs(contest, lanes, maker, writer).play(); };
   if (const std::optional<CoinFormula> formula = policy.coin_formula()) {
-    IndexLanes contest(*formula, arms, lanes);
-    Runs(contest, lanes, maker, writer).play();
+    const auto* optimistic = std::get_if<OptimisticFormula>(&*formula);
+    optimistic != nullptr ? play_in(OptimisticLanes(*optimistic, arms, lanes))
+                          : play_in(ImedLanes(arms, lanes));
   } else if (dynamic_cast<const Thompson*>(&policy) != nullptr &&
              policy.statistics().model().spans_unit_interval()) {
-    ThompsonLanes contest(arms, lanes);
-    Runs(contest, lanes, maker, writer).play();
+    play_in(ThompsonLanes(arms, lanes));
   }
 }
 

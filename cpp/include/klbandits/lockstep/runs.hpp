@@ -1,8 +1,16 @@
 // One thread's runs on coins, played side by side. Each makes the pulls that its Run would: that
 // Run decides every near-tie, and takes over where lanes cannot go on or no longer pay.
 //
-// A contest (IndexLanes or ThompsonLanes) holds the arms, each at a place in its lane. Its step is
-// `find_winners`, then `settle` or `choose` for each lane that it leaves open, and then `pull`.
+// A contest (OptimisticLanes, ImedLanes or ThompsonLanes) holds the arms, each at a place in its
+// lane. Sets of lanes are bits. Besides `round`, `winner`, `count` and `words_drawn`, it has:
+//   start_run(lane, order, arms)    may reorder the arms by place; each then needs coins
+//   give_coins(lane, place, coins)  the arm's next successes, from the lowest bit on
+//   stop_at(lane, round)            returns where the lane will stop: there, or earlier
+//   find_winners(lanes)             returns those whose winner is not proved
+//   settle(lane)                    finds it after all, or returns false for a near-tie
+//   choose(lane, place)             is then told it
+//   pull(lanes)                     returns those at their stop, or at the end of their coins
+//   have_steps_paid(steps, lanes)   whether Runs would have taken longer since the last call
 #pragma once
 
 #include <algorithm>

@@ -65,6 +65,13 @@ struct Tangents {
     slope[lane] = tangent.slope;
     contact[lane] = tangent.contact;
   }
+
+  void copy_if(bool condition, const Tangents& from, std::size_t lane) {
+    const Tangent given = from[lane], own = (*this)[lane];
+    set(lane,
+        {pick(condition, given.intercept, own.intercept), pick(condition, given.slope, own.slope),
+         pick(condition, given.contact, own.contact)});
+  }
 };
 
 }  // namespace klbandits::detail::lockstep

@@ -20,7 +20,7 @@
 
 namespace klbandits::detail::lockstep {
 
-/// Has the members of IndexLanes. Its places are the arms' positions.
+/// Its places are the arms' positions, which decide their words.
 class ThompsonLanes {
  public:
   static constexpr std::int32_t most_rounds = 1 << 30;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -29,6 +30,7 @@ class DmedPolicy final : public IndexPolicy<ImedRule<Distance>> {
   /// A new list is made after whichever reward empties the last one.
   [[nodiscard]] bool ignores_order() const override { return false; }
   [[nodiscard]] bool reviews_arms() const override { return !keeps_near_arms(); }
+  [[nodiscard]] std::optional<CoinFormula> coin_formula() const override { return std::nullopt; }
 
  protected:
   [[nodiscard]] PolicySpec describe() const override { return this->rule().spec("DMED"); }

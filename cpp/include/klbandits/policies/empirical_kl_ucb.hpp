@@ -33,7 +33,7 @@ class EmpiricalKlUcbRule : public OptimisticRule {
   }
 
   [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& /*statistics*/) const {
-    return CoinFormula{KlFormula{}, &exploration()};
+    return OptimisticFormula{KlFormula{}, &exploration()};
   }
 
   void reset(const ArmStatistics& statistics) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -29,6 +30,12 @@ class ImedRule {
 
   [[nodiscard]] PolicySpec spec(const std::string& kind = "IMED") const {
     return distance_.spec(kind);
+  }
+
+  [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& statistics) const {
+    const RewardModel& model = statistics.model();
+    if (model.keeps != Keeps::law && !model.spans_unit_interval()) return std::nullopt;
+    return ImedFormula{};
   }
 
   void reset(const ArmStatistics& statistics) {
@@ -120,7 +127,8 @@ class ImedRule {
 
 static_assert(BoundsIndices<ImedRule<FamilyDistance>> && CertifiesLeads<ImedRule<FamilyDistance>> &&
               FollowsFading<ImedRule<FamilyDistance>> &&
-              BreaksInfiniteTies<ImedRule<FamilyDistance>>);
+              BreaksInfiniteTies<ImedRule<FamilyDistance>> &&
+              HasCoinFormula<ImedRule<FamilyDistance>>);
 
 using Imed = IndexPolicy<ImedRule<FamilyDistance>>;
 using EmpiricalImed = IndexPolicy<ImedRule<EmpiricalDistance>>;

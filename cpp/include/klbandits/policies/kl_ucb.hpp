@@ -36,7 +36,7 @@ class KlUcbRule : public OptimisticRule {
 
   [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& statistics) const {
     if (!statistics.model().spans_unit_interval()) return std::nullopt;
-    return CoinFormula{KlFormula{}, &exploration()};
+    return OptimisticFormula{KlFormula{}, &exploration()};
   }
 
   void reset(const ArmStatistics& statistics) {

@@ -26,8 +26,8 @@ class KlUcbSwitchRule : public UcbRule {
   void reset(const ArmStatistics& statistics) { last_empirical_ = last_empirical(statistics); }
 
   [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& statistics) const {
-    return CoinFormula{RootFormula{.weight = weight, .last_kl_pulls = last_empirical(statistics)},
-                       &exploration()};
+    return OptimisticFormula{
+        RootFormula{.weight = weight, .last_kl_pulls = last_empirical(statistics)}, &exploration()};
   }
 
   [[nodiscard]] double index(const ArmStatistics& statistics, Standing standing, Moment now) const {

@@ -28,7 +28,7 @@ class RoundRobin final : public Policy {
   }
 
  private:
-  static constexpr std::size_t few_arms = 4;
+  static constexpr std::size_t few_arms = 16;
 
   /// It gives no certificate, but reads only its statistics: a batch may be recorded as a total.
   [[nodiscard]] bool can_certify() const override { return true; }

@@ -61,7 +61,7 @@ class UcbRule : public OptimisticRule {
   }
 
   [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& /*statistics*/) const {
-    return CoinFormula{RootFormula{.weight = weight_}, &exploration()};
+    return OptimisticFormula{RootFormula{.weight = weight_}, &exploration()};
   }
 
   [[nodiscard]] bool has_lines() const { return exploration().is_of_time_alone(); }
@@ -223,7 +223,7 @@ class UcbVarianceRule : public OptimisticRule {
   }
 
   [[nodiscard]] std::optional<CoinFormula> coin_formula(const ArmStatistics& /*statistics*/) const {
-    return CoinFormula{RootFormula{.of_variance = 2, .of_range = 3}, &exploration()};
+    return OptimisticFormula{RootFormula{.of_variance = 2, .of_range = 3}, &exploration()};
   }
 
  private:

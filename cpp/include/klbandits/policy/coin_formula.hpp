@@ -21,11 +21,16 @@ struct RootFormula {
   double last_kl_pulls = 0;
 };
 
-/// Within the solvers' error, the rule's index is this, up to a constant that all arms share.
-struct CoinFormula {
+struct OptimisticFormula {
   std::variant<KlFormula, RootFormula> index;
   /// Gives f. The rule owns it.
   const Exploration* exploration;
 };
+
+/// -(N d(mean, best mean) + log N), for the Bernoulli divergence.
+struct ImedFormula {};
+
+/// Within the solvers' error the rule's index is this, up to a constant that all arms share.
+using CoinFormula = std::variant<OptimisticFormula, ImedFormula>;
 
 }  // namespace klbandits
