@@ -58,8 +58,8 @@ py::dict snapshot(Self self) {
     counts.push_back(tally.count);
     pending.push_back(tally.pending);
   }
-  std::vector<std::size_t> law_sizes;
-  for (const std::vector<Atom>& law : state.laws) law_sizes.push_back(law.size());
+  std::vector<std::size_t> law_sizes(state.laws.size());
+  std::ranges::transform(state.laws, law_sizes.begin(), std::ranges::size);
   Floats atoms({std::reduce(law_sizes.begin(), law_sizes.end()), std::size_t{3}});
   double* next = atoms.mutable_data();
   // Laws and columns are freed one by one, so that a large state is not held twice.

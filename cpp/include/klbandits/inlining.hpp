@@ -17,9 +17,8 @@
 #endif
 
 // Before a loop whose iterations share no memory, and which must stay a loop to be vectorised.
-#if defined(__clang__)
-#define KLBANDITS_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#elif defined(__GNUC__)
+// Clang needs no hint, and would warn of each one that it cannot follow.
+#if defined(__GNUC__) && !defined(__clang__)
 #define KLBANDITS_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
 #else
 #define KLBANDITS_INDEPENDENT

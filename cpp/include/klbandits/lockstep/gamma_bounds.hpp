@@ -23,7 +23,7 @@ class PackedStrata {
       // A whole unit to spare keeps the bound where 1 + spread edge cancels.
       const auto units = static_cast<std::int16_t>(is_upper ? edge + 2 : edge - 2);
       const std::int32_t hazard = bits_of(static_cast<float>(std::min(strata.hazard(i), 1e30)));
-      words_[i] = ((hazard >> 16) + 2) << 16 | static_cast<std::uint16_t>(units);
+      words_[i] = shifted_up(shifted_down(hazard, 16) + 2, 16) + static_cast<std::uint16_t>(units);
     }
   }
 
@@ -31,7 +31,9 @@ class PackedStrata {
     return words_[prefix.stratum()];
   }
 
-  static float edge(std::int32_t word) { return unit * static_cast<float>((word << 16) >> 16); }
+  static float edge(std::int32_t word) {
+    return unit * static_cast<float>(shifted_down(shifted_up(word, 16), 16));
+  }
   static float hazard(std::int32_t word) { return std::bit_cast<float>(word); }
 
  private:

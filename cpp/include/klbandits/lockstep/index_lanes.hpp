@@ -27,20 +27,20 @@ struct CoinTally {
   [[nodiscard]] std::int32_t successes() const { return static_cast<std::int32_t>(word & 65535); }
   [[nodiscard]] std::int32_t failures() const { return pulls() - successes(); }
   [[nodiscard]] CoinTally after(std::int32_t pulls, std::int32_t successes) const {
-    return {word + static_cast<std::uint32_t>((pulls << 16) + successes)};
+    return {word + static_cast<std::uint32_t>(pulls * 65536 + successes)};
   }
 };
 
 struct CoinArm {
   Lanes<std::uint32_t> tally, coins;
 
-  [[nodiscard]] std::int32_t used_coins(std::size_t lane) const {
-    return CoinTally{tally[lane]}.pulls() & (coins_per_word - 1);
+  [[nodiscard]] std::uint32_t used(std::size_t lane) const {
+    return used_coins(CoinTally{tally[lane]}.pulls());
   }
 
   /// Before the next failure.
   [[nodiscard]] std::int32_t successes_ahead(std::size_t lane) const {
-    return count_low_ones(coins[lane] >> used_coins(lane));
+    return count_low_ones(coins[lane] >> used(lane));
   }
 };
 
@@ -104,10 +104,12 @@ class IndexLanes {
   template <class Note>
   std::uint64_t pull_best(const Lanes<std::int32_t>& more, Note note) {
     return lanes_where(lanes_, [&](std::size_t i) {
-      const std::int32_t used = best_.used_coins(i);
-      const std::int32_t most = std::min(coins_per_word - used, stop_[i] - round_[i]);
+      const std::uint32_t used = best_.used(i);
+      const std::int32_t left = coins_per_word - static_cast<std::int32_t>(used);
+      const std::int32_t most = std::min(left, stop_[i] - round_[i]);
       const std::int32_t pulls = std::min(1 + more[i], most);
-      const std::uint32_t coins = best_.coins[i] >> used << ((32 - pulls) & 31);
+      const auto spare = static_cast<std::uint32_t>(coins_per_word - pulls) % coins_per_word;
+      const std::uint32_t coins = best_.coins[i] >> used << spare;
       const std::int32_t successes = pick(pulls > 0, count_ones(coins), 0);
       best_.tally[i] = CoinTally{best_.tally[i]}.after(pulls, successes).word;
       round_[i] += pulls;

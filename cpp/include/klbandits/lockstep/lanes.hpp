@@ -17,6 +17,11 @@ inline constexpr std::size_t vector_lanes = 16;
 /// An arm's rewards come in words of this many bits.
 inline constexpr std::int32_t coins_per_word = 32;
 
+/// How far into its word an arm is.
+inline std::uint32_t used_coins(std::int32_t pulls) {
+  return static_cast<std::uint32_t>(pulls) % coins_per_word;
+}
+
 struct CoinCount {
   std::int32_t pulls;
   std::int32_t successes;
@@ -60,7 +65,7 @@ inline std::int32_t count_ones(std::uint32_t bits) {
 inline std::int32_t count_low_ones(std::uint32_t bits) {
   bits &= 0x3FFFFFFF;
   const auto lowest = static_cast<float>(static_cast<std::int32_t>(~bits & (bits + 1)));
-  return (std::bit_cast<std::int32_t>(lowest) >> 23) - 127;
+  return static_cast<std::int32_t>(std::bit_cast<std::uint32_t>(lowest) >> 23) - 127;
 }
 
 /// A bit for each lane in which holds(lane), with the lanes rounded up.

@@ -156,7 +156,8 @@ class OptimisticLanes : public IndexLanes<OptimisticArm> {
       best_.coins[i] = pick(wins, arm.coins[i], best_.coins[i]);
     });
     return lanes_where(lanes_, [this](std::size_t i) {
-      return (highest_[i] < Tangent::saturated) & !(best_floor(i) > second_[i]);
+      const bool is_proved = best_floor(i) > second_[i];
+      return !is_proved && highest_[i] < Tangent::saturated;
     });
   }
 

@@ -37,8 +37,8 @@ inline void play(const RunMaker& maker, OutcomeWriter& writer) {
   const auto play_in = [&](auto contest) { Runs(contest, lanes, maker, writer).play(); };
   if (const std::optional<CoinFormula> formula = policy.coin_formula()) {
     const auto* optimistic = std::get_if<OptimisticFormula>(&*formula);
-    optimistic != nullptr ? play_in(OptimisticLanes(*optimistic, arms, lanes))
-                          : play_in(ImedLanes(arms, lanes));
+    if (optimistic != nullptr) return play_in(OptimisticLanes(*optimistic, arms, lanes));
+    if (arms <= 64) play_in(ImedLanes(arms, lanes));
   } else if (dynamic_cast<const Thompson*>(&policy) != nullptr &&
              policy.statistics().model().spans_unit_interval()) {
     play_in(ThompsonLanes(arms, lanes));

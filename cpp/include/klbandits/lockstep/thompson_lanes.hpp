@@ -94,7 +94,7 @@ class ThompsonLanes {
     std::uint64_t stopped = 0;
     for_each_bit(lanes, [&](std::size_t lane) {
       Arm& arm = arms_[place_[lane]];
-      const std::int32_t used = count(lane, place_[lane]).pulls & (coins_per_word - 1);
+      const std::uint32_t used = used_coins(count(lane, place_[lane]).pulls);
       Side& side = arm.sides[~arm.coins[lane] >> used & 1];
       side.set_count(lane, side.count[lane] + 1);
       Run& run = runs_[lane];
@@ -142,14 +142,16 @@ class ThompsonLanes {
 
   void draw_words(std::size_t lane) {
     Arm* arm = arms_.data();
-    runs_[lane].generator.take(arms_.size(), [&](std::uint64_t word) {
-      KLBANDITS_UNROLL
-      for (unsigned side = 0; side < 2; ++side) {
-        const GammaPrefix prefix = BetaDraw::prefix(word, side);
-        arm->sides[side].prefix[lane] = prefix.bits;
-        arm->sides[side].stratum[lane] = packed_[side][prefix];
+    runs_[lane].generator.take(arms_.size(), [&](auto words) {
+      for (const std::uint64_t word : words) {
+        KLBANDITS_UNROLL
+        for (unsigned side = 0; side < 2; ++side) {
+          const GammaPrefix prefix = BetaDraw::prefix(word, side);
+          arm->sides[side].prefix[lane] = prefix.bits;
+          arm->sides[side].stratum[lane] = packed_[side][prefix];
+        }
+        ++arm;
       }
-      ++arm;
     });
   }
 

@@ -140,9 +140,12 @@ class DivergenceSampling : public RandomisedPolicy {
     double highest_floor = -infinity;
     double bar = infinity;
     // The likeliest winner goes first, so that most of the others fall with no logarithm either.
-    const auto likeliest = std::min_element(
-        finalists_.begin(), finalists_.end() - 1,
-        [](const Finalist& a, const Finalist& b) { return a.earliest < b.earliest; });
+    const bool are_many = finalists_.size() > 4;
+    const auto likeliest = !are_many ? finalists_.begin()
+                                     : std::min_element(finalists_.begin(), finalists_.end() - 1,
+                                                        [](const Finalist& a, const Finalist& b) {
+                                                          return a.earliest < b.earliest;
+                                                        });
     std::swap(finalists_.front(), *likeliest);
     for (Finalist& finalist : finalists_) {
       if (finalist.earliest > bar) continue;
@@ -150,7 +153,7 @@ class DivergenceSampling : public RandomisedPolicy {
       const double noise = gumbel(finalist.uniform);
       finalist.ceiling = noise - least + cost_margin;
       highest_floor = std::max(highest_floor, noise - most - cost_margin);
-      if (finalists_.size() > 2) bar = std::exp(cost_margin - highest_floor);
+      if (are_many) bar = std::exp(cost_margin - highest_floor);
     }
     std::erase_if(finalists_, [&](const Finalist& each) { return each.ceiling < highest_floor; });
     if (finalists_.size() == 1) return finalists_[0].arm;

@@ -416,7 +416,8 @@ class Policy : public Learner {
   void set_key(Key key, std::uint64_t position) {
     if (process_ != 0) process_ = detail::process_word();
     order_ = TieOrder(order_.ties(), key);
-    generator_.rekey(key, position);
+    generator_ = Generator(key);
+    generator_.seek(position);
   }
 
   bool is_plain_;          // No option acts before `choose`.

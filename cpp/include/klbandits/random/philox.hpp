@@ -6,8 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
-#include <vector>
 
 #include "klbandits/inlining.hpp"
 #include "klbandits/random/wide_product.hpp"
@@ -110,7 +108,7 @@ class BasicGenerator {
     return words_[static_cast<std::size_t>(position_++ % ahead)];
   }
 
-  /// Calls use(next()) so many times.
+  /// Calls use(words) on the next `count` words, in one or more pieces.
   template <class Use>
   KLBANDITS_INLINE void take(std::size_t count, Use use) {
     while (count > 0) {
@@ -119,18 +117,14 @@ class BasicGenerator {
       const std::size_t size = std::min(count, ahead - used);
       position_ += size;
       count -= size;
-      for (std::size_t i = used; i < used + size; ++i) use(words_[i]);
+      use(std::span<const std::uint64_t>(words_.data() + used, size));
     }
   }
 
+  /// As `next` on each.
   KLBANDITS_INLINE void fill(std::span<std::uint64_t> words) {
-    take(words.size(), [next = words.data()](std::uint64_t word) mutable { *next++ = word; });
-  }
-
-  /// Keeps the buffer.
-  void rekey(Key key, std::uint64_t position) {
-    key_ = key;
-    seek(position);
+    std::uint64_t* next = words.data();
+    take(words.size(), [&](auto piece) { next = std::ranges::copy(piece, next).out; });
   }
 
   Key key() const { return key_; }
@@ -144,19 +138,14 @@ class BasicGenerator {
   }
 
  private:
-  // A large buffer waits for the first draw, which most policies never make.
-  using Words = std::conditional_t<(ahead > 32), std::vector<std::uint64_t>,
-                                   std::array<std::uint64_t, ahead>>;
-
   KLBANDITS_OUTLINE void refill() {
-    if constexpr (ahead > 32) words_.resize(ahead);
     philox_blocks(position_ / ahead * (ahead / 4), stream_, key_, words_);
   }
 
   Key key_;
   Stream stream_;
   std::uint64_t position_ = 0;
-  Words words_{};
+  std::array<std::uint64_t, ahead> words_{};
 };
 
 using Generator = BasicGenerator<64>;

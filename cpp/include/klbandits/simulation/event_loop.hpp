@@ -21,7 +21,7 @@ class EventLoop {
  public:
   /// `leaps` draws the totals of the arms that have a leap law.
   EventLoop(Policy& policy, Rewards& rewards, Generator leaps, const Worker& worker)
-      : policy_(&policy), leaper_(policy, rewards, std::move(leaps), worker), worker_(&worker) {
+      : policy_(&policy), leaper_(policy, rewards, leaps, worker), worker_(&worker) {
     if (!rewards.aggregates()) return;
     policy.allow_near_ties();
     if (is_thinnable(policy)) thinnable_ = dynamic_cast<RandomisedPolicy*>(&policy);

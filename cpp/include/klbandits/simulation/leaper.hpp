@@ -64,7 +64,7 @@ class Leaper {
   Leaper(Policy& policy, Rewards& rewards, Generator generator, const Worker& worker)
       : policy_(&policy),
         rewards_(&rewards),
-        generator_(std::move(generator)),
+        generator_(generator),
         worker_(&worker),
         sign_(policy.statistics().model().sign()),
         takes_totals_(policy.takes_totals()),

@@ -25,7 +25,10 @@ namespace detail {
 class OutcomeWriter {
  public:
   OutcomeWriter(Outcome& outcome, const Experiment& experiment, Worker& worker)
-      : outcome_(&outcome), checkpoints_(experiment.checkpoints), worker_(&worker) {}
+      : outcome_(&outcome),
+        checkpoints_(experiment.checkpoints),
+        worker_(&worker),
+        runs_per_round_(1 / static_cast<double>(experiment.horizon() + 1)) {}
 
   /// For a run that has come to the checkpoint of this column.
   void note(std::size_t row, std::size_t column, const Regret& regret) {
@@ -35,7 +38,7 @@ class OutcomeWriter {
     }
     const std::int64_t before = column > 0 ? checkpoints_[column - 1] : -1;
     rounds_ += static_cast<double>(checkpoints_[column] - before);
-    worker_->report(rounds_ / static_cast<double>(checkpoints_.back() + 1));
+    worker_->report(rounds_ * runs_per_round_);
   }
 
   /// Plays the run through the checkpoints from this column on.
@@ -50,7 +53,9 @@ class OutcomeWriter {
   Outcome* outcome_;
   std::span<const std::int64_t> checkpoints_;
   Worker* worker_;
-  double rounds_ = 0;  // One more for each run, whose horizon may be 0.
+  // A run counts as one round more than its horizon, which may be 0.
+  double runs_per_round_;
+  double rounds_ = 0;
 };
 
 }  // namespace detail

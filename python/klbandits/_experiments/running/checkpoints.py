@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import bisect
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +12,7 @@ from klbandits._util.checks import LONGEST_HORIZON, require_all, vector, whole_n
 from klbandits._util.memory import require_room
 
 _PER_DECADE = (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)
+_ROUND_NUMBERS = sorted({step * 10**decade // 10 for decade in range(16) for step in _PER_DECADE})
 _EVEN_STEPS = 100
 
 
@@ -27,8 +28,7 @@ def resolve(
     """
     last = whole_number("horizon", horizon, 1, LONGEST_HORIZON)
     if checkpoints is None:
-        decades = range(math.ceil(math.log10(last)) + 1)
-        rounds = {step * 10**decade // 10 for decade in decades for step in _PER_DECADE}
+        rounds = set(_ROUND_NUMBERS[: bisect.bisect(_ROUND_NUMBERS, last)])
         if changes:
             rounds.update(last * step // _EVEN_STEPS for step in range(_EVEN_STEPS))
             rounds.update(changes if len(changes) <= _EVEN_STEPS else ())
