@@ -59,7 +59,7 @@ def _against_jax(
             ours, theirs = settings.best(
                 simulation(policy, bandit, horizon, RUNS),
                 _baseline("jax_klucb", means, horizon, RUNS),
-                repeats=3,
+                repeats=15,
             )
         yield speedup(f"kl-UCB, {name}, {RUNS} runs of {horizon:,}", ours, "JAX", theirs, least)
 
