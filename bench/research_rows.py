@@ -42,7 +42,7 @@ def formula(settings: Settings) -> Iterator[Row]:
 
 
 def compiled_formula(settings: Settings) -> Iterator[Row]:
-    compile_ = peers._import("numba").cfunc("float64(float64, float64, float64)")
+    compile_ = peers.module("numba").cfunc("float64(float64, float64, float64)")
     policy, runs = kb.CustomIndex(10, compile_(_ucb1_of_one_arm)), settings.size(40, least=2)
     one, two, pymab = settings.best(
         simulation(policy, TEN_ARMS, HORIZON, runs),

@@ -156,8 +156,9 @@ class OptimisticLanes : public IndexLanes<OptimisticArm> {
       best_.coins[i] = pick(wins, arm.coins[i], best_.coins[i]);
     });
     return lanes_where(lanes_, [this](std::size_t i) {
-      const bool is_proved = best_floor(i) > second_[i];
-      return !is_proved && highest_[i] < Tangent::saturated;
+      // With && this would not vectorise.
+      const bool is_open = highest_[i] < Tangent::saturated, is_proved = best_floor(i) > second_[i];
+      return is_open & !is_proved;  // NOLINT(bugprone-signed-bitwise)
     });
   }
 
