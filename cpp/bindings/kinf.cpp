@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -39,21 +40,36 @@ class LawRows {
   std::optional<double> solve(std::size_t row, double x) {
     if (row != row_ && !take(row)) return std::nullopt;
     if (std::isnan(x)) return x;
-    note_work(points_.size());
-    const Atoms atoms{points_, masses_};
-    if (side_ == 0) return solve_kinf(atoms, x, bounds_.high).value;
+    note_work(atoms_.values.size());
+    if (side_ == 0) return solve_kinf(atoms_, x, bounds_.high).value;
     if (x < 0) refuse("level", "at least 0", x);
-    return side_ > 0 ? solve_kinf_upper(atoms, x, bounds_.high).value
-                     : 0.0 - solve_kinf_upper(atoms, x, -bounds_.low).value;
+    return side_ > 0 ? solve_kinf_upper(atoms_, x, bounds_.high).value
+                     : 0.0 - solve_kinf_upper(atoms_, x, -bounds_.low).value;
   }
 
  private:
-  /// Sorts the values, merges equal ones, and drops those of weight 0.
   bool take(std::size_t row) {
     if ((row + 1) * length_ > values_.size()) throw py::index_error("there is no such row");
     const std::span<const double> values = values_.subspan(row * length_, length_);
     const auto is_finite = [](double value) { return std::isfinite(value); };
     if (!std::ranges::all_of(values, is_finite)) return false;
+    atoms_ = {values, weights_.empty() ? weights_ : weights_.subspan(row * length_, length_)};
+    row_ = row;
+    if (!is_ready(atoms_) && !tidy(atoms_.values, atoms_.weights)) return false;
+    const double total = std::reduce(atoms_.weights.begin(), atoms_.weights.end());
+    return total > 0 && total < infinity;
+  }
+
+  /// Such a law needs no copy.
+  [[nodiscard]] bool is_ready(Atoms law) const {
+    return side_ >= 0 && !law.weights.empty() && bounds_.contains(law.values.front()) &&
+           bounds_.contains(law.values.back()) &&
+           std::ranges::adjacent_find(law.values, std::greater_equal()) == law.values.end() &&
+           std::ranges::all_of(law.weights, [](double weight) { return weight > 0; });
+  }
+
+  /// Sorts the values, merges equal ones, and drops those of weight 0.
+  bool tidy(std::span<const double> values, std::span<const double> weights) {
     std::vector<std::size_t> order(std::ranges::is_sorted(values) ? 0 : length_);
     std::iota(order.begin(), order.end(), std::size_t{0});
     std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(values[i], i); });
@@ -62,10 +78,9 @@ class LawRows {
       column->clear();
       column->reserve(length_);
     }
-    double total = 0;
     for (std::size_t place = 0; place < length_; ++place) {
       const std::size_t i = order.empty() ? place : order[place];
-      const double weight = weights_.empty() ? 1 : weights_[row * length_ + i];
+      const double weight = weights.empty() ? 1 : weights[i];
       if (weight == 0) continue;
       if (!(weight > 0 && bounds_.contains(values[i]))) return false;
       const double point = side_ < 0 ? -(values[i] + 0.0) : values[i] + 0.0;
@@ -74,14 +89,13 @@ class LawRows {
         masses_.push_back(0);
       }
       masses_.back() += weight;
-      total += weight;
     }
     if (side_ < 0) {
       std::ranges::reverse(points_);
       std::ranges::reverse(masses_);
     }
-    row_ = row;
-    return total > 0 && total < infinity;
+    atoms_ = {points_, masses_};
+    return true;
   }
 
   std::span<const double> values_, weights_;
@@ -89,6 +103,7 @@ class LawRows {
   Bounds bounds_;
   int side_;
   std::optional<std::size_t> row_;
+  Atoms atoms_;  // of that row
   std::vector<double> points_, masses_;
 };
 

@@ -157,7 +157,7 @@ class OptimisticLanes : public IndexLanes<OptimisticArm> {
     });
     return lanes_where(lanes_, [this](std::size_t i) {
       // With && this would not vectorise.
-      const bool is_open = highest_[i] < Tangent::saturated, is_proved = best_floor(i) > second_[i];
+      const bool is_open = highest_[i]<Tangent::saturated, is_proved = best_floor(i)> second_[i];
       return is_open & !is_proved;  // NOLINT(bugprone-signed-bitwise)
     });
   }

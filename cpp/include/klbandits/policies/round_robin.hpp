@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "klbandits/inlining.hpp"
 #include "klbandits/policy/policy.hpp"
 
 namespace klbandits {
@@ -63,7 +64,7 @@ class RoundRobin final : public Policy {
 
   /// One pass finds all the arms that have the earliest turn. They go before the others for as
   /// long as no arm's turn comes forward.
-  std::size_t head_of_queue() {
+  KLBANDITS_OUTLINE std::size_t head_of_queue() {
     while (!queue_.empty() && turn_of(queue_.back()) != earliest_) queue_.pop_back();
     if (!queue_.empty()) return queue_.back();
     queue_.reserve(statistics().size());
