@@ -27,7 +27,8 @@ struct CoinTally {
   [[nodiscard]] std::int32_t successes() const { return static_cast<std::int32_t>(word & 65535); }
   [[nodiscard]] std::int32_t failures() const { return pulls() - successes(); }
   [[nodiscard]] CoinTally after(std::int32_t pulls, std::int32_t successes) const {
-    return {word + static_cast<std::uint32_t>(pulls * 65536 + successes)};
+    return {word + (static_cast<std::uint32_t>(pulls) << 16) +
+            static_cast<std::uint32_t>(successes)};
   }
 };
 
