@@ -144,7 +144,6 @@ class GammaSampler {
 
   // One try in steps: what a normal variable proposes, and whether a uniform one accepts that.
   double centre() const { return centre_; }
-  double spread() const { return spread_; }
   double root(double normal) const { return 1 + spread_ * normal; }
   double candidate(double normal) const { return value(spread_ * normal); }
   bool accepts(double normal, double slack) const {
